@@ -1,0 +1,1 @@
+//! What the bindings to libxml2 and libxslt share.

@@ -1,0 +1,1 @@
+//! XML Schema validation, by libxml2.

@@ -1,0 +1,1 @@
+//! XSLT 1.0 and EXSLT, by libxslt.
