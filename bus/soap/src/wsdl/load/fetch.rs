@@ -1,0 +1,173 @@
+//! The bytes of one document.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use percent_encoding::percent_decode_str;
+use reqwest::header::{CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
+use reqwest::{Client, Response, StatusCode, redirect};
+use tokio::sync::Semaphore;
+use url::{Host, Url};
+
+use super::Source;
+use super::snapshot::Snapshot;
+
+/// After decompression.
+const MAX_BYTES: usize = 64 << 20;
+const MAX_REDIRECTS: usize = 10;
+/// As many as a browser opens, which even small embedded servers are built to bear.
+const MAX_CONCURRENT: usize = 6;
+
+pub(super) struct Fetched {
+    /// Where it was found, after redirects.
+    pub base: Source,
+    pub bytes: Bytes,
+    pub charset: Option<String>,
+}
+
+/// Files are always read afresh; what is remote comes from the network or from a snapshot.
+pub(super) enum Fetcher {
+    Live(Network),
+    Replaying(Snapshot),
+}
+
+impl Fetcher {
+    pub fn live(patience: Duration) -> Self {
+        Self::Live(Network { patience, slots: Semaphore::new(MAX_CONCURRENT), clients: Default::default() })
+    }
+
+    pub fn replaying(snapshot: Snapshot) -> Self {
+        Self::Replaying(snapshot)
+    }
+
+    pub async fn fetch(&self, source: &Source) -> Result<Fetched, String> {
+        match self {
+            _ if !source.is_remote() => {
+                let bytes = read_file(&source.url).map_err(|error| format!("cannot read the file: {error}"))?;
+                Ok(Fetched { base: source.clone(), bytes, charset: None })
+            }
+            Self::Live(network) => network.fetch(source).await,
+            Self::Replaying(snapshot) => snapshot.fetch(source),
+        }
+    }
+}
+
+fn read_file(url: &Url) -> io::Result<Bytes> {
+    let mut path = url.to_file_path().map_err(|()| io::Error::other("it is on another host"))?.into_os_string();
+    // A downloader saves `Service?xsd=1` under that very name.
+    if let Some(query) = url.query() {
+        path.push(format!("?{}", percent_decode_str(query).decode_utf8_lossy()));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    bytes.shrink_to_fit();
+    if bytes.len() > MAX_BYTES { Err(io::Error::other(too_large())) } else { Ok(bytes.into()) }
+}
+
+fn too_large() -> String {
+    format!("the document is larger than {} MiB", MAX_BYTES >> 20)
+}
+
+pub(super) struct Network {
+    patience: Duration,
+    slots: Semaphore,
+    /// By whether the URL is `https`, then whether it is loopback; built on first use.
+    clients: [[OnceLock<Result<Client, String>>; 2]; 2],
+}
+
+impl Network {
+    async fn fetch(&self, source: &Source) -> Result<Fetched, String> {
+        let _slot = self.slots.acquire().await;
+        let answer = tokio::time::timeout(self.patience, self.follow(source.clone())).await;
+        answer.unwrap_or_else(|_| Err(format!("timed out: no complete answer within {} s", self.patience.as_secs())))
+    }
+
+    /// Redirects are followed here because each hop chooses its own client and credentials.
+    async fn follow(&self, mut source: Source) -> Result<Fetched, String> {
+        for _ in 0..=MAX_REDIRECTS {
+            let mut request = self.client(&source.url)?.get(source.url.clone());
+            if let Some((user, password)) = source.credentials() {
+                request = request.basic_auth(user, Some(password));
+            }
+            let response = request.send().await.map_err(explain)?;
+            match (response.status(), header(&response, LOCATION)) {
+                (status, Some(location)) if status.is_redirection() => source = source.join(location)?,
+                (status, _) if status.is_success() => return read_body(source, response).await,
+                _ => return Err(refusal(&source, &response)),
+            }
+        }
+        Err(format!("more than {MAX_REDIRECTS} redirects"))
+    }
+
+    fn client(&self, url: &Url) -> Result<Client, String> {
+        let is_secure = url.scheme() == "https";
+        let is_loopback = match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        };
+        let build = || {
+            // An error means that a provider is installed already.
+            #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            let agent = concat!("wsmb/", env!("CARGO_PKG_VERSION"));
+            let builder = Client::builder().redirect(redirect::Policy::none()).user_agent(agent);
+            // Reading the system's certificates takes longer than all the rest of a start.
+            let builder = if is_secure { builder } else { builder.tls_certs_only([]) };
+            if is_loopback { builder.no_proxy() } else { builder }.http1_title_case_headers().build().map_err(explain)
+        };
+        self.clients[usize::from(is_secure)][usize::from(is_loopback)].get_or_init(build).clone()
+    }
+}
+
+async fn read_body(base: Source, mut response: Response) -> Result<Fetched, String> {
+    let parameters = header(&response, CONTENT_TYPE).unwrap_or("").split(';').filter_map(|text| text.split_once('='));
+    let mut charsets = parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
+    let charset = charsets.next().map(|(_, value)| value.trim_matches([' ', '"']).to_owned());
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(explain)? {
+        if bytes.len() + chunk.len() > MAX_BYTES {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    bytes.shrink_to_fit();
+    Ok(Fetched { base, bytes: bytes.into(), charset })
+}
+
+fn header(response: &Response, name: reqwest::header::HeaderName) -> Option<&str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn refusal(source: &Source, response: &Response) -> String {
+    let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+    let challenges = challenges.collect::<String>().to_ascii_lowercase();
+    let advice = match response.status() {
+        StatusCode::UNAUTHORIZED if !challenges.is_empty() && !challenges.contains("basic") => {
+            "; it does not offer Basic authentication, so save the contract as a file"
+        }
+        StatusCode::UNAUTHORIZED if source.credentials().is_some() => "; it did not accept the user and password",
+        StatusCode::UNAUTHORIZED => "; give credentials in the URL, as in http://user:password@host/",
+        _ => "",
+    };
+    format!("the server answered {}{advice}", response.status())
+}
+
+/// The innermost cause is the one that an operator can act on.
+fn explain(error: reqwest::Error) -> String {
+    let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    let cause = chain.last().map(ToString::to_string).unwrap_or_default();
+    if cause.contains("peer certificate") {
+        format!(
+            "the server's certificate is not trusted ({cause}); SSL_CERT_FILE can name the authority that signed it"
+        )
+    } else if error.is_connect() {
+        format!("cannot connect: {}", cause.to_lowercase())
+    } else {
+        format!("cannot fetch: {cause}")
+    }
+}

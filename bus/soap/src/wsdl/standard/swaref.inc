@@ -1,0 +1,1 @@
+<xs:simpleType name="swaRef"><xs:restriction base="xs:anyURI"/></xs:simpleType>
