@@ -1,7 +1,7 @@
 //! What the bindings to libxml2 and libxslt share.
 //!
 //! The libraries allocate from mimalloc, report to [`reports`] instead of stderr, and read only from [`sources`].
-//! Their structures are opaque to Rust: each `shim.c` is compiled against the installed headers and reads the fields.
+//! Their structures are opaque to Rust: the C files, compiled against the installed headers, read the fields.
 
 #![allow(unsafe_code)]
 

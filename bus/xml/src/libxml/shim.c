@@ -24,7 +24,7 @@ static void on_structured_error(void *unused, error_pointer error) {
     wsmb_on_report(error->level >= XML_ERR_ERROR, error->code, error->file, error->line, error->message);
 }
 
-static void on_generic_error(void *unused, const char *format, ...) {
+void wsmb_on_generic_error(void *unused, const char *format, ...) {
     char message[1024];
     va_list arguments;
     (void)unused;
@@ -34,17 +34,24 @@ static void on_generic_error(void *unused, const char *format, ...) {
     wsmb_on_report(1, 0, NULL, 0, message);
 }
 
+/* The schema parser takes a document for missing, not malformed, if the last error was one of input. */
+static void note_missing_document(void) {
+    xmlResetLastError();
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    xmlError *last = (xmlError *)&xmlLastError;
+#pragma GCC diagnostic pop
+    last->domain = XML_FROM_IO;
+    last->code = XML_IO_ENOENT;
+}
+
 /* Stands in for the loader that reads files and the network. */
 static xmlParserInputPtr load_from_memory(const char *uri, const char *public_id, xmlParserCtxtPtr parser) {
     int length = 0;
     const char *text = uri ? wsmb_find_source(uri, &length) : NULL;
     (void)public_id;
     if (!text) {
-        /* The schema parser tells a missing document from a malformed one by the last error. */
-        xmlResetLastError();
-        xmlError *last = (xmlError *)&xmlLastError;
-        last->domain = XML_FROM_IO;
-        last->code = XML_IO_ENOENT;
+        note_missing_document();
         return NULL;
     }
     xmlParserInputBufferPtr buffer = xmlParserInputBufferCreateMem(text, length, XML_CHAR_ENCODING_NONE);
@@ -70,5 +77,5 @@ void wsmb_start_process(xmlFreeFunc release, xmlMallocFunc allocate, xmlReallocF
 
 void wsmb_start_thread(void) {
     xmlSetStructuredErrorFunc(NULL, on_structured_error);
-    xmlSetGenericErrorFunc(NULL, on_generic_error);
+    xmlSetGenericErrorFunc(NULL, wsmb_on_generic_error);
 }

@@ -1,0 +1,170 @@
+/* Compiles and runs stylesheets. Files come from Rust, by number, and nothing can be written. */
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <libxml/xpathInternals.h>
+
+#include <libexslt/exslt.h>
+#include <libxslt/documents.h>
+#include <libxslt/extensions.h>
+#include <libxslt/extra.h>
+#include <libxslt/security.h>
+#include <libxslt/transform.h>
+#include <libxslt/variables.h>
+#include <libxslt/xsltutils.h>
+
+/* Codes for reports; engine.rs has the same. */
+enum { TERMINATED = -1, TOO_DEEP = -2 };
+
+void wsmb_on_generic_error(void *unused, const char *format, ...);
+void wsmb_on_report(int is_error, int code, const char *file, int line, const char *message);
+int wsmb_copy_file(const void *files, size_t number, int as_module, xmlDocPtr target);
+int wsmb_number_in_full(double number, char *text, size_t size);
+
+/* The files of the stylesheet that this thread is compiling or running. */
+static _Thread_local const void *current_files;
+
+static xmlDocPtr new_document(xmlDictPtr names) {
+    xmlDocPtr document = names ? xmlNewDoc(NULL) : NULL;
+    if (document) {
+        document->dict = names;
+        xmlDictReference(names);
+    }
+    return document;
+}
+
+static xmlDocPtr load_file(const xmlChar *uri, xmlDictPtr names, int options, void *asker, xsltLoadType type) {
+    size_t number;
+    (void)options, (void)asker;
+    xmlDocPtr document = sscanf((const char *)uri, "wsmb:%zu", &number) == 1 ? new_document(names) : NULL;
+    if (document && wsmb_copy_file(current_files, number, type != XSLT_LOAD_DOCUMENT, document)) {
+        document->URL = xmlStrdup(uri);
+        return document;
+    }
+    xmlFreeDoc(document);
+    return NULL;
+}
+
+static void refuse_document(xmlXPathParserContextPtr xpath, int count) {
+    (void)count;
+    xsltTransformError(xsltXPathGetTransformContext(xpath), NULL, NULL,
+                       "document() reads only a file that is named by a literal, relative path");
+    xpath->error = XPATH_INVALID_OPERAND;
+}
+
+/* wsmb-document('wsmb:N') stands for a document() whose file was read at load. */
+static void preloaded_document(xmlXPathParserContextPtr xpath, int count) {
+    xmlChar *uri = count == 1 ? xmlXPathPopString(xpath) : NULL;
+    xsltDocumentPtr found = xsltLoadDocument(xsltXPathGetTransformContext(xpath), uri);
+    xmlFree(uri);
+    if (found)
+        valuePush(xpath, xmlXPathNewNodeSet((xmlNodePtr)found->doc));
+    else
+        refuse_document(xpath, count);
+}
+
+/* wsmb-decimal(x) is x, unless that is a number whose text would have an exponent. */
+static void decimal(xmlXPathParserContextPtr xpath, int count) {
+    if (count != 1 || !xpath->value || xpath->value->type != XPATH_NUMBER)
+        return;
+    char text[400] = "";
+    if (wsmb_number_in_full(xpath->value->floatval, text, sizeof text)) {
+        xmlXPathFreeObject(valuePop(xpath));
+        valuePush(xpath, xmlXPathNewCString(text));
+    }
+}
+
+static int terminates(xmlNodePtr instruction) {
+    xmlChar *value = instruction ? xmlGetNoNsProp(instruction, BAD_CAST "terminate") : NULL;
+    int yes = xmlStrEqual(value, BAD_CAST "yes");
+    xmlFree(value);
+    return yes;
+}
+
+/* Both errors and xsl:message come here. Only an error has changed the state by then. */
+static void on_message(void *data, const char *format, ...) {
+    xsltTransformContextPtr run = data;
+    int code = run->depth >= run->maxTemplateDepth ? TOO_DEEP : 0;
+    if (run->state != XSLT_STATE_OK)
+        run->state = XSLT_STATE_STOPPED;
+    else if (terminates(run->inst))
+        code = TERMINATED;
+    else
+        return;
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    wsmb_on_report(1, code, NULL, 0, message);
+}
+
+void wsmb_xslt_start(void) {
+    xsltSetGenericErrorFunc(NULL, wsmb_on_generic_error);
+    xsltInit();
+    exsltRegisterAll();
+    xsltSetLoaderFunc(load_file);
+    xsltUnregisterExtModuleElement(BAD_CAST "document", EXSLT_COMMON_NAMESPACE);
+    xsltUnregisterExtModuleElement(BAD_CAST "debug", XSLT_LIBXSLT_NAMESPACE);
+    /* Other elements that write, such as saxon:output, ask these first. */
+    xsltSecurityPrefsPtr rights = xsltNewSecurityPrefs();
+    xsltSetSecurityPrefs(rights, XSLT_SECPREF_WRITE_FILE, xsltSecurityForbid);
+    xsltSetSecurityPrefs(rights, XSLT_SECPREF_CREATE_DIRECTORY, xsltSecurityForbid);
+    xsltSetSecurityPrefs(rights, XSLT_SECPREF_WRITE_NETWORK, xsltSecurityForbid);
+    xsltSetDefaultSecurityPrefs(rights);
+}
+
+int wsmb_is_expression(const xmlChar *text) {
+    xmlXPathCompExprPtr compiled = xmlXPathCompile(text);
+    xmlXPathFreeCompExpr(compiled);
+    return compiled != NULL;
+}
+
+xsltStylesheetPtr wsmb_xslt_compile(const void *files) {
+    current_files = files;
+    xmlDictPtr names = xmlDictCreate();
+    xmlDocPtr document = load_file(BAD_CAST "wsmb:0", names, 0, NULL, XSLT_LOAD_START);
+    xmlDictFree(names);
+    xsltStylesheetPtr style = document ? xsltParseStylesheetDoc(document) : NULL;
+    if (!style)
+        xmlFreeDoc(document);
+    current_files = NULL;
+    return style;
+}
+
+/* Starts a transform, and gives the empty document that is to be its input. */
+xsltTransformContextPtr wsmb_run_new(xsltStylesheetPtr style, int depth, unsigned long instructions,
+                                     unsigned long steps, xmlDocPtr *input) {
+    *input = xmlNewDoc(NULL);
+    xsltTransformContextPtr run = *input ? xsltNewTransformContext(style, *input) : NULL;
+    if (!run) {
+        xmlFreeDoc(*input);
+        return NULL;
+    }
+    /* With one dictionary for stylesheet, input and result, equal names are equal pointers. */
+    (*input)->dict = run->dict;
+    xmlDictReference(run->dict);
+    run->maxTemplateDepth = depth;
+    run->maxTemplateVars = 100 * depth + 15000;
+    run->opLimit = instructions;
+    run->xpathCtxt->opLimit = steps;
+    xsltSetTransformErrorFunc(run, run, on_message);
+    /* A function is replaced by removing it first. */
+    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "document", NULL);
+    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "document", refuse_document);
+    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "wsmb-document", preloaded_document);
+    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "wsmb-decimal", decimal);
+    return run;
+}
+
+xmlDocPtr wsmb_run_apply(xsltTransformContextPtr run, const void *files, xmlDocPtr input) {
+    current_files = files;
+    xmlDocPtr result = xsltApplyStylesheetUser(run->style, input, NULL, NULL, NULL, run);
+    /* This is the first report only after a terminating xsl:message that has no text. */
+    if (run->state == XSLT_STATE_STOPPED)
+        wsmb_on_report(1, TERMINATED, NULL, 0, "");
+    current_files = NULL;
+    return result;
+}

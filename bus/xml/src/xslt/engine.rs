@@ -1,0 +1,193 @@
+//! A compiled stylesheet, and one run of it.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int, c_ulong, c_void};
+use std::ptr;
+use std::sync::Once;
+
+use super::error::{LoadError, Place, explain};
+use super::files::Files;
+use super::input::{self, Raw};
+use super::output::{self, Output};
+use super::result::{ResultTree, Settings};
+use crate::libxml::reports::{self, Report};
+use crate::{Document, Name, libxml};
+
+// Codes for reports; engine.c has the same.
+const TERMINATED: i32 = -1;
+const TOO_DEEP: i32 = -2;
+
+unsafe extern "C" {
+    fn wsmb_xslt_start();
+    fn wsmb_is_expression(text: *const c_char) -> c_int;
+    fn wsmb_xslt_compile(files: *const c_void) -> Option<Raw>;
+    fn wsmb_run_new(
+        style: Raw,
+        depth: c_int,
+        instructions: c_ulong,
+        steps: c_ulong,
+        input: &mut Option<Raw>,
+    ) -> Option<Raw>;
+    fn wsmb_run_apply(run: Raw, files: *const c_void, input: Raw) -> Option<Raw>;
+
+    fn xsltExtModuleFunctionLookup(name: *const c_char, namespace: *const c_char) -> *const c_void;
+    fn xsltQuoteOneUserParam(run: Raw, name: *const c_char, value: *const c_char) -> c_int;
+    fn xsltFreeStylesheet(style: Raw);
+    fn xsltFreeTransformContext(run: Raw);
+    fn xmlFreeDoc(document: Option<Raw>);
+}
+
+fn enter() {
+    static START: Once = Once::new();
+    libxml::enter();
+    // SAFETY: other threads wait here until libxslt's tables are filled.
+    START.call_once(|| unsafe { wsmb_xslt_start() });
+}
+
+/// What comes from XML holds no NUL.
+fn c_string(text: &str) -> CString {
+    CString::new(text).unwrap_or_default()
+}
+
+/// Whether libxml2 compiles this as XPath.
+pub(super) fn is_expression(text: &str) -> bool {
+    enter();
+    // SAFETY: the string outlives the call.
+    unsafe { wsmb_is_expression(c_string(text).as_ptr()) != 0 }
+}
+
+pub(super) fn has_extension(function: Name<'_>) -> bool {
+    enter();
+    // SAFETY: the strings outlive the call, which reads a table that no longer changes.
+    !unsafe { xsltExtModuleFunctionLookup(c_string(function.local).as_ptr(), c_string(function.namespace).as_ptr()) }
+        .is_null()
+}
+
+/// # Safety
+/// `files` is what `engine.c` was given, and `target` is as [`input::copy`] needs it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn wsmb_copy_file(files: *const c_void, number: usize, as_module: c_int, target: Raw) -> c_int {
+    // SAFETY: the caller's promise; the files are borrowed for the whole call into C that led here.
+    let copied = unsafe {
+        let file = files.cast::<Files>().as_ref().and_then(|files| files.all.get(number));
+        file.and_then(|file| input::copy(&file.document, (as_module != 0).then_some(&file.patches), target))
+    };
+    copied.is_some().into()
+}
+
+/// How far one run may go.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    depth: c_int,
+    instructions: c_ulong,
+    steps: c_ulong,
+}
+
+impl Bounds {
+    pub fn new(depth: i32, input_size: usize) -> Self {
+        let allow = |base: c_ulong, per_byte| base.saturating_add((input_size as c_ulong).saturating_mul(per_byte));
+        Self { depth, instructions: allow(10_000_000, 4), steps: allow(500_000_000, 100) }
+    }
+}
+
+/// Why a run gave no output.
+pub(super) enum Stopped {
+    Terminated(String),
+    TooDeep(Option<Place>),
+    Failed(Option<Place>, String),
+}
+
+impl Stopped {
+    fn from_reports(reports: &[Report]) -> Self {
+        let (place, cause) = explain(reports);
+        match reports.first() {
+            Some(Report { code: TERMINATED, message, .. }) => Self::Terminated(message.trim_start().to_owned()),
+            Some(Report { code: TOO_DEEP, .. }) => Self::TooDeep(place),
+            _ => Self::Failed(place, cause),
+        }
+    }
+}
+
+pub(super) struct Compiled {
+    style: Style,
+    settings: Settings,
+}
+
+struct Style(Raw);
+
+// SAFETY: a compiled stylesheet belongs to no thread, and a run takes it by `&mut`.
+unsafe impl Send for Style {}
+
+impl Drop for Style {
+    fn drop(&mut self) {
+        // SAFETY: the stylesheet is ours, and no run outlives a call.
+        unsafe { xsltFreeStylesheet(self.0) }
+    }
+}
+
+impl Compiled {
+    pub fn new(files: &Files) -> Result<Self, LoadError> {
+        enter();
+        // SAFETY: C hands `files` only to `wsmb_copy_file`, during this call.
+        let style = unsafe { wsmb_xslt_compile(ptr::from_ref(files).cast()) }.map(Style);
+        // After a mere warning, libxslt goes on without the part that it warned of.
+        let reports = reports::take();
+        let Some(style) = style.filter(|_| reports.is_empty()) else {
+            let (place, cause) = explain(&reports);
+            return Err(files.error(place.unwrap_or_default(), cause));
+        };
+        // SAFETY: the stylesheet is live.
+        let settings = unsafe { Settings::of(style.0) }.map_err(|cause| files.error(Place::default(), cause))?;
+        Ok(Self { style, settings })
+    }
+
+    pub fn run(
+        &mut self,
+        files: &Files,
+        document: &Document,
+        arguments: &[(&str, String)],
+        Bounds { depth, instructions, steps }: Bounds,
+    ) -> Result<Output, Stopped> {
+        enter();
+        let no_memory = || Stopped::Failed(None, "out of memory".into());
+        let mut input = None;
+        // SAFETY: the stylesheet is live and ours alone. `Run` frees what is made here before that borrow ends.
+        // The input is empty and has the run's dictionary; libxslt copies the parameters.
+        let run = unsafe {
+            let context = wsmb_run_new(self.style.0, depth, instructions, steps, &mut input).ok_or_else(no_memory)?;
+            let mut run = Run { context, input, result: None };
+            let input = input.ok_or_else(no_memory)?;
+            input::copy(document, None, input).ok_or_else(no_memory)?;
+            for (name, value) in arguments {
+                xsltQuoteOneUserParam(context, c_string(name).as_ptr(), c_string(value).as_ptr());
+            }
+            run.result = wsmb_run_apply(context, ptr::from_ref(files).cast(), input);
+            run
+        };
+        // libxslt carries on after some errors, and leaves a result that lacks a part.
+        let reports = reports::take();
+        let result = run.result.filter(|_| reports.is_empty()).ok_or_else(|| Stopped::from_reports(&reports))?;
+        // SAFETY: `run` keeps the result of this stylesheet until after it is written.
+        let tree = unsafe { ResultTree::new(&result, self.style.0) };
+        output::write(tree, &self.settings, &files.declared.cdata_elements, document.text().len())
+            .ok_or_else(|| Stopped::Failed(None, format!("the result cannot be written as {}", self.settings.encoding)))
+    }
+}
+
+struct Run {
+    context: Raw,
+    input: Option<Raw>,
+    result: Option<Raw>,
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        // SAFETY: all three are ours. The context goes first, since it points into the input.
+        unsafe {
+            xsltFreeTransformContext(self.context);
+            xmlFreeDoc(self.result);
+            xmlFreeDoc(self.input);
+        }
+    }
+}

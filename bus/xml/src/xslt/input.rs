@@ -1,0 +1,151 @@
+//! Copies our tree into libxml2's, which spares a second parse and shows libxslt exactly what the check saw.
+
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use crate::{Document, Kind, Node, NodeId};
+
+#[repr(C)]
+struct Span(*const u8, usize);
+
+fn span(text: &str) -> Span {
+    Span(text.as_ptr(), text.len())
+}
+
+/// An `xmlDoc` or an `xmlNode`.
+pub(super) type Raw = NonNull<c_void>;
+
+unsafe extern "C" {
+    fn wsmb_add_element(parent: Raw, local: Span, line: usize) -> Option<Raw>;
+    fn wsmb_add_declaration(element: Raw, prefix: Span, namespace: Span) -> Option<Raw>;
+    fn wsmb_set_prefix(element: Raw, prefix: Span) -> Option<Raw>;
+    fn wsmb_add_attribute(element: Raw, prefix: Span, local: Span, value: Span) -> Option<Raw>;
+    fn wsmb_add_text(parent: Raw, text: Span) -> Option<Raw>;
+    fn wsmb_add_comment(parent: Raw, text: Span) -> Option<Raw>;
+    fn wsmb_add_instruction(parent: Raw, target: Span, text: Span) -> Option<Raw>;
+    fn wsmb_parent(node: Raw) -> Option<Raw>;
+}
+
+/// How the copy of a stylesheet module differs from its file.
+#[derive(Default)]
+pub(super) struct Patches {
+    /// New values, by element and position among its attributes.
+    pub attributes: HashMap<(NodeId, usize), String>,
+    pub dropped: HashSet<NodeId>,
+}
+
+/// Gives the lines of nodes in document order, without counting from the start each time.
+#[derive(Default)]
+pub(super) struct Lines {
+    offset: usize,
+    passed: usize,
+}
+
+impl Lines {
+    pub fn of(&mut self, node: Node<'_>) -> usize {
+        let start = node.range().start;
+        if let Some(between) = node.document().text().as_bytes().get(self.offset..start) {
+            self.passed += memchr::memchr_iter(b'\n', between).count();
+            self.offset = start;
+        }
+        self.passed + 1
+    }
+}
+
+/// Fills `target` with a copy of `document`, or gives `None` if memory runs out.
+///
+/// With `module`, it is a part of a stylesheet: it is patched, its elements know their lines, and it loses its
+/// comments and processing instructions (XSLT 1.0 §3).
+///
+/// # Safety
+/// `target` is an empty `xmlDoc` with a dictionary, and no other thread uses either.
+pub(super) unsafe fn copy(document: &Document, module: Option<&Patches>, target: Raw) -> Option<()> {
+    let mut copier = Copier { parent: target, text: Cow::Borrowed(""), module, lines: Lines::default() };
+    let (mut open, mut next) = (document.root(), document.root().first_child());
+    loop {
+        let Some(node) = next else {
+            let Some(parent) = open.parent() else { return Some(()) };
+            copier.end()?;
+            (open, next) = (parent, open.next_sibling());
+            continue;
+        };
+        match node.kind() {
+            Kind::Element if !module.is_some_and(|patches| patches.dropped.contains(&node.id())) => {
+                copier.start(node)?;
+                (open, next) = (node, node.first_child());
+                continue;
+            }
+            Kind::Text if copier.parent != target => copier.text += node.text(),
+            Kind::Comment | Kind::ProcessingInstruction if module.is_none() => _ = copier.aside(node)?,
+            _ => {}
+        }
+        next = node.next_sibling();
+    }
+}
+
+struct Copier<'d> {
+    /// The document or element that is being filled.
+    parent: Raw,
+    /// Adjacent text and CDATA sections, which XPath sees as one node.
+    text: Cow<'d, str>,
+    module: Option<&'d Patches>,
+    lines: Lines,
+}
+
+impl Copier<'_> {
+    fn flush_text(&mut self) -> Option<()> {
+        let text = std::mem::take(&mut self.text);
+        if !text.is_empty() {
+            // SAFETY: the parent is a live node, and the text is copied.
+            unsafe { wsmb_add_text(self.parent, span(&text)) }?;
+        }
+        Some(())
+    }
+
+    fn start(&mut self, node: Node<'_>) -> Option<()> {
+        self.flush_text()?;
+        let name = node.name();
+        let line = if self.module.is_some() { self.lines.of(node) } else { 0 };
+        // SAFETY: the parent is a live node, the new element is its child, and each text is copied.
+        unsafe {
+            let element = wsmb_add_element(self.parent, span(name.local), line)?;
+            for (prefix, namespace) in node.declarations().into_iter().filter(|(prefix, _)| *prefix != "xml") {
+                wsmb_add_declaration(element, span(prefix), span(namespace))?;
+            }
+            if !name.namespace.is_empty() {
+                wsmb_set_prefix(element, span(node.prefix()))?;
+            }
+            for (position, attribute) in node.attributes().into_iter().enumerate() {
+                let patched = self.module.and_then(|patches| patches.attributes.get(&(node.id(), position)));
+                let value = patched.map_or(attribute.value, String::as_str);
+                wsmb_add_attribute(element, span(attribute.prefix), span(attribute.name.local), span(value))?;
+            }
+            self.parent = element;
+        }
+        Some(())
+    }
+
+    fn end(&mut self) -> Option<()> {
+        self.flush_text()?;
+        // SAFETY: the parent is a live element.
+        self.parent = unsafe { wsmb_parent(self.parent) }?;
+        Some(())
+    }
+
+    /// Copies a comment or a processing instruction.
+    fn aside(&mut self, node: Node<'_>) -> Option<Raw> {
+        self.flush_text()?;
+        let text = node.text();
+        // SAFETY: the parent is a live node, and each text is copied.
+        unsafe {
+            match node.kind() {
+                Kind::Comment => wsmb_add_comment(self.parent, span(&text)),
+                _ => wsmb_add_instruction(self.parent, span(node.name().local), span(&text)),
+            }
+        }
+    }
+}
