@@ -19,6 +19,10 @@ impl NodeId {
     pub fn index(self) -> usize {
         self.0.index()
     }
+
+    pub(crate) fn from_index(index: usize) -> Self {
+        Self(uppsala::NodeId::new(index))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,9 +97,10 @@ impl<'d> Node<'d> {
     }
 
     /// Whether this is an element of that name.
+    #[inline]
     pub fn is(&self, namespace: &str, local: &str) -> bool {
-        let parts = self.tree().element_qname_parts(self.id);
-        parts.is_some_and(|(own_namespace, _, own)| own == local && own_namespace.unwrap_or("") == namespace)
+        let parts = self.tree().element_ns_id_and_local(self.id);
+        parts.is_some_and(|(_, own_namespace, own)| own == local && own_namespace.unwrap_or("") == namespace)
     }
 
     pub fn parent(&self) -> Option<Self> {
@@ -139,9 +144,13 @@ impl<'d> Node<'d> {
 
     /// Every node below this one, in document order.
     pub fn descendants(&self) -> impl Iterator<Item = Self> + use<'d> {
-        let last = successors(Some(*self), Self::last_child).last().map_or(0, |node| node.id.index());
         let document = self.document;
-        (self.id.index() + 1..last + 1).map(move |index| Self { document, id: uppsala::NodeId::new(index) })
+        (self.id.index() + 1..self.subtree_end()).map(move |index| Self { document, id: uppsala::NodeId::new(index) })
+    }
+
+    /// The index after those of this node and all below it.
+    pub(crate) fn subtree_end(&self) -> usize {
+        successors(Some(*self), Self::last_child).last().map_or(0, |node| node.id.index()) + 1
     }
 
     /// The value of an attribute in no namespace.
@@ -156,14 +165,14 @@ impl<'d> Node<'d> {
     /// The attributes, in the order they are written.
     pub fn attributes(&self) -> Vec<Attribute<'d>> {
         let mut all = Vec::new();
-        self.tree().for_each_attribute_full(self.id, |namespace, prefix, local, value| {
-            all.push(Attribute {
-                name: Name::new(namespace.unwrap_or(""), local),
-                prefix: prefix.unwrap_or(""),
-                value,
-            });
-        });
+        self.for_each_attribute(|attribute| all.push(attribute));
         all
+    }
+
+    pub(crate) fn for_each_attribute(&self, mut visit: impl FnMut(Attribute<'d>)) {
+        self.tree().for_each_attribute_full(self.id, |namespace, prefix, local, value| {
+            visit(Attribute { name: Name::new(namespace.unwrap_or(""), local), prefix: prefix.unwrap_or(""), value });
+        });
     }
 
     /// The (prefix, namespace) pairs declared on this element. The default namespace has the empty prefix.
