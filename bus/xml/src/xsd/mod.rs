@@ -68,7 +68,18 @@ impl Schema {
         declaration: Name<'_>,
         binary: &dyn Fn(&str) -> Option<String>,
     ) -> Result<(), Invalid> {
-        walk::validate(self, element, declaration, binary)
+        self.validate_without(element, declaration, &[], binary)
+    }
+
+    /// Like [`Schema::validate_as`], as if the element itself lacked the attributes in `ignored`.
+    pub fn validate_without(
+        &self,
+        element: Node<'_>,
+        declaration: Name<'_>,
+        ignored: &[Name<'_>],
+        binary: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<(), Invalid> {
+        walk::validate(self, element, declaration, ignored, binary)
     }
 }
 

@@ -10,13 +10,16 @@ pub(super) fn validate(
     schema: &Schema,
     top: Node<'_>,
     declaration: Name<'_>,
+    ignored: &[Name<'_>],
     binary: &dyn Fn(&str) -> Option<String>,
 ) -> Result<(), Invalid> {
     let at = |element| move |Refused| Invalid::from_report(element, top, declaration);
     let mut validator = Validator::new(schema).map_err(at(top))?;
     let mut in_scope = top.namespaces();
     in_scope.push(("xml", XML_NAMESPACE));
-    validator.start(declaration, &in_scope, &top.attributes()).map_err(at(top))?;
+    let mut attributes = top.attributes();
+    attributes.retain(|attribute| !ignored.contains(&attribute.name));
+    validator.start(declaration, &in_scope, &attributes).map_err(at(top))?;
 
     let (mut open, mut next) = (top, top.first_child());
     loop {
