@@ -1,4 +1,4 @@
-//! WSDL 1.1 contracts: loading their documents, telling operations apart, and publishing them again.
+//! WSDL 1.1 contracts: loading their documents, telling operations apart, publishing, validating and sampling.
 
 mod binding;
 mod definitions;
@@ -8,12 +8,18 @@ mod load;
 mod model;
 mod namespaces;
 mod publish;
+mod sample;
+mod schema;
 mod standard;
+mod validate;
 
 pub use error::LoadError;
 pub use identify::{Identity, Request};
 pub use load::{Snapshots, Source};
 pub use model::{Operation, Port, Shape, Style};
+pub use validate::Validator;
+
+use std::sync::OnceLock;
 
 use definitions::Description;
 use identify::Index;
@@ -27,6 +33,9 @@ pub struct Contract {
     index: Index,
     catalogue: Catalogue,
     warnings: Vec<String>,
+    /// These two are built on first use, since a proxy never needs them.
+    schemas: OnceLock<schema::Model>,
+    costs: OnceLock<sample::Costs>,
 }
 
 impl Contract {
@@ -43,7 +52,7 @@ impl Contract {
         }
         let index = Index::new(&description.operations);
         let catalogue = Catalogue::new(&graph, &description.ports);
-        Ok(Self { graph, description, index, catalogue, warnings })
+        Ok(Self { graph, description, index, catalogue, warnings, schemas: OnceLock::new(), costs: OnceLock::new() })
     }
 
     /// What is wrong with the contract, or with the way it was obtained, without making it useless.
@@ -69,6 +78,10 @@ impl Contract {
     /// Each operation's name once, in document order, whether or not a binding has it.
     pub fn operation_names(&self) -> Vec<&str> {
         self.description.operation_names.iter().map(String::as_str).collect()
+    }
+
+    fn schemas(&self) -> &schema::Model {
+        self.schemas.get_or_init(|| schema::Model::of(&self.graph))
     }
 }
 

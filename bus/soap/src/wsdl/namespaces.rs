@@ -11,7 +11,14 @@ pub const XSD: &str = "http://www.w3.org/2001/XMLSchema";
 pub const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 pub const SOAP_ENCODING: &str = "http://schemas.xmlsoap.org/soap/encoding/";
 pub const SOAP12_ENCODING: &str = "http://www.w3.org/2003/05/soap-encoding";
+pub const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 pub const WSU: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-utility-1.0.xsd";
+
+/// The simple types of XML Schema that an element can have.
+pub const BUILT_IN_TYPES: &str = "string boolean float double decimal duration dateTime time date gYearMonth gYear \
+    gMonthDay gDay gMonth hexBinary base64Binary anyURI QName normalizedString token language Name NMTOKEN NCName \
+    NMTOKENS ID IDREF ENTITY IDREFS ENTITIES integer nonPositiveInteger negativeInteger long int short byte \
+    nonNegativeInteger unsignedLong unsignedInt unsignedShort unsignedByte positiveInteger";
 
 /// The SOAP version whose WSDL extension this element belongs to.
 pub fn binding_version(element: Node<'_>) -> Option<Version> {
@@ -22,9 +29,16 @@ pub fn binding_version(element: Node<'_>) -> Option<Version> {
     }
 }
 
-/// Whether this is an element of XML Schema, or of one of the drafts that early toolkits still write.
+/// XML Schema's namespace in place of those of its drafts, which early toolkits still write.
+pub fn modern(namespace: &str) -> &str {
+    match namespace {
+        "http://www.w3.org/2000/10/XMLSchema" | "http://www.w3.org/1999/XMLSchema" => XSD,
+        other => other,
+    }
+}
+
 pub fn is_schema_element(element: Node<'_>) -> bool {
-    matches!(element.name().namespace, XSD | "http://www.w3.org/2000/10/XMLSchema" | "http://www.w3.org/1999/XMLSchema")
+    modern(element.name().namespace) == XSD
 }
 
 /// The schemas of a document: itself, or those inside a WSDL.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -87,10 +86,11 @@ impl Snapshots {
             return Ok(());
         }
         fs::create_dir_all(&self.folder)?;
-        let temporary = path.with_extension(format!("{}.{:?}", std::process::id(), std::thread::current().id()));
-        let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&temporary)?;
+        // A temporary file has mode 0600, and keeps it under its final name.
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&json)?;
-        file.sync_all()?;
-        fs::rename(temporary, path)
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
     }
 }

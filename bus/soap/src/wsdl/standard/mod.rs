@@ -5,7 +5,7 @@
 use url::Url;
 use wsmb_xml::XML_NAMESPACE;
 
-use super::namespaces::{SOAP_ENCODING, SOAP12_ENCODING, WSDL, WSU, XSD};
+use super::namespaces::{BUILT_IN_TYPES, SOAP_ENCODING, SOAP12_ENCODING, WSDL, WSU, XOP, XSD};
 use crate::Version;
 
 pub(super) struct Standard {
@@ -38,7 +38,7 @@ static STANDARDS: &[Standard] = &[
     standard!("soap12-encoding", SOAP12_ENCODING),
     standard!("xmlmime", "http://www.w3.org/2005/05/xmlmime"),
     standard!("xmlmime-2004", "http://www.w3.org/2004/11/xmlmime", "xmlmime"),
-    standard!("xop", "http://www.w3.org/2004/08/xop/include"),
+    standard!("xop", XOP),
     standard!("swaref", "http://ws-i.org/profiles/basic/1.1/xsd"),
     standard!("ws-addr", "http://www.w3.org/2005/08/addressing"),
     standard!("ws-addr-2004", "http://schemas.xmlsoap.org/ws/2004/08/addressing"),
@@ -49,12 +49,6 @@ static STANDARDS: &[Standard] = &[
 ];
 
 const PUBLISHERS: [&str; 4] = ["w3.org", "schemas.xmlsoap.org", "docs.oasis-open.org", "ws-i.org"];
-
-/// SOAP 1.1 §5.2.1 gives each simple type of XML Schema an element, and a type that can carry `id` and `href`.
-const ENCODED_TYPES: &str = "string boolean float double decimal duration dateTime time date gYearMonth gYear \
-    gMonthDay gDay gMonth hexBinary base64Binary anyURI QName normalizedString token language Name NMTOKEN NCName \
-    NMTOKENS ID IDREF ENTITY IDREFS ENTITIES integer nonPositiveInteger negativeInteger long int short byte \
-    nonNegativeInteger unsignedLong unsignedInt unsignedShort unsignedByte positiveInteger";
 
 pub(super) fn of_namespace(namespace: &str) -> Option<&'static Standard> {
     STANDARDS.iter().find(|standard| standard.namespace == namespace)
@@ -84,7 +78,8 @@ impl Standard {
             "<xs:schema xmlns:xs=\"{XSD}\"{own} targetNamespace=\"{namespace}\" elementFormDefault=\"qualified\">\n\
              {declarations}"
         );
-        for name in ENCODED_TYPES.split(' ').filter(|_| *namespace == SOAP_ENCODING) {
+        // SOAP 1.1 §5.2.1 gives each simple type an element, and a type that can carry `id` and `href`.
+        for name in BUILT_IN_TYPES.split(' ').filter(|_| *namespace == SOAP_ENCODING) {
             // A type may not have both content and an attribute that are IDs.
             let attributes = if name == "ID" { "" } else { r#"<xs:attributeGroup ref="t:commonAttributes"/>"# };
             text += &format!(

@@ -1,0 +1,9 @@
+//! The XML Schemas of a contract: as one set of documents, and as a model of what their instances look like.
+
+mod model;
+mod read;
+mod read_simple;
+mod set;
+
+pub(super) use model::*;
+pub(super) use set::{Item, Set, Space, Trees};

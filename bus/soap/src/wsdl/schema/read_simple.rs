@@ -1,0 +1,86 @@
+//! Reads simple types and attributes into the model.
+
+use super::read::MAX_DEPTH;
+use super::{Attribute, Facet, Item, Set, Simple, Space, Variety};
+use crate::wsdl::namespaces::XSD;
+
+/// The type that `attribute` names, else the one defined inside `item`, else a string.
+pub fn simple_of<'d>(set: &Set<'d>, item: Item<'d>, attribute: &str, depth: usize) -> Simple {
+    match (item.child(&["simpleType"]), item.get(attribute)) {
+        (Some(inner), _) => simple(set, inner, depth + 1),
+        (None, Some(written)) => named(set, item, written, depth),
+        (None, None) => Simple::built_in("string"),
+    }
+}
+
+fn named<'d>(set: &Set<'d>, from: Item<'d>, written: &'d str, depth: usize) -> Simple {
+    let name = set.resolve(from, written).unwrap_or_default();
+    match set.lookup(from, Space::Type, name) {
+        Some(definition) => simple(set, definition, depth + 1),
+        None => Simple::built_in(if name.namespace == XSD { name.local } else { "string" }),
+    }
+}
+
+/// A simple type, or the text of a complex type with simple content.
+pub fn simple<'d>(set: &Set<'d>, definition: Item<'d>, depth: usize) -> Simple {
+    let holder = definition.child(&["simpleContent"]).unwrap_or(definition);
+    let derivation = holder.child(&["restriction", "extension", "list", "union"]).filter(|_| depth < MAX_DEPTH);
+    let Some(derivation) = derivation else { return Simple::built_in("string") };
+    let variety = match derivation.kind() {
+        "list" => Variety::List(simple_of(set, derivation, "itemType", depth).into()),
+        "union" => {
+            let listed = derivation.get("memberTypes").unwrap_or("").split_whitespace();
+            let listed = listed.map(|written| named(set, derivation, written, depth));
+            Variety::Union(listed.chain(derivation.children().map(|inner| simple(set, inner, depth + 1))).collect())
+        }
+        _ => {
+            let mut base = simple_of(set, derivation, "base", depth);
+            let facets = derivation.children().filter_map(|facet| {
+                Some(Facet { kind: facet.kind().into(), value: literal(set, facet, "value", &base)? })
+            });
+            let facets: Vec<_> = facets.collect();
+            base.restrictions.extend(Some(facets).filter(|facets| !facets.is_empty()));
+            return base;
+        }
+    };
+    Simple { variety, restrictions: Vec::new() }
+}
+
+/// A value of `of_type` in an attribute of the schema, freed from the schema's prefixes.
+fn literal<'d>(set: &Set<'d>, item: Item<'d>, attribute: &str, of_type: &Simple) -> Option<String> {
+    let written = item.node.attribute(attribute)?;
+    let name = of_type.is_built_on("QName").then(|| set.resolve(item, written)).flatten();
+    Some(name.map_or_else(|| written.to_owned(), |name| name.to_string()))
+}
+
+pub fn preset<'d>(set: &Set<'d>, declaration: Item<'d>, of_type: &Simple) -> Option<String> {
+    literal(set, declaration, "fixed", of_type).or_else(|| literal(set, declaration, "default", of_type))
+}
+
+/// Applies the attributes and attribute groups in `holder` to those inherited.
+pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<Attribute>, depth: usize) {
+    for child in holder.children().filter(|_| depth < MAX_DEPTH) {
+        match child.kind() {
+            "attributeGroup" => {
+                if let Some(group) = set.follow(child, "ref", Space::AttributeGroup) {
+                    add_attributes(set, group, attributes, depth + 1);
+                }
+            }
+            "attribute" => {
+                let name = set.name(child);
+                attributes.retain(|inherited| inherited.name.as_name() != name);
+                if child.get("use") != Some("prohibited") {
+                    let declaration = set.follow(child, "ref", Space::Attribute).unwrap_or(child);
+                    let of_type = simple_of(set, declaration, "type", 0);
+                    attributes.push(Attribute {
+                        name: name.into(),
+                        is_required: child.get("use") == Some("required"),
+                        preset: preset(set, child, &of_type).or_else(|| preset(set, declaration, &of_type)),
+                        of_type,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+}
