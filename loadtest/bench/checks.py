@@ -1,0 +1,68 @@
+"""Proofs that a proxy does a scenario's work. Each sends a few requests and reads the replies."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from xml.etree import ElementTree
+
+from .client import Reply, Request
+from .payloads import NAMESPACES
+from .rig import BenchError
+
+Send = Callable[[Request], Reply]
+Check = Callable[[Send, Request], None]
+Change = Callable[[Request], Request]
+
+
+def relays(send: Send, request: Request, branch: str = "/default") -> None:
+    reply = send(request)
+    _expect(reply.status == 200 and reply.body == request.body, "the message echoed", reply)
+    _expect(reply.branch == branch, f"the branch {branch}", reply)
+
+
+def routes(miss: Change) -> Check:
+    """The request takes the matching branch, and after `miss` the default one."""
+
+    def check(send: Send, request: Request) -> None:
+        relays(send, request, "/matched")
+        relays(send, miss(request))
+
+    return check
+
+
+def validates(send: Send, request: Request) -> None:
+    relays(send, request)
+    # The last order is the spoilt one, so that a validator which stops early is caught.
+    before, tag, after = request.body.rpartition(b"</volume>")
+    reply = send(replace(request, body=before + b"lots" + tag + after))
+    _expect(reply.status >= 400 and reply.branch is None, "an invalid message refused", reply)
+
+
+def transforms(send: Send, request: Request) -> None:
+    reply = send(request)
+    _expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
+    sent = _orders(request.body, "buyStocks")
+    received = _orders(reply.body, "buyStocksResponse")
+    _expect(bool(sent) and received == sent, "every order transformed there and back", reply)
+
+
+def in_body(old: str, new: str) -> Change:
+    return lambda request: replace(
+        request, body=request.body.replace(old.encode(), new.encode(), 1)
+    )
+
+
+def in_header(name: str, value: str) -> Change:
+    return lambda request: replace(request, headers=request.headers | {name: value})
+
+
+def _orders(envelope: bytes, wrapper: str) -> list[list[tuple[str, str | None]]]:
+    orders = ElementTree.fromstring(envelope).findall(f"*/m:{wrapper}/order", NAMESPACES)
+    return [[(field.tag, field.text) for field in order] for order in orders]
+
+
+def _expect(holds: bool, what: str, reply: Reply) -> None:
+    if not holds:
+        raise BenchError(
+            f"expected {what}, but got status {reply.status} from branch {reply.branch}: "
+            f"{reply.body[:500]!r}"
+        )

@@ -1,0 +1,65 @@
+"""A run, from the command line to the report."""
+
+import os
+import resource
+import shutil
+import signal
+import sys
+from collections.abc import Callable
+
+from . import nginx
+from .measure import measure, measure_start
+from .options import Options, parse
+from .process import free_port
+from .proxies import Proxy
+from .proxies.camel import Camel
+from .proxies.nginx import Nginx
+from .proxies.wsmb import Wsmb
+from .report import Report, machine
+from .rig import OUTPUT, BenchError, Rig
+
+PROXIES: dict[str, Callable[[], Proxy]] = {"wsmb": Wsmb, "nginx": Nginx, "camel": Camel}
+
+
+def main() -> int:
+    # As an exception, SIGTERM stops the servers on its way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        print(_run(parse(PROXIES)).markdown())
+    except (BenchError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(f"Written to results.md and results.json in {OUTPUT}", file=sys.stderr)
+    return 0
+
+
+def _run(options: Options) -> Report:
+    proxies = {name: PROXIES[name]() for name in options.proxies}
+    rig = _set_up(options)
+    load = f"{options.connections} connections, {options.rounds} rounds of {options.seconds} s"
+    versions = {name: proxy.version() for name, proxy in proxies.items()}
+    report = Report({"machine": machine(), "load": load} | versions)
+    with nginx.back_end(rig):
+        if "wsmb" in proxies:
+            report.start = measure_start(rig, proxies["wsmb"])
+        for scenario in options.scenarios:
+            rivals = [proxy for name, proxy in proxies.items() if name in scenario.proxies]
+            report.results += measure(rig, scenario, rivals, options)
+            # After each scenario, so that a later failure does not cost the earlier figures.
+            report.write(OUTPUT)
+    return report
+
+
+def _set_up(options: Options) -> Rig:
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        raise BenchError("two cores are needed: one for the proxy, one for the load")
+    rig = Rig(OUTPUT / "scratch", cores[-1], cores[0], options.connections, free_port())
+    # This program stays off the proxy's core too.
+    os.sched_setaffinity(0, {rig.load_core})
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    shutil.rmtree(rig.scratch, ignore_errors=True)
+    return rig

@@ -1,0 +1,70 @@
+"""Runs nginx, which is both the back end and one of the proxies."""
+
+import shutil
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from .client import BRANCH_HEADER
+from .process import Process, listens, serving
+from .rig import LOOPBACK, Rig
+
+# Debian leaves /usr/sbin out of an ordinary user's PATH.
+NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
+
+# One process without a master, so that its pid accounts for all the work.
+_CONFIGURATION = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{ worker_connections 16384; }}
+http {{
+    access_log off;
+    keepalive_requests 1000000000;
+    client_max_body_size 32m;
+    client_body_buffer_size 32m;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    scgi_temp_path temp;
+    uwsgi_temp_path temp;
+    {upstreams}
+    server {{
+        listen {address} backlog=4096;
+        {locations}
+    }}
+}}
+"""
+
+# `return` alone would answer without reading the body. `mirror` has it read first, and
+# `empty_gif` is the cheapest handler that then refuses a POST, which leads on to the echo.
+_ECHO = f"""
+        client_body_in_single_buffer on;
+        location / {{
+            mirror /nowhere;
+            empty_gif;
+            error_page 405 = @echo;
+        }}
+        location = /nowhere {{ internal; return 204; }}
+        location @echo {{
+            default_type "text/xml; charset=UTF-8";
+            add_header {BRANCH_HEADER} $uri;
+            return 200 $request_body;
+        }}
+"""
+
+
+def serve(
+    folder: Path, core: int, port: int, locations: str, upstreams: str = ""
+) -> AbstractContextManager[Process]:
+    file = folder / "nginx.conf"
+    address = f"{LOOPBACK}:{port}"
+    file.write_text(
+        _CONFIGURATION.format(address=address, locations=locations, upstreams=upstreams)
+    )
+    command = [NGINX, "-e", "stderr", "-p", str(folder), "-c", str(file)]
+    return serving(command, core, folder / "nginx.log", lambda: listens(port))
+
+
+def back_end(rig: Rig) -> AbstractContextManager[Process]:
+    """Reads each request whole, echoes it, and names the path that was called in a header."""
+    return serve(rig.folder("back-end"), rig.load_core, rig.back_end_port, _ECHO)

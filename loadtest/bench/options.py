@@ -1,0 +1,61 @@
+"""The command line."""
+
+import argparse
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import payloads
+from .scenarios import SCENARIOS, Scenario
+
+_SIZES = [1, 10, 100]
+
+
+@dataclass(frozen=True)
+class Options:
+    scenarios: list[Scenario]
+    proxies: list[str]
+    payloads: list[payloads.Payload]
+    seconds: int
+    rounds: int
+    connections: int
+    warm_up: int
+
+
+def parse(proxies: Collection[str]) -> Options:
+    parser = argparse.ArgumentParser(
+        description="Measures the wsmb binary named by WSMB against nginx and Apache Camel.",
+        epilog="--scenario, --proxy, --size and --payload may be repeated.",
+    )
+    add = parser.add_argument
+    add("--scenario", action="append", choices=SCENARIOS, help="default: all")
+    add("--proxy", action="append", choices=proxies, help="default: all")
+    add("--size", action="append", type=_up_to(30_000), metavar="KB", help=f"default: {_SIZES}")
+    add("--payload", action="append", type=Path, metavar="FILE", help="replaces the default sizes")
+    for name, default, most, meaning in [
+        ("--seconds", 1, 600, "the length of a round"),
+        ("--rounds", 5, 100, "rounds for each proxy, scenario and payload"),
+        ("--connections", 32, 4096, "requests in flight"),
+        ("--warm-up", 90, 600, "the most seconds to wait for Camel to become steady"),
+    ]:
+        add(name, type=_up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
+    given = parser.parse_args()
+    sizes = given.size or ([] if given.payload else _SIZES)
+    return Options(
+        scenarios=[SCENARIOS[name] for name in given.scenario or SCENARIOS],
+        proxies=[name for name in proxies if name in (given.proxy or proxies)],
+        payloads=[*map(payloads.make, sizes), *map(payloads.read, given.payload or [])],
+        seconds=given.seconds,
+        rounds=given.rounds,
+        connections=given.connections,
+        warm_up=given.warm_up,
+    )
+
+
+def _up_to(most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from 1 to {most}")
+        return int(text)
+
+    return number

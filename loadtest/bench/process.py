@@ -1,0 +1,90 @@
+"""A server pinned to one core, and what /proc says about it."""
+
+import os
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .rig import LOOPBACK, BenchError
+
+START_SECONDS = 120
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    seconds_to_ready: float
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all its threads."""
+        return _cpu_seconds(Path(f"/proc/{self.pid}/stat"))
+
+    def thread_cpu_seconds(self, thread: int) -> float:
+        return _cpu_seconds(Path(f"/proc/{self.pid}/task/{thread}/stat"))
+
+    def threads_named(self, word: str) -> list[int]:
+        found = []
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                if word in (task / "comm").read_text():
+                    found.append(int(task.name))
+        return found
+
+    def resident_mb(self) -> float:
+        match = re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())
+        if match is None:
+            raise BenchError(f"process {self.pid} has ended")
+        return int(match[1]) / 1024
+
+
+def _cpu_seconds(stat: Path) -> float:
+    # The name may hold spaces, so fields are counted from its end. See proc_pid_stat(5).
+    user, system = stat.read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+def output_of(command: Command) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode != 0:
+        raise BenchError(f"{command[0]} failed:\n{done.stdout}")
+    return done.stdout.strip()
+
+
+def pinned(core: int, command: Command) -> Command:
+    return ["taskset", "--cpu-list", str(core), *command]
+
+
+@contextmanager
+def serving(command: Command, core: int, log: Path, ready: Callable[[], bool]) -> Iterator[Process]:
+    with log.open("w") as output:
+        started = time.monotonic()
+        child = subprocess.Popen(pinned(core, command), stdout=output, stderr=output)
+    try:
+        while not ready():
+            if child.poll() is not None or time.monotonic() > started + START_SECONDS:
+                raise BenchError(f"{command[0]} did not start:\n{log.read_text()}")
+            time.sleep(0.001)
+        yield Process(child.pid, time.monotonic() - started)
+    finally:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(timeout=10)
+        child.kill()
+        child.wait()
