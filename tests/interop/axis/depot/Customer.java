@@ -1,0 +1,5 @@
+package depot;
+
+public class Customer {
+    public String name;
+}

@@ -1,0 +1,6 @@
+package depot;
+
+public class Parcel {
+    public Customer sender;
+    public int grams;
+}
