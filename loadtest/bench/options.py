@@ -36,7 +36,7 @@ def parse(proxies: Collection[str]) -> Options:
         ("--seconds", 1, 600, "the length of a round"),
         ("--rounds", 5, 100, "rounds for each proxy, scenario and payload"),
         ("--connections", 32, 4096, "requests in flight"),
-        ("--warm-up", 90, 600, "the most seconds to wait for Camel to become steady"),
+        ("--warm-up", 60, 600, "the most seconds to wait for Camel to become steady"),
     ]:
         add(name, type=_up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
     given = parser.parse_args()

@@ -1,5 +1,4 @@
 import net.sf.saxon.xpath.XPathFactoryImpl;
-import org.apache.camel.Exchange;
 import org.apache.camel.Predicate;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.language.xpath.XPathBuilder;
@@ -28,6 +27,8 @@ public class Routes extends RouteBuilder {
         errorHandler(noErrorHandler());
         var route = from("netty-http:http://127.0.0.1:" + port + "/broker?" + TRANSPORT
                 + "&usingExecutorService=false&maxChunkSize=1048576&backlog=4096");
+        // Otherwise the producer removes these itself, compiling a regular expression for each pair of headers.
+        route.process(exchange -> exchange.getIn().getHeaders().keySet().removeIf(name -> name.startsWith("Camel")));
         switch (scenario) {
             case "direct" -> route.to(backEnd("default"));
             case "route-body" ->
