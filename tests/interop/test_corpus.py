@@ -79,7 +79,10 @@ def host():
 
 
 @pytest.fixture
-def bus(tmp_path, host, contract):
+def bus(tmp_path, monkeypatch, host, contract):
+    # Should the bus try to fetch from a real host, the attempt ends here, and fails.
+    for variable in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(variable, host.origin)
     # Without `to`, the bus would send to the real host in the WSDL.
     service = {"wsdl": host.source_of(contract), "to": f"{host.origin}/echo"}
     with running_bus(tmp_path, {"legacy": service}) as bus:
