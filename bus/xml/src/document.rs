@@ -1,18 +1,22 @@
 //! The check that every request passes, and the tree it leaves.
 
+mod bounds;
+
 use std::fmt;
+use std::ops::Range;
 
 use bytes::Bytes;
 use uppsala::XmlError;
 
-use crate::{Error, Node, NodeId, Text, WHITESPACE, decode, tag};
+use crate::{Error, Kind, Name, Node, NodeId, Text, WHITESPACE, decode, tag};
 
 /// Bounds on the shape of a document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     /// Levels of elements.
     pub depth: u32,
-    /// Attributes and namespace declarations on one element.
+    /// Attributes and namespace declarations on one element. Twice this, and at least 1,024, also bounds the
+    /// declarations in scope and the different namespaces in a message.
     pub attributes: usize,
 }
 
@@ -57,8 +61,9 @@ impl Document {
     }
 
     fn check(text: Text, limits: Limits, allow_dtd: bool) -> Result<Self, Error> {
-        if tag::any_exceeds(text.as_bytes(), limits.attributes) {
-            return Err(Error::TooManyAttributes(limits.attributes));
+        bounds::check_tags(&text, limits)?;
+        if !allow_dtd {
+            bounds::check_namespaces(&text, limits)?;
         }
         let parser = uppsala::Parser::new().with_forbid_dtd(!allow_dtd).with_max_depth(limits.depth);
         // The parser would skip a second byte order mark, which is not well-formed.
@@ -70,12 +75,20 @@ impl Document {
         Ok(document)
     }
 
-    /// The parser lets names such as `a:b:c` through, but flags a document that may hold one.
+    /// The parser lets names such as `<a:b:c>` and `<?a:b?>` through, but flags a document that may hold one.
     fn check_names(&self) -> Result<(), Error> {
         if !self.tree().can_have_bare_name_under_default_ns() {
             return Ok(());
         }
         let text = self.text();
+        let mut instructions = self.root().descendants().filter(|node| node.kind() == Kind::ProcessingInstruction);
+        if let Some(bad) = instructions.find(|node| node.name().local.contains(':')) {
+            return Err(Error::malformed_at(
+                text,
+                bad.range().start,
+                "a processing instruction's name has a colon".into(),
+            ));
+        }
         for element in self.root().descendants().filter(Node::is_element) {
             let start = element.range().start;
             let own = start + 1..tag::name_end(text.as_bytes(), start);
@@ -115,8 +128,43 @@ impl Document {
         Node::new(self, id)
     }
 
+    /// The indices, among `indices`, of the elements called `name`.
+    pub(crate) fn find_all<'d>(&'d self, name: Name<'d>, indices: Range<usize>) -> Found<'d> {
+        // The compact tree's number for no namespace.
+        const NONE: u16 = 0x0FFF;
+        // Looking up the number of a namespace is a search too, which a few nodes do not repay.
+        let number = match name.namespace {
+            _ if indices.len() < 16 || !self.tree().is_compact() => None,
+            "" => Some(NONE),
+            namespace => self.tree().resolve_namespace_id(namespace),
+        };
+        Found { document: self, name, number, indices }
+    }
+
     pub(crate) fn tree(&self) -> &Tree<'_> {
         self.0.borrow_dependent()
+    }
+}
+
+pub(crate) struct Found<'d> {
+    document: &'d Document,
+    name: Name<'d>,
+    /// With the number of the namespace, the parser's own scan can be used, which is faster.
+    number: Option<u16>,
+    indices: Range<usize>,
+}
+
+impl Iterator for Found<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        const BY_NAME: u8 = 2;
+        let Self { document, name, number, indices } = self;
+        let Some(number) = *number else {
+            return indices.find(|index| document.node(NodeId::from_index(*index)).is(name.namespace, name.local));
+        };
+        let found = document.tree().compact_scan_next(&mut indices.start, indices.end, BY_NAME, number, name.local);
+        found.map(|id| id.index())
     }
 }
 

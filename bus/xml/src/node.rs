@@ -217,6 +217,10 @@ impl<'d> Node<'d> {
             Kind::Comment => tree.comment_text(self.id).unwrap_or("").into(),
             Kind::ProcessingInstruction => tree.pi_parts(self.id).and_then(|(_, data)| data).unwrap_or("").into(),
             Kind::Element | Kind::Root => {
+                let only_child = tree.first_child(self.id).filter(|child| tree.next_sibling(*child).is_none());
+                if let Some(text) = only_child.and_then(|child| tree.text_content(child)) {
+                    return text.into();
+                }
                 let pieces = self.descendants().filter_map(|node| tree.text_content(node.id));
                 pieces.fold(Cow::Borrowed(""), |all, piece| all + piece)
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memchr, memmem};
 
 /// Where an attribute or namespace declaration is written.
 pub(crate) struct Written {
@@ -42,36 +42,18 @@ pub(crate) fn end(text: &[u8], start: usize) -> usize {
     memchr(b'>', &text[last..]).map_or(text.len(), |length| last + length + 1)
 }
 
-/// Whether a tag has more than `limit` attributes. It is asked before parsing, which is quadratic in them.
-pub(crate) fn any_exceeds(text: &[u8], limit: usize) -> bool {
-    // Such a tag is a stretch of at least ` a=""` per attribute without a `<`. Most messages have none that long.
-    let stretch = limit.saturating_add(1).saturating_mul(5);
-    let mut at = 0;
-    while text.len() - at > stretch {
-        match memrchr(b'<', &text[at + 1..=at + stretch]) {
-            Some(found) => at += 1 + found,
-            None => return count_exceeds(text, limit),
-        }
-    }
-    false
-}
-
-fn count_exceeds(text: &[u8], limit: usize) -> bool {
+/// Each start and end tag, with the text up to the next `<`. The text need not be well-formed.
+pub(crate) fn all(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     const OPAQUE: [(&[u8], &[u8]); 3] = [(b"<!--", b"-->"), (b"<![CDATA[", b"]]>"), (b"<?", b"?>")];
     let mut at = 0;
-    while let Some(found) = memchr(b'<', &text[at..]) {
-        let rest = &text[at + found..];
-        let length = match OPAQUE.iter().find(|(open, _)| rest.starts_with(open)) {
-            Some((open, close)) => memmem::find(&rest[open.len()..], close).map_or(rest.len(), |end| open.len() + end),
-            None => {
-                let length = memchr(b'<', &rest[1..]).map_or(rest.len(), |next| next + 1);
-                if length / 5 > limit && attributes(&rest[..length], 0).nth(limit).is_some() {
-                    return true;
-                }
-                length
-            }
-        };
-        at += found + length;
-    }
-    false
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + memchr(b'<', &text[at..])?;
+            let Some((open, close)) = OPAQUE.iter().find(|(open, _)| text[start..].starts_with(open)) else {
+                at = memchr(b'<', &text[start + 1..]).map_or(text.len(), |length| start + 1 + length);
+                return Some(start..at);
+            };
+            at = start + open.len() + memmem::find(&text[start + open.len()..], close)?;
+        }
+    })
 }

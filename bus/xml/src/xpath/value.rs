@@ -79,9 +79,9 @@ impl From<Value<'_>> for Scalar {
 
 /// XPath's numbers have no plus sign, exponent or names, all of which Rust's parser would take.
 pub(super) fn parse_number(text: &str) -> f64 {
-    let text = text.trim_matches(WHITESPACE);
-    let plain = text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    if plain { text.parse().unwrap_or(f64::NAN) } else { f64::NAN }
+    let trimmed = text.trim_matches(WHITESPACE);
+    let plain = trimmed.strip_prefix('-').unwrap_or(trimmed).bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    if plain { trimmed.parse().unwrap_or(f64::NAN) } else { f64::NAN }
 }
 
 fn format_number(number: f64) -> Cow<'static, str> {

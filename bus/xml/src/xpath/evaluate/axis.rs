@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Evaluator;
 use super::model::{Model, Part, Place, is_text_node};
+use crate::document::Found;
 use crate::xpath::expr::{Axis, Test, Uri};
 use crate::{Kind, Name, Node};
 
@@ -19,6 +20,7 @@ enum Way<'a> {
     Nowhere,
     /// Indices ascend in document order, so a subtree or all that follows one is a range.
     Scan(Range<usize>),
+    ScanForName(Found<'a>),
     /// Back from `index`, leaving out `ancestor` and those above it.
     ScanBack {
         index: usize,
@@ -43,17 +45,23 @@ struct Matcher<'a> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn walk(&self, axis: Axis, test: &'a Test, from: Place) -> Walk<'_, 'a> {
-        let model = &self.model;
+        let (model, matcher) = (&self.model, self.matcher(test));
         let (node, element) = (model.node(from.index), from.index);
         let parts = |part, count: usize| Way::Parts { element, part, remaining: 0..count as u32 };
+        let scan = |indices| match test {
+            Test::Name(_, local) => {
+                Way::ScanForName(node.document().find_all(Name::new(matcher.namespace, local), indices))
+            }
+            _ => Way::Scan(indices),
+        };
         let way = match axis {
             Axis::Itself | Axis::Parent => Way::Nowhere,
             Axis::Ancestor | Axis::AncestorOrSelf => Way::Up(model.parent(from).map(|parent| model.node(parent.index))),
-            Axis::Following => Way::Scan(model.end(from)..model.root().subtree_end()),
+            Axis::Following => scan(model.end(from)..model.root().subtree_end()),
             Axis::Preceding => Way::ScanBack { index: from.index, ancestor: node.parent() },
             _ if !from.is_in_tree() => Way::Nowhere,
             Axis::Child => Way::Right(node.first_child()),
-            Axis::Descendant | Axis::DescendantOrSelf => Way::Scan(from.index + 1..node.subtree_end()),
+            Axis::Descendant | Axis::DescendantOrSelf => scan(from.index + 1..node.subtree_end()),
             Axis::FollowingSibling => Way::Right(node.next_sibling()),
             Axis::PrecedingSibling => Way::Left(node.previous_sibling()),
             Axis::Attribute => parts(Part::Attribute, model.attributes(element).len()),
@@ -64,12 +72,22 @@ impl<'a> Evaluator<'a> {
             Axis::Parent => model.parent(from),
             _ => None,
         };
+        Walk { model, matcher, own, way }
+    }
+
+    /// Whether a node of the tree with one of these indices passes `test`.
+    pub(super) fn occurs(&self, test: &'a Test, mut indices: Range<usize>) -> bool {
+        let matcher = self.matcher(test);
+        indices.any(|index| matcher.node(self.model.node(index)))
+    }
+
+    fn matcher(&self, test: &'a Test) -> Matcher<'a> {
         let namespace = match test {
             Test::Name(Uri::Soap, _) | Test::AnyIn(Uri::Soap) => self.env.soap_namespace(),
             Test::Name(Uri::Fixed(uri), _) | Test::AnyIn(Uri::Fixed(uri)) => uri,
             _ => "",
         };
-        Walk { model, matcher: Matcher { test, namespace }, own, way }
+        Matcher { test, namespace }
     }
 }
 
@@ -88,12 +106,8 @@ impl<'a> Iterator for Walk<'_, 'a> {
         }
         match &mut self.way {
             Way::Nowhere => None,
-            Way::Scan(indices) => match matcher.test {
-                // The loop of `//name`, with the choice of test taken out of it.
-                Test::Name(_, local) => indices.find(|index| model.node(*index).is(matcher.namespace, local)),
-                _ => indices.find(|index| matcher.node(model.node(*index))),
-            }
-            .map(Place::at),
+            Way::Scan(indices) => indices.find(|index| matcher.node(model.node(*index))).map(Place::at),
+            Way::ScanForName(found) => found.next().map(Place::at),
             Way::ScanBack { index, ancestor } => loop {
                 *index = index.checked_sub(1)?;
                 let node = model.node(*index);

@@ -3,7 +3,7 @@
 
 use super::model::Place;
 use super::{Evaluator, Focus};
-use crate::xpath::expr::{Expr, Form, Function, Predicates, Rank, Start, Step};
+use crate::xpath::expr::{Expr, Form, Function, Predicates, Rank, Start, Step, Test};
 
 /// Is shown nodes until it answers `true`. A function that takes one returns whether it did.
 pub(super) type Seeker<'s> = &'s mut dyn FnMut(Place) -> bool;
@@ -51,13 +51,21 @@ impl<'a> Evaluator<'a> {
             if first.is_some_and(|first| first <= origin) {
                 return ascends;
             }
-            self.tail(tail, origin, &mut |found| {
+            let leads_somewhere = self.tail(tail, origin, &mut |found| {
                 first = Some(first.map_or(found, |first| first.min(found)));
                 true
             });
-            ascends && first == Some(origin)
+            ascends && leads_somewhere && first.is_some_and(|first| !self.may_end_between(head, origin, first))
         });
         first
+    }
+
+    /// Whether `steps` might select a node after `from` and before `to`. If not, the search for one can be spared.
+    fn may_end_between(&self, steps: &'a [Step], from: Place, to: Place) -> bool {
+        match steps.last().map(|step| &step.test) {
+            None | Some(Test::Node) => from < to,
+            Some(test) => self.occurs(test, from.index + 1..to.index + 1),
+        }
     }
 
     /// Shows each node once, and in document order unless the last axis is a reverse one.
