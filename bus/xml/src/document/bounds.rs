@@ -21,7 +21,7 @@ const LONGEST_ESCAPED_NAMESPACE: usize = 128;
 const HARMLESS_LENGTH: usize = 8 * 1024;
 
 pub(super) fn check_tags(text: &str, limits: Limits) -> Result<(), Error> {
-    // An attribute takes at least ` a=""`, so either excess needs a long stretch without a `<`. Most messages have none.
+    // An attribute takes at least ` a=""`, so either excess needs a long stretch without a `<`, which is rare.
     let stretch = limits.attributes.saturating_add(1).saturating_mul(5).min(LONGEST_NAME);
     if !has_stretch(text.as_bytes(), stretch) {
         return Ok(());
@@ -77,7 +77,7 @@ pub(super) fn check_namespaces(text: &str, limits: Limits) -> Result<(), Error> 
     Ok(())
 }
 
-/// Looks only at tags that declare something, so it knows nothing of nesting and is misled by CDATA, always to `false`.
+/// Looks only at tags that declare something, so nesting and CDATA can mislead it, but only to `false`.
 fn is_plainly_modest(text: &[u8], most: usize, depth: usize) -> bool {
     // At worst every level has its even share of half the limit, and all that exceeds a share is in scope at once.
     let share = most / 2 / depth.max(1);

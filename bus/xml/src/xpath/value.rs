@@ -89,7 +89,7 @@ fn format_number(number: f64) -> Cow<'static, str> {
         0.0 => "0".into(),
         f64::INFINITY => "Infinity".into(),
         f64::NEG_INFINITY => "-Infinity".into(),
-        // Rust writes what section 4.2 asks for: no exponent, and the fewest digits that tell the number from all others.
+        // Rust writes what section 4.2 asks for: no exponent, and the fewest digits that identify the number.
         _ => number.to_string().into(),
     }
 }
