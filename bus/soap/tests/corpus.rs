@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use server::Server;
-use wsmb_soap::wsdl::{Contract, Identity, Request, Source, Validator};
+use wsmb_soap::wsdl::{Contract, Identity, Operation, Request, Source, Validator};
 use wsmb_xml::{Document, Node, QName};
 
 const BUS: &str = "http://bus.test/service";
@@ -140,8 +140,13 @@ async fn every_operation_has_a_sample_that_its_contract_accepts() {
     for row in rows("index.tsv") {
         let contract = load(&row[0]).await;
         let validator = Validator::for_contract(&contract).unwrap();
-        for operation in contract.operations() {
-            let envelope = parse(contract.sample(operation).unwrap());
+        // Replies have the richer types, so each is sampled as if it were a request.
+        let replies = contract
+            .operations()
+            .iter()
+            .filter_map(|own| Some(Operation { input: own.output.clone()?, ..own.clone() }));
+        for operation in contract.operations().iter().cloned().chain(replies) {
+            let envelope = parse(contract.sample(&operation).unwrap());
             let (header, body) = header_and_body(&envelope);
             let verdict = validator.check(Some(&operation.input), header, body, &|_| None);
             refused.extend(verdict.err().map(|invalid| format!("{} {}: {invalid}", row[0], operation.name)));

@@ -51,7 +51,7 @@ pub(super) fn target(base: Option<&Source>, reference: &Reference) -> Target {
     }
 }
 
-/// Fails if the entry does, or as soon as a remote document does that `fallback` was not already without.
+/// Fails if the entry cannot be read, or as soon as the result is sure to be worse than `fallback`.
 pub(super) async fn crawl(
     entry: &Source,
     expect: Expect,
@@ -89,7 +89,15 @@ pub(super) async fn crawl(
         }
         crawled.insert(source.url, result);
     }
+    // A service that is still starting up may describe itself as empty.
+    if fallback.is_some_and(has_operations) && !has_operations(&crawled) {
+        return Err(LoadError::new(entry, "the contract has lost all its operations"));
+    }
     Ok(crawled)
+}
+
+fn has_operations(crawled: &Crawled) -> bool {
+    crawled.values().flatten().any(|found| found.outline.has_operations)
 }
 
 async fn visit(source: Source, expect: Expect, fetcher: Arc<Fetcher>) -> (Source, Result<Found, LoadError>) {

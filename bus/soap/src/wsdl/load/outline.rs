@@ -19,6 +19,7 @@ pub(in crate::wsdl) enum Expect {
 pub(super) struct Outline {
     pub text: Text,
     pub is_wsdl: bool,
+    pub has_operations: bool,
     /// The target namespaces of its schemas.
     pub namespaces: Vec<String>,
     pub references: Vec<Reference>,
@@ -53,6 +54,7 @@ impl Outline {
         Ok(Self {
             text: relabel_as_utf8(tree.text().clone()),
             is_wsdl: root.is(WSDL, "definitions"),
+            has_operations: root.elements().any(|child| child.child(WSDL, "operation").is_some()),
             namespaces: schemas(root).map(|schema| target_namespace(schema).to_owned()).collect(),
             implied: implied(root),
             references,

@@ -105,17 +105,18 @@ fn typical(built_in: &str, occurrence: usize, fit: impl Fn(usize) -> usize) -> V
         let length = fit(stem.len() + suffix.len()).saturating_sub(suffix.len());
         stem.chars().chain(std::iter::repeat('x')).take(length).chain(suffix.chars()).collect()
     };
-    let zoned = |time: String| vec![format!("{time}Z"), time];
+    let timed =
+        |time: &str| ["Z", "", "+01:00", ".000Z", ".000", ".000+01:00"].map(|end| format!("{time}{end}")).into();
     let one = match built_in {
         "boolean" => return vec!["false".into(), "true".into()],
-        "dateTime" => return zoned(format!("{year}-01-31T12:00:00")),
-        "time" => return zoned("12:00:00".into()),
+        "dateTime" => return timed(&format!("{year}-01-31T12:00:00")),
+        "time" => return timed("12:00:00"),
         "decimal" | "float" | "double" => return vec![format!("{number}.0"), number.to_string(), "0".into()],
         "negativeInteger" | "nonPositiveInteger" => format!("-{number}"),
         "byte" | "unsignedByte" => (number % 128).to_string(),
         "integer" | "long" | "int" | "short" => number.to_string(),
         _ if built_in.ends_with("Integer") || built_in.starts_with("unsigned") => number.to_string(),
-        "date" => format!("{year}-01-31"),
+        "date" => return ["", "Z", "+01:00"].map(|zone| format!("{year}-01-31{zone}")).into(),
         "gYearMonth" => format!("{year}-01"),
         "gYear" => year.to_string(),
         "gMonthDay" => "--01-31".into(),
@@ -139,12 +140,15 @@ fn near_bounds(simple: &Simple, occurrence: usize) -> Vec<String> {
     let bounds: Vec<_> = kinds.iter().flat_map(|kind| simple.facets(kind)).map(str::trim).collect();
     let (mut near, step) = (Vec::new(), occurrence as i128);
     for bound in &bounds {
-        // An integer, or the year of a date.
+        // An integer, the year of a date, or the hour of a time.
         let digits = bound.bytes().skip(1).take_while(u8::is_ascii_digit).count() + 1;
         if let Some((lead, rest)) = bound.split_at_checked(digits)
             && let Ok(lead) = lead.parse::<i128>()
         {
-            near.extend([step, -step, step + 1, -step - 1].map(|by| format!("{}{rest}", lead.saturating_add(by))));
+            let width = if bound.contains(':') { digits } else { 1 };
+            near.extend(
+                [step, -step, step + 1, -step - 1].map(|by| format!("{:0width$}{rest}", lead.saturating_add(by))),
+            );
         }
         near.push((*bound).to_owned());
         // The last field of a time, a date or a duration, or one more decimal place.

@@ -35,6 +35,7 @@ static STANDARDS: &[Standard] = &[
     standard!("soap-envelope", Version::V11.namespace()),
     standard!("soap12-envelope", Version::V12.namespace()),
     standard!("soap-encoding", SOAP_ENCODING),
+    standard!("array-items", "urn:wsmb:array-items"),
     standard!("soap12-encoding", SOAP12_ENCODING),
     standard!("xmlmime", "http://www.w3.org/2005/05/xmlmime"),
     standard!("xmlmime-2004", "http://www.w3.org/2004/11/xmlmime", "xmlmime"),
@@ -49,6 +50,9 @@ static STANDARDS: &[Standard] = &[
 ];
 
 const PUBLISHERS: [&str; 4] = ["w3.org", "schemas.xmlsoap.org", "docs.oasis-open.org", "ws-i.org"];
+
+const REFERENCE_ATTRIBUTES: &str =
+    r#"<xs:attribute name="id" type="xs:ID"/><xs:attribute name="href" type="xs:anyURI"/>"#;
 
 pub(super) fn of_namespace(namespace: &str) -> Option<&'static Standard> {
     STANDARDS.iter().find(|standard| standard.namespace == namespace)
@@ -81,9 +85,9 @@ impl Standard {
         // SOAP 1.1 §5.2.1 gives each simple type an element, and a type that can carry `id` and `href`.
         for name in BUILT_IN_TYPES.split(' ').filter(|_| *namespace == SOAP_ENCODING) {
             // A type may not have both content and an attribute that are IDs.
-            let attributes = if name == "ID" { "" } else { r#"<xs:attributeGroup ref="t:commonAttributes"/>"# };
+            let attributes = if name == "ID" { "" } else { REFERENCE_ATTRIBUTES };
             text += &format!(
-                "<xs:element name=\"{name}\" type=\"t:{name}\"/><xs:complexType name=\"{name}\"><xs:simpleContent>\
+                "<xs:element name=\"{name}\" type=\"xs:{name}\"/><xs:complexType name=\"{name}\"><xs:simpleContent>\
                  <xs:extension base=\"xs:{name}\">{attributes}</xs:extension></xs:simpleContent></xs:complexType>\n"
             );
         }

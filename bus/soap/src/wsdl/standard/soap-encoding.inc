@@ -1,34 +1,43 @@
+<!-- Nothing here refers to its own namespace: zeep would take that as a cue to fetch it from the internet. -->
+<xs:import namespace="urn:wsmb:array-items"/>
 <xs:attribute name="root" type="xs:boolean"/>
 <xs:attribute name="arrayType" type="xs:string"/>
-<xs:attribute name="offset" type="t:arrayCoordinate"/>
-<xs:attribute name="position" type="t:arrayCoordinate"/>
+<xs:attribute name="offset" type="xs:string"/>
+<xs:attribute name="position" type="xs:string"/>
 <xs:simpleType name="arrayCoordinate"><xs:restriction base="xs:string"/></xs:simpleType>
+<xs:simpleType name="base64"><xs:restriction base="xs:base64Binary"/></xs:simpleType>
 <xs:attributeGroup name="commonAttributes">
   <xs:attribute name="id" type="xs:ID"/>
   <xs:attribute name="href" type="xs:anyURI"/>
   <xs:anyAttribute namespace="##other" processContents="lax"/>
 </xs:attributeGroup>
 <xs:attributeGroup name="arrayAttributes">
-  <xs:attribute ref="t:arrayType"/>
-  <xs:attribute ref="t:offset"/>
+  <xs:attribute name="arrayType" type="xs:string" form="qualified"/>
+  <xs:attribute name="offset" type="xs:string" form="qualified"/>
 </xs:attributeGroup>
-<xs:attributeGroup name="arrayMemberAttributes"><xs:attribute ref="t:position"/></xs:attributeGroup>
+<xs:attributeGroup name="arrayMemberAttributes">
+  <xs:attribute name="position" type="xs:string" form="qualified"/>
+</xs:attributeGroup>
 <xs:group name="Array">
   <xs:sequence><xs:any processContents="lax" minOccurs="0" maxOccurs="unbounded"/></xs:sequence>
 </xs:group>
-<xs:element name="Array" type="t:Array"/>
 <xs:complexType name="Array">
-  <xs:group ref="t:Array" minOccurs="0"/>
-  <xs:attributeGroup ref="t:arrayAttributes"/>
-  <xs:attributeGroup ref="t:commonAttributes"/>
+  <xs:group ref="i:items" minOccurs="0" xmlns:i="urn:wsmb:array-items"/>
+  <xs:attribute name="arrayType" type="xs:string" form="qualified"/>
+  <xs:attribute name="offset" type="xs:string" form="qualified"/>
+  <xs:attribute name="id" type="xs:ID"/>
+  <xs:attribute name="href" type="xs:anyURI"/>
+  <xs:anyAttribute namespace="##other" processContents="lax"/>
 </xs:complexType>
 <xs:group name="Struct">
   <xs:sequence><xs:any processContents="lax" minOccurs="0" maxOccurs="unbounded"/></xs:sequence>
 </xs:group>
-<xs:element name="Struct" type="t:Struct"/>
 <xs:complexType name="Struct">
-  <xs:group ref="t:Struct" minOccurs="0"/>
-  <xs:attributeGroup ref="t:commonAttributes"/>
+  <xs:sequence><xs:any processContents="lax" minOccurs="0" maxOccurs="unbounded"/></xs:sequence>
+  <xs:attribute name="id" type="xs:ID"/>
+  <xs:attribute name="href" type="xs:anyURI"/>
+  <xs:anyAttribute namespace="##other" processContents="lax"/>
 </xs:complexType>
-<xs:simpleType name="base64"><xs:restriction base="xs:base64Binary"/></xs:simpleType>
+<xs:element name="Array"/>
+<xs:element name="Struct"/>
 <xs:element name="anyType"/>
