@@ -1,7 +1,13 @@
 //! Finds libxml2 and libxslt, and compiles the C that reads their structures.
 
-const SHIMS: [&str; 5] =
-    ["src/libxml/shim.c", "src/xsd/shim.c", "src/xslt/engine.c", "src/xslt/input.c", "src/xslt/result.c"];
+const SHIMS: [&str; 6] = [
+    "src/libxml/shim.c",
+    "src/xsd/shim.c",
+    "src/xslt/engine.c",
+    "src/xslt/input.c",
+    "src/xslt/result.c",
+    "src/xslt/shortcut.c",
+];
 const LIBRARIES: [(&str, &str); 3] = [("libexslt", "0.8.20"), ("libxslt", "1.1.34"), ("libxml-2.0", "2.9.11")];
 
 fn main() {

@@ -7,6 +7,7 @@
 
 pub(crate) mod reports;
 pub(crate) mod sources;
+pub(crate) mod walk;
 
 use std::borrow::Cow;
 use std::cell::Cell;

@@ -7,9 +7,9 @@
 
 #![allow(unsafe_code)]
 
+mod feed;
 mod invalid;
 mod validator;
-mod walk;
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_void};
@@ -79,7 +79,7 @@ impl Schema {
         ignored: &[Name<'_>],
         binary: &dyn Fn(&str) -> Option<String>,
     ) -> Result<(), Invalid> {
-        walk::validate(self, element, declaration, ignored, binary)
+        feed::validate(self, element, declaration, ignored, binary)
     }
 }
 

@@ -90,14 +90,22 @@ impl<'s> Validator<'s> {
         libxml::enter();
         // SAFETY: the schema is borrowed for as long as the validator lives.
         let raw = NonNull::new(unsafe { wsmb_validator_new(schema.0.as_ptr()) }).ok_or(Refused)?;
-        Ok(Self { raw, tags: Vec::new(), depth: 0, pointers: Vec::new(), text: Vec::new(), schema: PhantomData })
+        Ok(Self {
+            raw,
+            tags: Vec::with_capacity(8),
+            depth: 0,
+            pointers: Vec::new(),
+            text: Vec::with_capacity(128),
+            schema: PhantomData,
+        })
     }
 
     pub fn add_text(&mut self, text: &str) {
         self.text.extend_from_slice(text.as_bytes());
     }
 
-    /// Hands over the text that was added. It comes before each tag.
+    /// Hands over the text that was added. It comes before each start tag.
+    #[inline]
     pub fn flush_text(&mut self) -> Result<(), Refused> {
         if self.text.is_empty() {
             return Ok(());
@@ -110,6 +118,7 @@ impl<'s> Validator<'s> {
         accepted(verdict)
     }
 
+    #[inline]
     pub fn start(
         &mut self,
         name: Name<'_>,
@@ -142,6 +151,7 @@ impl<'s> Validator<'s> {
     }
 
     pub fn end(&mut self) -> Result<(), Refused> {
+        self.flush_text()?;
         self.depth -= 1;
         let tag = &self.tags[self.depth];
         // SAFETY: these are the strings that started the innermost open element.

@@ -22,6 +22,7 @@ void wsmb_on_generic_error(void *unused, const char *format, ...);
 void wsmb_on_report(int is_error, int code, const char *file, int line, const char *message);
 int wsmb_copy_file(const void *files, size_t number, int as_module, xmlDocPtr target);
 int wsmb_number_in_full(double number, char *text, size_t size);
+void wsmb_add_shortcuts(xsltStylesheetPtr style);
 
 /* The files of the stylesheet that this thread is compiling or running. */
 static _Thread_local const void *current_files;
@@ -130,6 +131,7 @@ xsltStylesheetPtr wsmb_xslt_compile(const void *files) {
     xsltStylesheetPtr style = document ? xsltParseStylesheetDoc(document) : NULL;
     if (!style)
         xmlFreeDoc(document);
+    wsmb_add_shortcuts(style);
     current_files = NULL;
     return style;
 }

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
+use crate::libxml::walk::{Event, Tag, Walk};
 use crate::{Document, Kind, Node, NodeId};
 
 #[repr(C)]
@@ -65,26 +66,20 @@ impl Lines {
 /// `target` is an empty `xmlDoc` with a dictionary, and no other thread uses either.
 pub(super) unsafe fn copy(document: &Document, module: Option<&Patches>, target: Raw) -> Option<()> {
     let mut copier = Copier { parent: target, text: Cow::Borrowed(""), module, lines: Lines::default() };
-    let (mut open, mut next) = (document.root(), document.root().first_child());
-    loop {
-        let Some(node) = next else {
-            let Some(parent) = open.parent() else { return Some(()) };
-            copier.end()?;
-            (open, next) = (parent, open.next_sibling());
-            continue;
-        };
-        match node.kind() {
-            Kind::Element if !module.is_some_and(|patches| patches.dropped.contains(&node.id())) => {
-                copier.start(node)?;
-                (open, next) = (node, node.first_child());
-                continue;
+    let mut walk = Walk::inside(document.root());
+    while let Some(event) = walk.next() {
+        match event {
+            Event::Start(tag) if module.is_some_and(|patches| patches.dropped.contains(&tag.element.id())) => {
+                walk.leave()
             }
-            Kind::Text if copier.parent != target => copier.text += node.text(),
-            Kind::Comment | Kind::ProcessingInstruction if module.is_none() => _ = copier.aside(node)?,
-            _ => {}
+            Event::Start(tag) => copier.start(&tag)?,
+            Event::End => copier.end()?,
+            Event::Text(text) if copier.parent != target => copier.text += text,
+            Event::Aside(node) if module.is_none() => _ = copier.aside(node)?,
+            Event::Text(_) | Event::Aside(_) => {}
         }
-        next = node.next_sibling();
     }
+    Some(())
 }
 
 struct Copier<'d> {
@@ -97,29 +92,30 @@ struct Copier<'d> {
 }
 
 impl Copier<'_> {
+    #[inline]
     fn flush_text(&mut self) -> Option<()> {
-        let text = std::mem::take(&mut self.text);
-        if !text.is_empty() {
+        if !self.text.is_empty() {
+            let text = std::mem::take(&mut self.text);
             // SAFETY: the parent is a live node, and the text is copied.
             unsafe { wsmb_add_text(self.parent, span(&text)) }?;
         }
         Some(())
     }
 
-    fn start(&mut self, node: Node<'_>) -> Option<()> {
+    fn start(&mut self, tag: &Tag<'_>) -> Option<()> {
         self.flush_text()?;
-        let name = node.name();
+        let Tag { element: node, name, prefix } = *tag;
         let line = if self.module.is_some() { self.lines.of(node) } else { 0 };
         // SAFETY: the parent is a live node, the new element is its child, and each text is copied.
         unsafe {
             let element = wsmb_add_element(self.parent, span(name.local), line)?;
-            for (prefix, namespace) in node.declarations().into_iter().filter(|(prefix, _)| *prefix != "xml") {
+            for (prefix, namespace) in tag.declarations().into_iter().filter(|(prefix, _)| *prefix != "xml") {
                 wsmb_add_declaration(element, span(prefix), span(namespace))?;
             }
             if !name.namespace.is_empty() {
-                wsmb_set_prefix(element, span(node.prefix()))?;
+                wsmb_set_prefix(element, span(prefix))?;
             }
-            for (position, attribute) in node.attributes().into_iter().enumerate() {
+            for (position, attribute) in tag.attributes().into_iter().enumerate() {
                 let patched = self.module.and_then(|patches| patches.attributes.get(&(node.id(), position)));
                 let value = patched.map_or(attribute.value, String::as_str);
                 wsmb_add_attribute(element, span(attribute.prefix), span(attribute.name.local), span(value))?;

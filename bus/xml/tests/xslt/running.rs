@@ -33,6 +33,22 @@ fn text_and_cdata_are_one_node_and_xml_id_is_an_id() {
 }
 
 #[test]
+fn the_value_of_a_plain_path_is_its_string_from_every_kind_of_node() {
+    let input = "<r xmlns:p='urn:my' xmlns:my='urn:other' xml:lang='en'><?a pi?><ab>0</ab><a/><my:a>1</my:a>
+        <a b='' p:b='2'><c>3</c></a><a b='4'><b>5<i>6</i></b><b>7</b></a><p:a><b>&lt;8</b><a-1.x>9</a-1.x></p:a>
+        <a xmlns='urn:my'><b>10</b><c><!--11--></c><é xmlns=''>12</é></a></r>";
+    let paths = "a ab r/ab a/b a/c b c @b a/@b a/@my:b my:a/b my:a/my:b my:a/my:c my:a/a-1.x my:a/é @xml:lang a/@b/.. \
+                 a//b my:* child::a gone/b";
+    for path in paths.split(' ') {
+        let everywhere = |expression: &str| {
+            let each = "<xsl:for-each select='/ | //node() | //@* | /r/namespace::*'>";
+            run(&format!("{each}[{}]</xsl:for-each>", value_of(expression)), input).unwrap()
+        };
+        assert_eq!(everywhere(path), everywhere(&format!("string({path})")), "{path}");
+    }
+}
+
+#[test]
 fn white_space_is_stripped_only_where_the_stylesheet_asks() {
     let stylesheet = load(&format!("<xsl:strip-space elements='a'/>{}", on_root("<xsl:copy-of select='.'/>"))).unwrap();
     assert_eq!(apply(&stylesheet, "<a> <b> </b> </a>").unwrap(), "<a><b> </b></a>");
