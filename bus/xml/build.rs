@@ -1,9 +1,11 @@
 //! Finds libxml2 and libxslt, and compiles the C that reads their structures.
 
-const SHIMS: [&str; 6] = [
+const SHIMS: [&str; 8] = [
+    "src/libxml/memory.c",
     "src/libxml/shim.c",
     "src/xsd/shim.c",
     "src/xslt/engine.c",
+    "src/xslt/function_body.c",
     "src/xslt/input.c",
     "src/xslt/result.c",
     "src/xslt/shortcut.c",
@@ -20,7 +22,7 @@ fn main() {
     for (name, version) in LIBRARIES {
         find(name, version, true);
     }
-    for shim in SHIMS {
+    for shim in SHIMS.iter().chain(&["src/xslt/shim.h"]) {
         println!("cargo::rerun-if-changed={shim}");
     }
 }

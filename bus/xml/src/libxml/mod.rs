@@ -14,14 +14,16 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Once;
 
-use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc};
+use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc, mi_usable_size};
 
 unsafe extern "C" {
-    fn wsmb_start_process(
+    fn wsmb_use_allocator(
         release: unsafe extern "C" fn(*mut c_void),
         allocate: unsafe extern "C" fn(usize) -> *mut c_void,
         reallocate: unsafe extern "C" fn(*mut c_void, usize) -> *mut c_void,
+        size_of: unsafe extern "C" fn(*const c_void) -> usize,
     );
+    fn wsmb_start_process();
     fn wsmb_start_thread();
 }
 
@@ -31,7 +33,10 @@ pub(crate) fn enter() {
     thread_local!(static THREAD: Cell<bool> = const { Cell::new(false) });
     if !THREAD.replace(true) {
         // SAFETY: libxml2 has allocated nothing yet, and other threads wait here until it is set up.
-        PROCESS.call_once(|| unsafe { wsmb_start_process(mi_free, mi_malloc, mi_realloc) });
+        PROCESS.call_once(|| unsafe {
+            wsmb_use_allocator(mi_free, mi_malloc, mi_realloc, mi_usable_size);
+            wsmb_start_process();
+        });
         // SAFETY: this sets the error handlers, which libxml2 keeps for each thread.
         unsafe { wsmb_start_thread() };
     }

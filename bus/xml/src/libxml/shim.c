@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include <libxml/globals.h>
 #include <libxml/parser.h>
@@ -61,14 +60,7 @@ static xmlParserInputPtr load_from_memory(const char *uri, const char *public_id
     return input;
 }
 
-static char *duplicate(const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = xmlMalloc(size);
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
-void wsmb_start_process(xmlFreeFunc release, xmlMallocFunc allocate, xmlReallocFunc reallocate) {
-    xmlMemSetup(release, allocate, reallocate, duplicate);
+void wsmb_start_process(void) {
     xmlInitParser();
     /* Left to its first use, this would race between threads. */
     xmlSchemaInitTypes();

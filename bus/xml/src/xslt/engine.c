@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include <libxml/xpathInternals.h>
 
@@ -15,14 +14,10 @@
 #include <libxslt/variables.h>
 #include <libxslt/xsltutils.h>
 
+#include "shim.h"
+
 /* Codes for reports; engine.rs has the same. */
 enum { TERMINATED = -1, TOO_DEEP = -2 };
-
-void wsmb_on_generic_error(void *unused, const char *format, ...);
-void wsmb_on_report(int is_error, int code, const char *file, int line, const char *message);
-int wsmb_copy_file(const void *files, size_t number, int as_module, xmlDocPtr target);
-int wsmb_number_in_full(double number, char *text, size_t size);
-void wsmb_add_shortcuts(xsltStylesheetPtr style);
 
 /* The files of the stylesheet that this thread is compiling or running. */
 static _Thread_local const void *current_files;
@@ -42,6 +37,8 @@ static xmlDocPtr load_file(const xmlChar *uri, xmlDictPtr names, int options, vo
     xmlDocPtr document = sscanf((const char *)uri, "wsmb:%zu", &number) == 1 ? new_document(names) : NULL;
     if (document && wsmb_copy_file(current_files, number, type != XSLT_LOAD_DOCUMENT, document)) {
         document->URL = xmlStrdup(uri);
+        if (type != XSLT_LOAD_DOCUMENT)
+            wsmb_wrap_function_bodies(document);
         return document;
     }
     xmlFreeDoc(document);
@@ -102,10 +99,18 @@ static void on_message(void *data, const char *format, ...) {
     wsmb_on_report(1, code, NULL, 0, message);
 }
 
+static void on_too_much_memory(void *data) {
+    xsltTransformContextPtr run = data;
+    wsmb_on_report(1, 0, NULL, 0, "it takes more memory than a transform may");
+    run->state = XSLT_STATE_STOPPED;
+    run->xpathCtxt->opLimit = 1;
+}
+
 void wsmb_xslt_start(void) {
     xsltSetGenericErrorFunc(NULL, wsmb_on_generic_error);
     xsltInit();
     exsltRegisterAll();
+    wsmb_register_function_body();
     xsltSetLoaderFunc(load_file);
     xsltUnregisterExtModuleElement(BAD_CAST "document", EXSLT_COMMON_NAMESPACE);
     xsltUnregisterExtModuleElement(BAD_CAST "debug", XSLT_LIBXSLT_NAMESPACE);
@@ -161,9 +166,11 @@ xsltTransformContextPtr wsmb_run_new(xsltStylesheetPtr style, int depth, unsigne
     return run;
 }
 
-xmlDocPtr wsmb_run_apply(xsltTransformContextPtr run, const void *files, xmlDocPtr input) {
+xmlDocPtr wsmb_run_apply(xsltTransformContextPtr run, const void *files, xmlDocPtr input, ptrdiff_t memory) {
     current_files = files;
+    wsmb_watch_memory(memory, on_too_much_memory, run);
     xmlDocPtr result = xsltApplyStylesheetUser(run->style, input, NULL, NULL, NULL, run);
+    wsmb_watch_memory(0, NULL, NULL);
     /* This is the first report only after a terminating xsl:message that has no text. */
     if (run->state == XSLT_STATE_STOPPED)
         wsmb_on_report(1, TERMINATED, NULL, 0, "");

@@ -29,7 +29,7 @@ unsafe extern "C" {
         steps: c_ulong,
         input: &mut Option<Raw>,
     ) -> Option<Raw>;
-    fn wsmb_run_apply(run: Raw, files: *const c_void, input: Raw) -> Option<Raw>;
+    fn wsmb_run_apply(run: Raw, files: *const c_void, input: Raw, memory: isize) -> Option<Raw>;
 
     fn xsltExtModuleFunctionLookup(name: *const c_char, namespace: *const c_char) -> *const c_void;
     fn xsltQuoteOneUserParam(run: Raw, name: *const c_char, value: *const c_char) -> c_int;
@@ -82,12 +82,18 @@ pub(super) struct Bounds {
     depth: c_int,
     instructions: c_ulong,
     steps: c_ulong,
+    memory: isize,
 }
 
 impl Bounds {
     pub fn new(depth: i32, input_size: usize) -> Self {
         let allow = |base: c_ulong, per_byte| base.saturating_add((input_size as c_ulong).saturating_mul(per_byte));
-        Self { depth, instructions: allow(10_000_000, 4), steps: allow(500_000_000, 100) }
+        Self {
+            depth,
+            instructions: allow(10_000_000, 4),
+            steps: allow(500_000_000, 100),
+            memory: allow(512 << 20, 100).try_into().unwrap_or(isize::MAX),
+        }
     }
 }
 
@@ -147,7 +153,7 @@ impl Compiled {
         files: &Files,
         document: &Document,
         arguments: &[(&str, String)],
-        Bounds { depth, instructions, steps }: Bounds,
+        Bounds { depth, instructions, steps, memory }: Bounds,
     ) -> Result<Output, Stopped> {
         enter();
         let no_memory = || Stopped::Failed(None, "out of memory".into());
@@ -162,7 +168,7 @@ impl Compiled {
             for (name, value) in arguments {
                 xsltQuoteOneUserParam(context, c_string(name).as_ptr(), c_string(value).as_ptr());
             }
-            run.result = wsmb_run_apply(context, ptr::from_ref(files).cast(), input);
+            run.result = wsmb_run_apply(context, ptr::from_ref(files).cast(), input, memory);
             run
         };
         // libxslt carries on after some errors, and leaves a result that lacks a part.

@@ -73,7 +73,7 @@ void *wsmb_add_text(xmlNodePtr parent, span text) {
 }
 
 void *wsmb_add_comment(xmlNodePtr parent, span text) {
-    return fill(append(parent, XML_COMMENT_NODE, xmlStringComment), text);
+    return fill(link_last(parent, xmlNewDocComment(parent->doc, NULL)), text);
 }
 
 void *wsmb_add_instruction(xmlNodePtr parent, span target, span text) {

@@ -20,7 +20,8 @@
 //! # Bounds
 //!
 //! Instructions nest 30,000 deep, which lets a template with an `xsl:choose` call itself over 10,000 times. A transform
-//! may run 10 million instructions and 500 million XPath steps, and 4 and 100 more for each byte of its input.
+//! may run 10 million instructions and 500 million XPath steps, and hold 512 MiB. Each byte of its input adds 4
+//! instructions, 100 steps and 100 bytes to that.
 
 mod engine;
 mod entities;

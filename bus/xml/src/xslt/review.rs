@@ -46,6 +46,9 @@ impl Review<'_> {
         } else if name.namespace == XSLT {
             self.instruction(element)?;
         } else if element.is(EXSLT_FUNCTIONS, "function") {
+            if !is_extension(element) {
+                return Err(self.error(format!("add {} to extension-element-prefixes", element.prefix())));
+            }
             self.declare(Sort::Function, element)?;
         } else if element.is(EXSLT_FUNCTIONS, "result") {
             self.attributes(element, |attribute| {

@@ -8,6 +8,8 @@
 #include <libxslt/imports.h>
 #include <libxslt/transform.h>
 
+#include "shim.h"
+
 #define MOST_STEPS 32
 
 /* One name test. Without a prefix, it has no URI. */

@@ -98,3 +98,26 @@ fn runaway_work_is_stopped() {
     ));
     assert!(cause.contains("more steps"), "{cause}");
 }
+
+#[test]
+fn runaway_memory_is_stopped() {
+    let body = "<xsl:copy-of select='a'/><xsl:apply-templates select='/'/>";
+    let cause = failure(run(body, &format!("<a>{}</a>", "<b/>".repeat(30_000))));
+    assert!(cause.contains("more memory"), "{cause}");
+}
+
+#[test]
+fn a_function_that_writes_to_the_result_fails_the_transform() {
+    let function = "<func:function name='my:f'><xsl:copy-of select='/a'/></func:function>";
+    let stylesheet = load(&format!("{function}{}", on_root(&value_of("my:f()")))).unwrap();
+    assert!(failure(apply(&stylesheet, "<a>private</a>")).ends_with("use func:result"));
+}
+
+/// Runs the tests that fail in the most ways as a process of their own, to see what the libraries print.
+#[test]
+fn nothing_is_printed_to_stderr() {
+    let tests = ["refusals::", "running::any_run_time_error", "running::only_a_terminating", "a_function_that_writes"];
+    let child = std::process::Command::new(std::env::current_exe().unwrap()).args(tests).output().unwrap();
+    assert!(child.status.success() && String::from_utf8_lossy(&child.stdout).contains("a_function_that_writes"));
+    assert_eq!(String::from_utf8_lossy(&child.stderr), "");
+}
