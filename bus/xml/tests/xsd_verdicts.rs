@@ -50,6 +50,8 @@ fn identity_constraints_are_enforced() {
         ("<empty ref='02'/><empty key='1'/><empty key='2'/>", VALID),
         ("<empty key='1'/><int>1</int><empty key='01'/>", "identity-constraint"),
         ("<empty key='1'/><empty ref='2'/>", "identity-constraint"),
+        ("<empty key='1' ref='1'/><three>abc</three><any><three>abd<x/></three></any>", "identity-constraint"),
+        ("<empty key='1' ref='1'/><three>abc</three><three><x/></three>", "unexpected-element"),
         ("<three>abc</three><three>abd</three>", VALID),
         ("<three>abc</three><three>a<![CDATA[bc]]></three>", "identity-constraint"),
     ]);

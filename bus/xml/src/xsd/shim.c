@@ -8,6 +8,7 @@ typedef struct {
     xmlSchemaSAXPlugPtr plug;
     xmlSAXHandlerPtr events;
     void *receiver;
+    int depth;
 } validator;
 
 xmlSchemaPtr wsmb_schema_compile(const char *uri) {
@@ -19,6 +20,10 @@ xmlSchemaPtr wsmb_schema_compile(const char *uri) {
 
 void wsmb_validator_free(validator *self) {
     xmlSchemaSAXUnplug(self->plug);
+    /* Unplugging inside an element moves the state of its identity constraints to a cache that only the next
+       unplugging frees. */
+    if (self->depth > 0)
+        xmlSchemaSAXUnplug(xmlSchemaSAXPlug(self->context, &self->events, &self->receiver));
     xmlSchemaFreeValidCtxt(self->context);
     xmlFree(self);
 }
@@ -39,6 +44,7 @@ validator *wsmb_validator_new(xmlSchemaPtr schema) {
 
 int wsmb_validator_start(validator *self, const xmlChar *local, const xmlChar *uri, int binding_count,
                          const xmlChar **bindings, int attribute_count, const xmlChar **attributes) {
+    self->depth++;
     self->events->startElementNs(self->receiver, local, NULL, uri, binding_count, bindings, attribute_count, 0,
                                  attributes);
     return xmlSchemaIsValid(self->context);
@@ -51,5 +57,7 @@ int wsmb_validator_text(validator *self, const xmlChar *text, int length) {
 
 int wsmb_validator_end(validator *self, const xmlChar *local, const xmlChar *uri) {
     self->events->endElementNs(self->receiver, local, NULL, uri);
-    return xmlSchemaIsValid(self->context);
+    int valid = xmlSchemaIsValid(self->context);
+    self->depth -= valid == 1;
+    return valid;
 }
