@@ -187,3 +187,13 @@ fn a_root_that_is_no_schema_is_an_error() {
     }
     assert!(Schema::compile("urn:absent", &BTreeMap::new()).is_err());
 }
+
+#[test]
+fn an_ignored_attribute_is_ignored_on_the_top_element_only() {
+    let schema = compile(ORDER).unwrap();
+    let (order, ignored) = (Name::new("urn:t", "order"), [Name::new("", "role")]);
+    let check = |text| schema.validate_without(parse(text).element(), order, &ignored, &|_| None);
+    assert_eq!(check("<order xmlns='urn:t' role='a'><count>1</count></order>"), Ok(()));
+    let inner = check("<order xmlns='urn:t'><count role='a'>1</count></order>");
+    assert_eq!(inner.unwrap_err().rule, "unexpected-attribute");
+}
