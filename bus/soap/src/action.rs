@@ -37,7 +37,9 @@ impl Envelope {
         let plain = self.version().media_type();
         let action = Some(action).filter(|action| !action.is_empty() && self.version() == Version::V12);
         let with_action = |media: String| MediaType(&media).with("action", action);
-        let (outer, xml) = (self.payload().media(), self.xml_media());
+        let same =
+            if self.charset_overridden { self.encode(self.decoded.text.clone(), true) } else { Changes::default() };
+        let (outer, xml) = (self.payload().media(), same.xml_type.as_deref().map_or(self.xml_media(), MediaType));
         let (xml_type, package_type) = if xml.is(XOP) {
             let nested = with_action(plain.to_owned());
             let xml_type = MediaType(&xml.with("action", None)).with("type", Some(&nested));
@@ -46,10 +48,6 @@ impl Envelope {
             let package_type = MediaType(&outer.with("start-info", None)).with("type", Some(plain));
             (with_action(xml.with_essence(plain)), package_type)
         };
-        self.repack(Changes {
-            xml_type: Some(xml_type),
-            package_type: Some(with_action(package_type)),
-            ..Changes::default()
-        })
+        self.repack(Changes { xml_type: Some(xml_type), package_type: Some(with_action(package_type)), ..same })
     }
 }

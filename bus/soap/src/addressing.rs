@@ -16,6 +16,13 @@ pub struct Addressing<'d> {
     pub actions: Vec<Node<'d>>,
 }
 
+impl Addressing<'_> {
+    /// The namespace of the MessageID.
+    pub fn namespace(&self) -> Option<&'static str> {
+        NAMESPACES.into_iter().find(|namespace| self.message_id.is_some_and(|id| id.name().namespace == *namespace))
+    }
+}
+
 impl Envelope {
     pub fn addressing(&self) -> Addressing<'_> {
         let mut found = Addressing::default();

@@ -1,9 +1,11 @@
 //! A message's bytes and the Content-Type that describes them, always made together.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 use wsmb_xml::{Edits, Text, relabel_as_utf8};
 
-use crate::mime::{Package, Part};
+use crate::mime::{self, Package, Part};
 use crate::{Envelope, MediaType, ReadError, Version};
 
 #[derive(Debug, Clone, Default)]
@@ -64,6 +66,16 @@ impl Envelope {
     pub fn edited(&self, edits: Edits) -> Payload {
         let ascii = edits.adds_only_ascii();
         self.repack(self.encode(edits.apply(self.document().text()).into(), ascii))
+    }
+
+    /// Like [`Envelope::edited`], and without the attachments whose last reference the edits remove.
+    pub fn pruned(&self, edits: Edits) -> Payload {
+        let text = edits.apply(self.document().text());
+        let mut orphans: HashSet<String> = self.attachment_references().map(|(_, id)| id).collect();
+        if !orphans.is_empty() {
+            mime::references(&text).for_each(|(_, id)| drop(orphans.take(&id)));
+        }
+        self.reduced(text, &|id| orphans.contains(id))
     }
 
     /// The payload with `text`, which was cut from this envelope's, and without the attachments whose Content-ID

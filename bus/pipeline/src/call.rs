@@ -1,0 +1,56 @@
+//! What belongs to one call and cannot be stored with its message.
+
+use std::any::Any;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Work on more bytes than this would hold up other connections for a millisecond or more.
+const LARGE: usize = 256 << 10;
+
+/// A channel's own state for the caller's connection.
+pub type Connection = dyn Any + Send + Sync;
+
+/// The way that a request came in.
+pub trait Entrance: Send + Sync {
+    /// Whether `address` names this entrance.
+    fn is_named_by(&self, address: &str) -> bool;
+}
+
+#[derive(Default)]
+pub struct Call<'a> {
+    pub entrance: Option<&'a dyn Entrance>,
+    /// Absent where messages no longer travel one for one with the caller's requests.
+    pub connection: Option<&'a Connection>,
+    heavy: Option<&'a AtomicBool>,
+}
+
+impl<'a> Call<'a> {
+    /// `heavy` must be the flag given to [`Call::drive`].
+    pub fn new(entrance: Option<&'a dyn Entrance>, connection: Option<&'a Connection>, heavy: &'a AtomicBool) -> Self {
+        Self { entrance, connection, heavy: Some(heavy) }
+    }
+
+    /// The same call, for sends that must not use the caller's connection.
+    pub fn detached(&self) -> Self {
+        Self { connection: None, ..*self }
+    }
+
+    /// Runs all the work of this call, moving it off the I/O threads once it has turned out to be large.
+    pub async fn drive<F: Future>(&self, work: F) -> F::Output {
+        let mut work = pin!(work);
+        poll_fn(|task| match self.heavy.is_some_and(|heavy| heavy.load(Relaxed)) {
+            true => tokio::task::block_in_place(|| work.as_mut().poll(task)),
+            false => work.as_mut().poll(task),
+        })
+        .await
+    }
+
+    /// Announces work on so many bytes.
+    pub async fn expect_work(&self, bytes: usize) {
+        if bytes > LARGE && self.heavy.is_some_and(|heavy| !heavy.swap(true, Relaxed)) {
+            tokio::task::yield_now().await;
+        }
+    }
+}

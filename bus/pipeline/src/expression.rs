@@ -1,0 +1,77 @@
+//! XPath over a message, with the bus's variables and headers bound.
+
+use wsmb_soap::Envelope;
+use wsmb_xml::xpath::{Environment, Item, Scalar, XPath};
+
+use crate::{Failure, Message};
+
+#[derive(Debug)]
+pub struct Expression(XPath);
+
+impl Expression {
+    /// The variables that every message has.
+    pub const BUILT_IN: [&str; 7] = ["id", "service", "operation", "action", "caller", "part", "parts"];
+
+    pub fn new(xpath: XPath) -> Self {
+        Self(xpath)
+    }
+
+    pub fn source(&self) -> &str {
+        self.0.source()
+    }
+
+    pub fn selects_nodes(&self) -> bool {
+        self.0.selects_nodes()
+    }
+
+    pub fn holds(&self, message: &Message) -> Result<bool, Failure> {
+        Bindings::of(message).map(|bound| self.0.boolean(bound.envelope.document().root(), &bound))
+    }
+
+    pub fn value(&self, message: &Message) -> Result<Scalar, Failure> {
+        Bindings::of(message).map(|bound| self.0.scalar(bound.envelope.document().root(), &bound))
+    }
+
+    pub fn select<'m>(&self, message: &'m Message) -> Result<Vec<Item<'m>>, Failure> {
+        Bindings::of(message).map(|bound| self.0.select(bound.envelope.document().root(), &bound))
+    }
+}
+
+struct Bindings<'m> {
+    message: &'m Message,
+    envelope: &'m Envelope,
+}
+
+impl<'m> Bindings<'m> {
+    fn of(message: &'m Message) -> Result<Self, Failure> {
+        Ok(Self { message, envelope: message.envelope()? })
+    }
+}
+
+impl Environment for Bindings<'_> {
+    fn soap_namespace(&self) -> &str {
+        self.envelope.version().namespace()
+    }
+
+    fn variable(&self, name: &str) -> Option<Scalar> {
+        let context = &self.message.context;
+        let text = |text: Option<&str>| text.map(|text| Scalar::Text(text.to_owned()));
+        let (position, count) = context.part.unwrap_or((1, 1));
+        match name {
+            "id" => text(Some(&context.id)),
+            "service" => text(context.service.as_deref()),
+            "operation" => text(context.operation.as_deref().or(context.element.as_deref())),
+            "action" => Some(Scalar::Text(self.message.action())),
+            "part" => Some(Scalar::Number(position as f64)),
+            "parts" => Some(Scalar::Number(count as f64)),
+            _ => context.variables.iter().find(|(own, _)| **own == *name).map(|(_, value)| value.clone()),
+        }
+    }
+
+    fn header(&self, name: &str) -> Option<String> {
+        let values = self.message.headers.get_all(name).into_iter();
+        values
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            .reduce(|all, more| all + ", " + &more)
+    }
+}

@@ -1,0 +1,41 @@
+//! The one place where a failure becomes a SOAP fault.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use wsmb_soap::{FAULT_NAMESPACE, Fault, FaultCode, Payload};
+use wsmb_xml::{QName, escape_text};
+
+use crate::{Blame, Bounds, Code, Context, Failure, Message, Sent};
+
+/// The fault that tells the caller of `context` about a failure, in the caller's SOAP version.
+pub fn fault_reply(failure: &Failure, context: Context, bounds: &Arc<Bounds>) -> Message {
+    let (version, id) = (context.version, escape_text(&context.id));
+    let code = match failure.blame {
+        _ if failure.code == Code::VersionMismatch => FaultCode::VersionMismatch,
+        Blame::Sender => FaultCode::Sender,
+        Blame::Receiver => FaultCode::Receiver,
+    };
+    let (name, sent) = (failure.code.as_str(), failure.sent.as_str());
+    let fault = Fault {
+        code,
+        subcodes: vec![QName::new(FAULT_NAMESPACE, name)],
+        reason: failure.reason.clone(),
+        language: None,
+        actor: None,
+        detail: Some(format!(
+            "<failure xmlns=\"{FAULT_NAMESPACE}\"><code>{name}</code><messageId>{id}</messageId>\
+             <sent>{sent}</sent>{}</failure>",
+            failure.detail
+        )),
+    };
+    let header = context.addressing.map_or(String::new(), |wsa| {
+        let action = if wsa.contains("w3.org") { "soap/fault" } else { "fault" };
+        format!("<Action xmlns=\"{wsa}\">{wsa}/{action}</Action><RelatesTo xmlns=\"{wsa}\">{id}</RelatesTo>")
+    });
+    // Clients and proxies take 503 as leave to send again, so it is kept for requests that no back end has seen.
+    let status = failure.code.status().filter(|&status| status != 503 || failure.sent == Sent::No);
+    let status =
+        StatusCode::from_u16(status.unwrap_or(code.status(version))).expect("the catalogue's statuses are valid");
+    Message::made(status, Payload::new(version, fault.envelope(version, &header)), context, bounds)
+}

@@ -1,0 +1,32 @@
+//! The way of a message through a service. Start reading at [`Service`].
+
+mod call;
+mod context;
+mod destination;
+mod dispatch;
+mod endpoint;
+mod expression;
+mod failure;
+mod fault;
+mod gather;
+mod memory;
+mod message;
+mod metrics;
+pub mod options;
+mod rewrite;
+mod service;
+mod step;
+
+pub use call::{Call, Connection, Entrance};
+pub use context::Context;
+pub use destination::{Destination, Outcome, Target, Targets, Verdict};
+pub use dispatch::{Delivery, Direct, Dispatch};
+pub use endpoint::Endpoint;
+pub use expression::Expression;
+pub use failure::{Blame, Code, Failure, Sent};
+pub use fault::fault_reply;
+pub use memory::{Bounds, Direction, Lease};
+pub use message::{Message, Received, SOAP_ACTION, Spelling, is_hop_by_hop};
+pub use metrics::{Meter, Metrics, Owner};
+pub use service::{Admission, Operations, Plan, Service};
+pub use step::{Flow, Stage, Step, Steps};

@@ -1,0 +1,204 @@
+//! A request or a reply. The bytes are the message; the tree is a view that is built when first needed.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use http::{Extensions, HeaderMap, HeaderName, HeaderValue, StatusCode};
+use wsmb_soap::{Class, Envelope, Payload, Version, unquote_action};
+
+use crate::{Bounds, Code, Context, Direction, Failure, Lease};
+
+pub static SOAP_ACTION: HeaderName = HeaderName::from_static("soapaction");
+
+#[derive(Debug, Clone)]
+pub struct Message {
+    /// End-to-end headers. Those that describe the bytes are kept in step with them.
+    pub headers: HeaderMap,
+    /// What the channel that received the message wants back when it sends it, such as the spelling of headers.
+    pub extensions: Extensions,
+    /// Only a reply has one.
+    pub status: Option<StatusCode>,
+    pub context: Context,
+    content: Arc<Content>,
+}
+
+#[derive(Debug)]
+struct Content {
+    /// As it travels: still compressed, if it came so.
+    wire: Bytes,
+    payload: Payload,
+    charset: Option<Arc<str>>,
+    envelope: OnceLock<Result<Envelope, Failure>>,
+    class: OnceLock<Class>,
+    lease: Lease,
+}
+
+/// Among a message's extensions: the names of headers that the bus added, as they are to be written.
+#[derive(Debug, Clone, Default)]
+pub struct Spelling(pub Vec<String>);
+
+/// A body as a channel read it.
+#[derive(Debug)]
+pub struct Received {
+    pub wire: Bytes,
+    /// `wire` with its Content-Encoding undone.
+    pub plain: Bytes,
+    /// Overrules the message's own charset labels.
+    pub charset: Option<Arc<str>>,
+    /// Covers `wire` and `plain`.
+    pub lease: Lease,
+}
+
+impl Content {
+    fn new(content_type: String, body: Received) -> Arc<Self> {
+        let Received { wire, plain, charset, lease } = body;
+        let payload = Payload { content_type, bytes: plain };
+        Arc::new(Self { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease })
+    }
+}
+
+/// Keeps the memory lease alive until the last byte has been written.
+struct Wire(Arc<Content>);
+
+impl AsRef<[u8]> for Wire {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.wire
+    }
+}
+
+impl Message {
+    pub fn received(status: Option<StatusCode>, headers: HeaderMap, body: Received, context: Context) -> Self {
+        let content_type = headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let content = Content::new(content_type.unwrap_or_default().into_owned(), body);
+        Self { headers, extensions: Extensions::new(), status, context, content }
+    }
+
+    /// A small reply of the bus's own.
+    pub fn made(status: StatusCode, payload: Payload, context: Context, bounds: &Arc<Bounds>) -> Self {
+        let content_type = HeaderValue::try_from(payload.content_type).ok().filter(|value| !value.is_empty());
+        let headers = content_type.into_iter().map(|value| (CONTENT_TYPE, value)).collect();
+        let lease = bounds.lease(Direction::Reply);
+        let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
+        Self::received(Some(status), headers, body, context)
+    }
+
+    /// Sets a header. If the message does not have it yet, it leaves spelled as `name` is.
+    pub fn set_header(&mut self, name: &str, value: &str) -> Result<(), Failure> {
+        let unfit =
+            || Failure::new(Code::StepFailed, format!("the value for {name} holds a character that a header cannot"));
+        let (key, value) = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok()).ok_or_else(unfit)?;
+        if self.headers.insert(key, value).is_none() {
+            self.extensions.get_or_insert_default::<Spelling>().0.push(name.to_owned());
+        }
+        Ok(())
+    }
+
+    /// The bytes to send.
+    pub fn wire(&self) -> Bytes {
+        Bytes::from_owner(Wire(self.content.clone()))
+    }
+
+    pub fn payload(&self) -> &Payload {
+        &self.content.payload
+    }
+
+    pub fn bounds(&self) -> &Arc<Bounds> {
+        self.content.lease.bounds()
+    }
+
+    /// A lease for memory that working on this message takes.
+    pub fn lease(&self) -> Lease {
+        self.bounds().lease(if self.status.is_some() { Direction::Reply } else { Direction::Request })
+    }
+
+    /// Checks the message, once, and gives its tree.
+    pub fn envelope(&self) -> Result<&Envelope, Failure> {
+        let Content { payload, charset, lease, envelope, .. } = &*self.content;
+        let limits = self.bounds().for_reading();
+        let read = || Envelope::read(payload.clone(), charset.as_deref(), limits, |bytes| lease.grow(bytes));
+        envelope.get_or_init(read).as_ref().map_err(Failure::clone)
+    }
+
+    /// What kind of message this is. It reads no further than it must.
+    pub fn class(&self) -> Class {
+        *self.content.class.get_or_init(|| match self.content.envelope.get() {
+            Some(Ok(envelope)) if envelope.fault().is_some() => Class::Fault,
+            Some(Ok(_)) => Class::Envelope,
+            _ => Class::of(self.payload(), self.bounds().limits.mime_parts),
+        })
+    }
+
+    pub fn is_soap(&self) -> bool {
+        matches!(self.class(), Class::Envelope | Class::Fault)
+    }
+
+    /// Every action that the message claims, the one proper to its SOAP version first.
+    pub fn actions(&self) -> Vec<Cow<'_, str>> {
+        let Ok(envelope) = self.envelope() else { return Vec::new() };
+        let headers =
+            self.headers.get_all(&SOAP_ACTION).into_iter().map(|value| match str::from_utf8(value.as_bytes()) {
+                Ok(text) => unquote_action(text),
+                Err(_) => unquote_action(&String::from_utf8_lossy(value.as_bytes())).into_owned().into(),
+            });
+        let mut actions = envelope.action_parameters();
+        let at = if envelope.version() == Version::V11 { 0 } else { actions.len() };
+        actions.splice(at..at, headers);
+        actions.extend(envelope.addressing().actions.iter().map(|action| match action.text() {
+            Cow::Borrowed(text) => Cow::Borrowed(text.trim()),
+            Cow::Owned(text) => Cow::Owned(text.trim().to_owned()),
+        }));
+        actions.retain(|action| !action.is_empty());
+        actions
+    }
+
+    pub fn action(&self) -> String {
+        self.actions().into_iter().next().unwrap_or_default().into_owned()
+    }
+
+    /// This message with other bytes, which are checked like any request's.
+    pub(crate) fn with_payload(&self, payload: Payload) -> Result<Self, Failure> {
+        self.bounds().check_size(payload.bytes.len())?;
+        let lease = self.lease();
+        lease.grow(payload.bytes.len())?;
+        let mut headers = self.headers.clone();
+        for stale in [CONTENT_ENCODING.as_str(), "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
+            headers.remove(stale);
+        }
+        if payload.content_type != self.payload().content_type {
+            let unfit = |_| Failure::new(Code::StepFailed, "the action holds a character that a header cannot");
+            headers.insert(CONTENT_TYPE, HeaderValue::try_from(&payload.content_type).map_err(unfit)?);
+        }
+        let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
+        let content = Content::new(payload.content_type, body);
+        let changed = Self {
+            headers,
+            extensions: self.extensions.clone(),
+            status: self.status,
+            context: self.context.clone(),
+            content,
+        };
+        changed.envelope()?;
+        Ok(changed)
+    }
+}
+
+/// Whether a header belongs to one connection or its framing, so that no message carries it.
+pub fn is_hop_by_hop(name: &HeaderName) -> bool {
+    matches!(
+        name.as_str(),
+        "connection"
+            | "content-length"
+            | "expect"
+            | "host"
+            | "keep-alive"
+            | "proxy-authenticate"
+            | "proxy-authorization"
+            | "proxy-connection"
+            | "te"
+            | "trailer"
+            | "transfer-encoding"
+            | "upgrade"
+    )
+}

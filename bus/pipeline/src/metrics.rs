@@ -1,0 +1,173 @@
+//! Every Prometheus metric. Labels come from the configuration and the contract, never from a message.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus::core::Collector;
+use prometheus::{
+    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, PullingGauge,
+    Registry, TextEncoder,
+};
+
+use crate::{Blame, Bounds, Code, Context, Failure, Outcome, Stage, Verdict};
+
+const CALL_BUCKETS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
+const STEP_BUCKETS: [f64; 9] = [0.00001, 0.00005, 0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
+const OUTCOMES: [&str; 6] = ["success", "fault", "error", "dropped", "rejected", "failed"];
+
+/// Whose list a step stands in.
+#[derive(Debug, Clone, Copy)]
+pub enum Owner<'a> {
+    Service(&'a str),
+    Destination(&'a str),
+}
+
+#[derive(Clone)]
+pub struct Metrics {
+    registry: Registry,
+    messages: IntCounterVec,
+    message_duration: HistogramVec,
+    in_flight: IntGaugeVec,
+    faults: IntCounterVec,
+    invalid: IntCounterVec,
+    step_duration: HistogramVec,
+    step_failures: IntCounterVec,
+    attempts: IntCounterVec,
+    attempt_duration: HistogramVec,
+}
+
+fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
+    let metric = metric.expect("metric names and labels are valid");
+    registry.register(Box::new(metric.clone())).expect("each metric is registered once");
+    metric
+}
+
+impl Metrics {
+    pub fn new(bounds: &Arc<Bounds>) -> Self {
+        let registry = Registry::new();
+        let counter =
+            |name, help, labels: &[&str]| register(&registry, IntCounterVec::new(Opts::new(name, help), labels));
+        let gauge = |name, help, labels: &[&str]| register(&registry, IntGaugeVec::new(Opts::new(name, help), labels));
+        let histogram = |name, help, labels: &[&str], buckets: &[f64]| {
+            register(&registry, HistogramVec::new(HistogramOpts::new(name, help).buckets(buckets.into()), labels))
+        };
+        let memory = bounds.clone();
+        let memory = Box::new(move || memory.in_flight() as f64);
+        register(&registry, PullingGauge::new("wsmb_memory_in_flight_bytes", "Memory held by messages.", memory));
+        let limit = IntGauge::new("wsmb_memory_limit_bytes", "Memory that messages may hold together.");
+        register(&registry, limit).set(bounds.limits.in_flight.0.try_into().unwrap_or(i64::MAX));
+        let build = gauge("wsmb_build_info", "The running version.", &["version"]);
+        build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self())).expect("it is new");
+
+        let step = ["service", "destination", "stage", "step"];
+        Self {
+            messages: counter(
+                "wsmb_messages_total",
+                "Requests, by how they ended.",
+                &["service", "operation", "outcome"],
+            ),
+            message_duration: histogram(
+                "wsmb_message_duration_seconds",
+                "Time from a request's last byte to its reply.",
+                &["service", "operation"],
+                &CALL_BUCKETS,
+            ),
+            in_flight: gauge("wsmb_messages_in_flight", "Requests being handled.", &["service"]),
+            faults: counter("wsmb_faults_total", "The bus's own faults, by code.", &["service", "code"]),
+            invalid: counter(
+                "wsmb_validation_failures_total",
+                "Messages that did not pass a validate step.",
+                &["service", "operation", "stage", "mode"],
+            ),
+            step_duration: histogram("wsmb_step_duration_seconds", "Time spent in a step.", &step, &STEP_BUCKETS),
+            step_failures: counter("wsmb_step_failures_total", "Messages that a step stopped with a failure.", &step),
+            attempts: counter(
+                "wsmb_destination_requests_total",
+                "Requests to a destination, by how they ended.",
+                &["destination", "outcome"],
+            ),
+            attempt_duration: histogram(
+                "wsmb_destination_duration_seconds",
+                "Time that a destination took to answer.",
+                &["destination"],
+                &CALL_BUCKETS,
+            ),
+            registry,
+        }
+    }
+
+    /// The text exposition format.
+    pub fn render(&self) -> String {
+        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("gathered metrics can be encoded")
+    }
+
+    pub fn count_fault(&self, service: &str, code: Code) {
+        self.faults.with_label_values(&[service, code.as_str()]).inc();
+    }
+
+    pub fn count_invalid(&self, context: &Context, stage: Stage, mode: &str) {
+        let service = context.service.as_deref().unwrap_or("");
+        self.invalid.with_label_values(&[service, context.operation_label(), stage.key(), mode]).inc();
+    }
+
+    pub fn destination(&self, name: &str) -> Meter {
+        Meter {
+            outcomes: OUTCOMES.map(|outcome| self.attempts.with_label_values(&[name, outcome])),
+            duration: self.attempt_duration.with_label_values(&[name]),
+        }
+    }
+
+    pub(crate) fn operation(&self, service: &str, operation: &str) -> Meter {
+        Meter {
+            outcomes: OUTCOMES.map(|outcome| self.messages.with_label_values(&[service, operation, outcome])),
+            duration: self.message_duration.with_label_values(&[service, operation]),
+        }
+    }
+
+    pub(crate) fn in_flight(&self, service: &str) -> IntGauge {
+        self.in_flight.with_label_values(&[service])
+    }
+
+    pub(crate) fn step(&self, owner: Owner<'_>, stage: Stage, name: String) -> StepMeter {
+        let labels = match owner {
+            Owner::Service(service) => [service, "", stage.key(), &name],
+            Owner::Destination(destination) => ["", destination, stage.key(), &name],
+        };
+        let (duration, failures) =
+            (self.step_duration.with_label_values(&labels), self.step_failures.with_label_values(&labels));
+        StepMeter { name, duration, failures }
+    }
+}
+
+pub(crate) struct StepMeter {
+    pub name: String,
+    pub duration: Histogram,
+    pub failures: IntCounter,
+}
+
+/// The series of one operation or one destination, looked up once.
+pub struct Meter {
+    outcomes: [IntCounter; OUTCOMES.len()],
+    duration: Histogram,
+}
+
+impl Meter {
+    /// Gives the name of the outcome that it counted.
+    pub(crate) fn record(&self, result: &Result<Outcome, Failure>, took: Duration) -> &'static str {
+        let index = match result {
+            Ok(Outcome::Reply(reply)) => match Verdict::of(reply) {
+                Verdict::Success => 0,
+                Verdict::Fault => 1,
+                Verdict::Error => 2,
+            },
+            Ok(Outcome::Dropped) => 3,
+            Err(Failure { blame: Blame::Sender, .. }) => 4,
+            Err(_) => 5,
+        };
+        self.outcomes[index].inc();
+        self.duration.observe(took.as_secs_f64());
+        OUTCOMES[index]
+    }
+}

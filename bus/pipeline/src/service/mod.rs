@@ -1,0 +1,210 @@
+//! A service: what happens to a request between its entrance and its reply.
+
+mod admit;
+mod operations;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use http::StatusCode;
+use prometheus::IntGauge;
+use wsmb_soap::{Payload, version_hint};
+
+pub use admit::Admission;
+pub use operations::{Operations, Plan};
+
+use crate::step::Parts;
+use crate::{
+    Blame, Bounds, Call, Code, Context, Delivery, Destination, Failure, Message, Metrics, Outcome, Steps, fault_reply,
+};
+
+pub struct Service {
+    pub name: Arc<str>,
+    pub admission: Admission,
+    pub operations: Operations,
+    on_receive: Steps,
+    on_send: Steps,
+    metrics: Metrics,
+    in_flight: IntGauge,
+}
+
+impl Service {
+    pub fn new(
+        name: &str,
+        admission: Admission,
+        operations: Operations,
+        on_receive: Steps,
+        on_send: Steps,
+        metrics: &Metrics,
+    ) -> Self {
+        let in_flight = metrics.in_flight(name);
+        Self { name: name.into(), admission, operations, on_receive, on_send, metrics: metrics.clone(), in_flight }
+    }
+
+    /// The way of a message. `context` is kept up to date, for the fault and the metrics.
+    async fn process(&self, request: Message, context: &mut Context, call: &Call<'_>) -> Result<Outcome, Failure> {
+        request.envelope()?;
+        let Outcome::Reply(mut request) = self.on_receive.run_one(request, call).await? else {
+            return Ok(Outcome::Dropped);
+        };
+        let plan = self.admission.admit(&mut request, &self.operations)?;
+        context.clone_from(&request.context);
+
+        let Parts { parts, split, answer } = plan.request.run(request, call).await?;
+        let deliveries = plan.deliveries(parts)?;
+        if deliveries.is_empty() {
+            return Ok(answer.unwrap_or(Outcome::Dropped));
+        }
+        let converted = deliveries.iter().any(|delivery| differs_in_version(delivery, context));
+        let batch = split || deliveries.len() > 1;
+        let Outcome::Reply(mut reply) = plan.dispatch.dispatch(deliveries, batch, call).await? else {
+            return Ok(Outcome::Dropped);
+        };
+        reply.context.return_to(context);
+
+        match plan.response.run_one(reply, call).await {
+            Ok(Outcome::Reply(reply)) if converted && reply.is_soap() => {
+                reply.converted(context.version).map(Outcome::Reply)
+            }
+            other => other,
+        }
+        .map_err(Failure::in_reply)
+    }
+
+    /// Answers a request from an entrance. Whatever happens, the caller gets a reply.
+    pub async fn serve(&self, mut request: Message, call: &Call<'_>) -> Message {
+        let bounds = request.bounds().clone();
+        read_addressing(&mut request, call);
+        let (result, context) = self.measure(request, call).await;
+        self.answer(result, context, &bounds, call).await
+    }
+
+    /// Answers a request that its entrance could not turn into a message.
+    pub async fn refuse(&self, failure: Failure, context: Context, bounds: &Arc<Bounds>, call: &Call<'_>) -> Message {
+        let result = Err(failure);
+        self.record(&result, &context, Duration::ZERO);
+        self.answer(result, context, bounds, call).await
+    }
+
+    /// Passes on the empty request with which a client opens an NTLM or Negotiate handshake. It holds no message,
+    /// so it meets no step.
+    pub async fn open_handshake(&self, request: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let action = request.headers.get(&crate::SOAP_ACTION).and_then(|value| value.to_str().ok());
+        let by_action = || self.admission.contract.as_ref()?.port_of_action(&wsmb_soap::unquote_action(action?));
+        match self.operations.default_plan().to.as_deref() {
+            Some([only]) => only.endpoint(request.context.port.or_else(by_action))?.channel.send(request, call).await,
+            _ => Err(Failure::new(Code::ConnectionAuth, "NTLM and Negotiate need a service with one destination")),
+        }
+    }
+
+    async fn measure(&self, mut request: Message, call: &Call<'_>) -> (Result<Outcome, Failure>, Context) {
+        let (started, _counted) = (Instant::now(), InFlight::enter(&self.in_flight));
+        request.context.version = request.envelope().map_or_else(|_| version_hint(request.payload()), |e| e.version());
+        request.context.service = Some(self.name.clone());
+        (request.context.operation, request.context.element) = (None, None);
+        let mut context = request.context.clone();
+        let result = self.process(request, &mut context, call).await;
+        self.record(&result, &context, started.elapsed());
+        (result, context)
+    }
+
+    async fn answer(
+        &self,
+        result: Result<Outcome, Failure>,
+        context: Context,
+        bounds: &Arc<Bounds>,
+        call: &Call<'_>,
+    ) -> Message {
+        let result = match result {
+            Ok(Outcome::Reply(reply)) => self.leave(reply, call).await,
+            other => other,
+        };
+        match result {
+            Ok(Outcome::Reply(reply)) => reply,
+            Ok(Outcome::Dropped) => Message::made(StatusCode::ACCEPTED, Payload::default(), context, bounds),
+            Err(failure) => {
+                let fault = fault_reply(&failure, context, bounds);
+                match self.on_send.run_one(fault.clone(), call).await {
+                    Ok(Outcome::Reply(changed)) => changed,
+                    _ => fault,
+                }
+            }
+        }
+    }
+
+    async fn leave(&self, reply: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        if self.on_send.is_empty() {
+            return Ok(Outcome::Reply(reply));
+        }
+        let context = reply.context.clone();
+        let result = self.on_send.run_one(reply, call).await.map_err(Failure::in_reply);
+        result.inspect_err(|failure| self.report(failure, &context))
+    }
+
+    fn record(&self, result: &Result<Outcome, Failure>, context: &Context, took: Duration) {
+        let outcome = self.operations.meter(context, &self.name, &self.metrics).record(result, took);
+        let (id, service, operation) = (context.logged_id(), &*self.name, context.operation_label());
+        match result {
+            Err(failure) => self.report(failure, context),
+            Ok(Outcome::Reply(reply)) if matches!(outcome, "fault" | "error") => {
+                let status = reply.status.map(u16::from);
+                tracing::info!(id, service, operation, outcome, status, "the destination reported a failure");
+            }
+            Ok(_) => tracing::debug!(id, service, operation, outcome, ms = took.as_secs_f64() * 1e3, "handled"),
+        }
+    }
+
+    fn report(&self, failure: &Failure, context: &Context) {
+        self.metrics.count_fault(&self.name, failure.code);
+        let (id, service, operation) = (context.logged_id(), &*self.name, context.operation_label());
+        let (code, sent, cause) = (failure.code.as_str(), failure.sent.as_str(), failure.for_log());
+        match failure.blame {
+            Blame::Sender => tracing::info!(id, service, operation, code, cause, "rejected"),
+            Blame::Receiver => tracing::warn!(id, service, operation, code, sent, cause, "failed"),
+        }
+    }
+}
+
+/// `service:NAME`: failures stay typed, and become faults only where the request came in.
+#[async_trait]
+impl Destination for Service {
+    async fn send(&self, mut request: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        request.context.port = None;
+        match self.measure(request, call).await.0? {
+            Outcome::Reply(reply) => self.leave(reply, call).await,
+            other => Ok(other),
+        }
+    }
+}
+
+fn read_addressing(request: &mut Message, call: &Call<'_>) {
+    let Ok(addressing) = request.envelope().map(|envelope| envelope.addressing()) else { return };
+    let text =
+        |header: wsmb_xml::Node<'_>| Some(Arc::<str>::from(header.text().trim())).filter(|text| !text.is_empty());
+    let id = addressing.message_id.and_then(text).map(|id| (id, addressing.namespace()));
+    let names_bus = |to: &Arc<str>| call.entrance.is_some_and(|entrance| entrance.is_named_by(to));
+    request.context.addressed_to = addressing.to.and_then(text).filter(names_bus);
+    if let Some(id) = id {
+        (request.context.id, request.context.addressing) = id;
+    }
+}
+
+fn differs_in_version(delivery: &Delivery, context: &Context) -> bool {
+    delivery.message.envelope().is_ok_and(|envelope| envelope.version() != context.version)
+}
+
+struct InFlight<'a>(&'a IntGauge);
+
+impl<'a> InFlight<'a> {
+    fn enter(gauge: &'a IntGauge) -> Self {
+        gauge.inc();
+        Self(gauge)
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}

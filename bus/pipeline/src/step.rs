@@ -1,0 +1,152 @@
+//! Steps, and lists of them.
+
+use std::time::Instant;
+
+use async_trait::async_trait;
+use wsmb_soap::Class;
+
+use crate::metrics::StepMeter;
+use crate::{Call, Code, Failure, Message, Metrics, Outcome, Owner, Targets};
+
+/// What a step makes of a message.
+pub enum Flow {
+    Next(Message),
+    /// Goes on through the remaining steps, and then to these destinations. The first route chosen stands.
+    Route(Message, Targets),
+    /// Each part goes on through the remaining steps by itself.
+    Split(Vec<Message>),
+    Done(Outcome),
+}
+
+#[async_trait]
+pub trait Step: Send + Sync {
+    /// A failure stops the message, and with it every other part of the same request.
+    async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure>;
+}
+
+/// The list that a step stands in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    ServiceReceive,
+    Request,
+    DestinationSend,
+    DestinationReceive,
+    Response,
+    ServiceSend,
+}
+
+impl Stage {
+    /// The list's key in the configuration.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::ServiceReceive | Self::DestinationReceive => "on_receive",
+            Self::DestinationSend | Self::ServiceSend => "on_send",
+            Self::Request => "request",
+            Self::Response => "response",
+        }
+    }
+
+    pub fn sees_replies(self) -> bool {
+        matches!(self, Self::DestinationReceive | Self::Response | Self::ServiceSend)
+    }
+}
+
+#[derive(Default)]
+pub struct Steps(Vec<(Box<dyn Step>, StepMeter)>);
+
+/// What is left of a request after its steps.
+#[derive(Default)]
+pub(crate) struct Parts {
+    pub parts: Vec<(Message, Option<Targets>)>,
+    pub split: bool,
+    pub answer: Option<Outcome>,
+}
+
+impl Steps {
+    /// Steps are given with their names. In metrics, the second `xslt` of a list is `xslt#2`.
+    pub fn new(steps: Vec<(&str, Box<dyn Step>)>, metrics: &Metrics, owner: Owner<'_>, stage: Stage) -> Self {
+        let mut names = Vec::new();
+        let metered = steps.into_iter().map(|(name, step)| {
+            names.push(name);
+            let label = match names.iter().filter(|earlier| **earlier == name).count() {
+                1 => name.to_owned(),
+                nth => format!("{name}#{nth}"),
+            };
+            (step, metrics.step(owner, stage, label))
+        });
+        Self(metered.collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Runs a list that neither splits nor routes. The message comes back as [`Outcome::Reply`].
+    pub(crate) async fn run_one(&self, mut message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        if self.is_empty() || has_nothing_to_work_on(&message) {
+            return Ok(Outcome::Reply(message));
+        }
+        for (step, meter) in &self.0 {
+            message = match measured(step.as_ref(), meter, message, call).await? {
+                Flow::Next(message) => message,
+                Flow::Done(outcome) => return Ok(outcome),
+                Flow::Route(..) | Flow::Split(_) => unreachable!("the configuration allows these in `request` only"),
+            };
+        }
+        Ok(Outcome::Reply(message))
+    }
+
+    /// Runs the request steps on every part before any is sent, so that one bad part stops them all.
+    pub(crate) async fn run(&self, message: Message, call: &Call<'_>) -> Result<Parts, Failure> {
+        let limit = message.bounds().limits.split_parts;
+        let mut result = Parts::default();
+        let mut pending = vec![(message, None, 0)];
+        while let Some((message, route, next)) = pending.pop() {
+            let Some((step, meter)) = self.0.get(next) else {
+                result.parts.push((message, route));
+                continue;
+            };
+            let part = message.context.part.filter(|_| result.split);
+            match measured(step.as_ref(), meter, message, call).await.map_err(|failure| in_part(failure, part))? {
+                Flow::Next(message) => pending.push((message, route, next + 1)),
+                Flow::Route(message, to) => pending.push((message, route.or(Some(to)), next + 1)),
+                Flow::Split(parts) if parts.len() + pending.len() + result.parts.len() > limit => {
+                    let reason = format!("the message splits into more parts than the limit of {limit}");
+                    return Err(Failure::new(Code::LimitExceeded, reason));
+                }
+                Flow::Split(parts) => {
+                    result.split = true;
+                    pending.extend(parts.into_iter().rev().map(|part| (part, route.clone(), next + 1)));
+                }
+                Flow::Done(outcome) => result.answer = Some(outcome),
+            }
+        }
+        Ok(result)
+    }
+}
+
+/// An empty reply, or an error page, passes every step as it is.
+fn has_nothing_to_work_on(message: &Message) -> bool {
+    message.status.is_some_and(|status| match message.class() {
+        Class::Empty => true,
+        Class::NotSoap => !status.is_success(),
+        Class::Envelope | Class::Fault => false,
+    })
+}
+
+async fn measured(step: &dyn Step, meter: &StepMeter, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
+    let started = Instant::now();
+    let result = step.run(message, call).await;
+    meter.duration.observe(started.elapsed().as_secs_f64());
+    result.map_err(|failure| {
+        meter.failures.inc();
+        let cause = format!("step {}: {}", meter.name, failure.for_log());
+        failure.because(cause)
+    })
+}
+
+fn in_part(failure: Failure, part: Option<(usize, usize)>) -> Failure {
+    let Some((position, count)) = part else { return failure };
+    let reason = format!("no part was sent, because of part {position} of {count}: {}", failure.reason);
+    Failure { reason, ..failure }.with_detail("position", position)
+}

@@ -1,0 +1,234 @@
+//! Sending a message to an `http://` or `https://` URL.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, HOST, WWW_AUTHENTICATE};
+use http::uri::Authority;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use percent_encoding::percent_decode_str;
+use tokio::time::{Instant, timeout_at};
+use url::{Position, Url};
+use wsmb_pipeline::{Call, Code, Destination, Direction, Failure, Message, Outcome, Received, Sent};
+
+use crate::body::{self, BodyError};
+use crate::connect::{Link, Origin};
+use crate::pool::{Pinned, Pool};
+use crate::{headers, spelling};
+
+/// A request on a connection that the back end is just closing ends in doubt. Servers wait longer than this.
+const SAFE_IDLE: Duration = Duration::from_millis(900);
+/// Where a doubt is settled by sending again.
+const IDEMPOTENT_IDLE: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Settings {
+    /// In place of the URL's host, for the Host header and the certificate.
+    pub host: Option<String>,
+    pub timeout: Duration,
+    pub idempotent: bool,
+    pub keep_alive: bool,
+    pub charset: Option<Arc<str>>,
+}
+
+pub struct HttpDestination {
+    origin: Origin,
+    target: Uri,
+    host: HeaderValue,
+    address: String,
+    credentials: Option<HeaderValue>,
+    settings: Settings,
+    pool: Arc<Pool>,
+}
+
+/// A URL without the parts that can hold secrets.
+pub fn display_url(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
+impl HttpDestination {
+    pub fn new(url: &Url, settings: Settings) -> Result<Self, &'static str> {
+        let bare = |host: &str| host.trim_matches(['[', ']']).to_owned();
+        let host = settings.host.as_deref().unwrap_or(&url[Position::BeforeHost..Position::AfterPort]);
+        let authority: Authority =
+            host.parse().map_err(|_| "the host must be a name or an address, with or without a port")?;
+        let tls_name = (url.scheme() == "https").then(|| bare(authority.host()).try_into()).transpose();
+        let tls_name = tls_name.map_err(|_| "no certificate can hold that host name")?;
+        let port = url.port_or_known_default().ok_or("the URL needs a port")?;
+        let credentials = (!url.username().is_empty()).then(|| {
+            let pair = format!("{}:{}", url.username(), url.password().unwrap_or(""));
+            let basic = format!("Basic {}", BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>()));
+            HeaderValue::try_from(basic).expect("base64 fits in a header")
+        });
+        let target = &url[Position::BeforePath..Position::AfterQuery];
+        Ok(Self {
+            origin: Origin { host: bare(url.host_str().ok_or("the URL needs a host")?), port, tls_name },
+            target: target.parse().map_err(|_| "the URL's path holds a character that must be percent-encoded")?,
+            host: HeaderValue::try_from(host).expect("an authority fits in a header"),
+            address: format!("{}://{host}{target}", url.scheme()),
+            credentials,
+            settings,
+            pool: Arc::default(),
+        })
+    }
+
+    /// The address by which the back end knows itself.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    fn request(&self, message: &mut Message, last_use: bool) -> Request<Full<Bytes>> {
+        let wire = message.wire();
+        let mut head = HeaderMap::with_capacity(message.headers.len() + 4);
+        // Host comes first, as RFC 9112 §3.2 advises and some devices demand.
+        head.insert(HOST, self.host.clone());
+        head.extend(if last_use { std::mem::take(&mut message.headers) } else { message.headers.clone() });
+        head.insert(CONTENT_LENGTH, wire.len().into());
+        if let Some(credentials) = &self.credentials {
+            head.insert(AUTHORIZATION, credentials.clone());
+        }
+        let with_query = |query: &str| format!("{}?{query}", self.target.path()).parse().ok();
+        let query = message.context.query.as_deref().filter(|_| self.target.query().is_none());
+
+        let mut request = Request::new(Full::new(wire));
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = query.and_then(with_query).unwrap_or_else(|| self.target.clone());
+        *request.headers_mut() = head;
+        *request.extensions_mut() =
+            if last_use { std::mem::take(&mut message.extensions) } else { message.extensions.clone() };
+        request
+    }
+
+    async fn connect(&self, deadline: Instant) -> Result<Link, Failure> {
+        let connected =
+            timeout_at(deadline.min(Instant::now() + CONNECT_TIMEOUT), Box::pin(self.origin.connect())).await;
+        connected.unwrap_or_else(|_| Err(std::io::Error::other("no answer in time"))).map_err(|error| {
+            let failure =
+                Failure::new(Code::Unreachable, "the service behind the bus cannot be reached; nothing was sent");
+            failure.because(format!("cannot connect: {error}"))
+        })
+    }
+
+    /// Sends on `link`, or on a new connection if there is none or it turns out to be closed before anything is written.
+    async fn exchange(
+        &self,
+        mut request: Request<Full<Bytes>>,
+        mut link: Option<Link>,
+        deadline: Instant,
+    ) -> Result<(Response<Incoming>, Link), Failure> {
+        loop {
+            let fresh = link.is_none();
+            let mut link = match link.take() {
+                Some(link) => link,
+                None => self.connect(deadline).await?,
+            };
+            let sent = timeout_at(deadline, async {
+                // A pinned connection may still be finishing its last request. A closed one hands this one back.
+                let _ = link.sender.ready().await;
+                link.sender.try_send_request(request).await
+            });
+            request = match sent.await.map_err(|_| self.timed_out())? {
+                Ok(response) => return Ok((response, link)),
+                Err(mut error) => match error.take_message() {
+                    Some(unsent) if !fresh => unsent,
+                    Some(_) => {
+                        return Err(Failure::new(
+                            Code::Unreachable,
+                            "the service behind the bus closed the connection; nothing was sent",
+                        ));
+                    }
+                    None => return Err(lost(error.error())),
+                },
+            };
+        }
+    }
+
+    fn timed_out(&self) -> Failure {
+        let timeout = wsmb_pipeline::options::Span(self.settings.timeout);
+        let reason =
+            format!("the service behind the bus did not answer within {timeout}; it may have processed the request");
+        Failure::new(Code::DestinationTimeout, reason).sent(Sent::Maybe)
+    }
+
+    /// How long a connection may stay idle, below any time that the back end's Keep-Alive header gives.
+    fn idle_limit(&self, reply: &HeaderMap) -> Duration {
+        static KEEP_ALIVE: HeaderName = HeaderName::from_static("keep-alive");
+        let hint =
+            headers::tokens(reply, &KEEP_ALIVE).find_map(|token| token.strip_prefix("timeout=")?.trim().parse().ok());
+        let own = if self.settings.idempotent { IDEMPOTENT_IDLE } else { SAFE_IDLE };
+        hint.map_or(own, |seconds| own.min(Duration::from_secs(seconds) / 2))
+    }
+}
+
+#[async_trait]
+impl Destination for HttpDestination {
+    async fn send(&self, mut message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let deadline = Instant::now() + self.settings.timeout;
+        let pins = call.connection.and_then(|connection| connection.downcast_ref::<Pinned>());
+        let pinned = pins.and_then(|pins| pins.take(&self.origin));
+        let mut tied = pinned.is_some()
+            || (self.credentials.is_none() && headers::has_connection_auth(&message.headers, &AUTHORIZATION));
+        if tied && pins.is_none() {
+            let reason = "NTLM and Negotiate cannot be used where a request is split or sent to several destinations";
+            return Err(Failure::new(Code::ConnectionAuth, reason));
+        }
+        if !tied && !self.settings.keep_alive {
+            message.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        spelling::settle(&message.headers, &mut message.extensions);
+
+        let link = if tied { pinned } else { self.pool.take() };
+        let may_repeat = !tied && (self.settings.idempotent || message.context.idempotent);
+        let (response, link) = match self.exchange(self.request(&mut message, !may_repeat), link, deadline).await {
+            Err(first) if may_repeat && first.code == Code::ConnectionLost => {
+                let again = Box::pin(self.exchange(self.request(&mut message, true), None, deadline)).await;
+                again.map_err(|second| if second.sent == Sent::No { first } else { second })?
+            }
+            result => result?,
+        };
+
+        let (mut head, body) = response.into_parts();
+        let lease = message.bounds().lease(Direction::Reply);
+        let wire = match timeout_at(deadline, body::read(body, &lease)).await.map_err(|_| self.timed_out())? {
+            Ok(wire) => wire,
+            Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
+            Err(BodyError::Broken(error)) => return Err(lost(&error)),
+        };
+        tied |= headers::has_connection_auth(&head.headers, &WWW_AUTHENTICATE);
+        match pins {
+            Some(pins) if tied => pins.put(&self.origin, link),
+            _ if !tied && self.settings.keep_alive => self.pool.put(link, self.idle_limit(&head.headers)),
+            _ => drop(link),
+        }
+
+        headers::strip_hop_by_hop(&mut head.headers);
+        let plain = match body::decode(&head.headers, &wire, &lease, call).await {
+            Ok(plain) => plain,
+            // Plain XML under a gzip label: the label is put right, and the reply is kept.
+            Err(failure) if failure.code == Code::BadEncoding && wire.trim_ascii_start().starts_with(b"<") => {
+                head.headers.remove(CONTENT_ENCODING);
+                wire.clone()
+            }
+            Err(failure) if failure.code == Code::UnsupportedMediaType => wire.clone(),
+            Err(failure) => return Err(failure.in_reply()),
+        };
+        let body = Received { wire, plain, charset: self.settings.charset.clone(), lease };
+        let mut reply = Message::received(Some(head.status), head.headers, body, message.context);
+        reply.extensions = head.extensions;
+        Ok(Outcome::Reply(reply))
+    }
+}
+
+/// No error of hyper's after the first byte proves that the request went unprocessed, `IncompleteMessage` included.
+fn lost(error: &hyper::Error) -> Failure {
+    let reason = "the service behind the bus gave no complete answer; it may have processed the request";
+    let cause = error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
+    Failure::new(Code::ConnectionLost, reason).because(cause).sent(Sent::Maybe)
+}

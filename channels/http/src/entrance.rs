@@ -1,0 +1,217 @@
+//! The traffic port: requests become messages, and contracts are published.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER};
+use http::request::Parts;
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::{Body, Incoming};
+use url::Url;
+use wsmb_pipeline::{
+    Bounds, Call, Code, Context, Direction, Entrance, Failure, Message, Metrics, Outcome, Received, fault_reply,
+};
+use wsmb_soap::{MediaType, Payload, version_hint};
+
+use crate::body::{self, BodyError};
+use crate::forwarding::Seen;
+use crate::{Handler, Mount, Paths, Peer, Publicity, Reply, headers, paths, spelling, text_reply};
+
+pub struct Site {
+    pub paths: Paths,
+    pub publicity: Publicity,
+    pub health_path: Option<String>,
+    pub bounds: Arc<Bounds>,
+    pub metrics: Metrics,
+}
+
+impl Handler for Site {
+    async fn handle(&self, request: Request<Incoming>, peer: &Peer) -> Reply {
+        let (mut head, body) = request.into_parts();
+        self.publicity.forward(&mut head.headers, peer);
+        let found = self.paths.find(head.uri.path());
+        let arrival = Arrival { site: self, mount: found.map(|(mount, _)| mount), seen: Seen::of(&head.headers), peer };
+        let mut context =
+            Context::new(head.headers.get("idempotency-key").and_then(|id| str::from_utf8(id.as_bytes()).ok()));
+        context.port = found.and_then(|(_, port)| port);
+
+        let heavy = AtomicBool::new(false);
+        let call = Call::new(Some(&arrival), Some(&peer.pinned), &heavy);
+        match head.method {
+            Method::POST => call.drive(arrival.post(head, body, context, &call)).await,
+            _ => arrival.other(&head, &body, context),
+        }
+    }
+}
+
+/// One request at the site.
+struct Arrival<'a> {
+    site: &'a Site,
+    mount: Option<&'a Mount>,
+    seen: Seen,
+    peer: &'a Peer,
+}
+
+impl Arrival<'_> {
+    async fn post(&self, mut head: Parts, body: Incoming, mut context: Context, call: &Call<'_>) -> Reply {
+        let (mount, body) = match self.receive(&mut head, body, &mut context, call).await {
+            Ok(received) => received,
+            Err(failure) => return Box::pin(self.refuse(failure, context, call)).await,
+        };
+        let opens_handshake = body.plain.is_empty() && headers::has_connection_auth(&head.headers, &AUTHORIZATION);
+        context.query = head.uri.query().map(Arc::from);
+        let mut request = Message::received(None, head.headers, body, context);
+        request.extensions = head.extensions;
+        if opens_handshake {
+            return Box::pin(self.open_handshake(mount, request, call)).await;
+        }
+        write(mount.service.serve(request, call).await)
+    }
+
+    async fn receive(
+        &self,
+        head: &mut Parts,
+        body: Incoming,
+        context: &mut Context,
+        call: &Call<'_>,
+    ) -> Result<(&Mount, Received), Failure> {
+        let lease = self.site.bounds.lease(Direction::Request);
+        let patience = self.site.bounds.limits.read_timeout;
+        let wire = match tokio::time::timeout(patience.0, body::read(body, &lease)).await {
+            Ok(Ok(wire)) => Ok(wire),
+            Ok(Err(BodyError::Refused(failure))) => Err(failure),
+            Ok(Err(BodyError::Broken(error))) => {
+                Err(Failure::new(Code::BadRequest, format!("the request's body broke off: {error}")))
+            }
+            Err(_) => Err(Failure::new(Code::RequestTimeout, format!("the request did not arrive within {patience}"))),
+        };
+        let start = wire.clone().unwrap_or_default();
+        let checked = async {
+            let mount = self.mount.ok_or_else(no_service)?;
+            let wire = wire?;
+            check_media_type(head)?;
+            headers::strip_hop_by_hop(&mut head.headers);
+            headers::limit_accepted_codings(&mut head.headers);
+            headers::note_hop(&mut head.headers)?;
+            let plain = body::decode(&head.headers, &wire, &lease, call).await?;
+            Ok((mount, Received { wire, plain, charset: mount.charset.clone(), lease }))
+        };
+        checked.await.inspect_err(|_| {
+            let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+            context.version =
+                version_hint(&Payload { content_type: content_type.unwrap_or("").to_owned(), bytes: start });
+        })
+    }
+
+    async fn open_handshake(&self, mount: &Mount, request: Message, call: &Call<'_>) -> Reply {
+        let context = request.context.clone();
+        match mount.service.open_handshake(request, call).await {
+            Ok(Outcome::Reply(reply)) => write(reply),
+            Ok(Outcome::Dropped) => {
+                self.refuse(Failure::new(Code::NotSoap, "the message is empty"), context, call).await
+            }
+            Err(failure) => self.refuse(failure, context, call).await,
+        }
+    }
+
+    fn other(&self, head: &Parts, body: &Incoming, context: Context) -> Reply {
+        let (path, reads) = (head.uri.path(), matches!(head.method, Method::GET | Method::HEAD));
+        if reads && self.site.health_path.as_deref().is_some_and(|health| paths::key(health) == paths::key(path)) {
+            return text_reply(StatusCode::OK, "text/plain", "ready\n");
+        }
+        let failure = match (self.mount, head.uri.query().filter(|_| reads)) {
+            (None, _) => no_service(),
+            (Some(_), None) => {
+                Failure::new(Code::MethodNotAllowed, "send SOAP requests with POST; a contract is at ?wsdl")
+            }
+            (Some(mount), Some(query)) => match self.publish(mount, path, query) {
+                Some(document) => {
+                    let mut reply = text_reply(StatusCode::OK, "text/xml; charset=utf-8", document);
+                    // The addresses in it depend on who asks.
+                    reply.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));
+                    return reply;
+                }
+                None => Failure::new(Code::NotFound, "the service publishes no such document"),
+            },
+        };
+        let mut reply = write(fault_reply(&failure, context, &self.site.bounds));
+        if failure.code == Code::MethodNotAllowed {
+            reply.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
+        }
+        if !body.is_end_stream() {
+            reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        reply
+    }
+
+    fn publish(&self, mount: &Mount, path: &str, query: &str) -> Option<String> {
+        let root = self.site.publicity.root(&self.seen, self.peer);
+        let address = |port| format!("{root}{}", mount.published(port, path));
+        mount.service.admission.contract.as_ref()?.publish(query, &address(None), &address)
+    }
+
+    /// The connection ends, since the request's body may be unread.
+    async fn refuse(&self, failure: Failure, context: Context, call: &Call<'_>) -> Reply {
+        let (bounds, code) = (&self.site.bounds, failure.code);
+        let mut reply = write(match self.mount {
+            Some(mount) => mount.service.refuse(failure, context, bounds, call).await,
+            None => {
+                self.site.metrics.count_fault("", code);
+                fault_reply(&failure, context, bounds)
+            }
+        });
+        reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        if code == Code::Overloaded {
+            reply.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        reply
+    }
+}
+
+impl Entrance for Arrival<'_> {
+    /// The scheme is not compared: a TLS terminator that is not a trusted proxy hides it.
+    fn is_named_by(&self, address: &str) -> bool {
+        let Some((to, mount)) = Url::parse(address).ok().zip(self.mount) else { return false };
+        let roots = [
+            self.site.publicity.root(&self.seen, self.peer),
+            self.seen.root(self.peer),
+            format!("http://{}", self.peer.local),
+        ];
+        roots.iter().filter_map(|root| Url::parse(root).ok()).any(|root| {
+            let path = to.path().strip_prefix(root.path().trim_end_matches('/'));
+            let found = path.and_then(|path| self.site.paths.find(path));
+            (to.host(), to.port()) == (root.host(), root.port())
+                && found.is_some_and(|(named, _)| Arc::ptr_eq(&named.service, &mount.service))
+        })
+    }
+}
+
+fn no_service() -> Failure {
+    Failure::new(Code::NotFound, "no service is offered at this path")
+}
+
+/// A back end might read a form or JSON in ways that the bus has not checked.
+fn check_media_type(head: &Parts) -> Result<(), Failure> {
+    let mut values = head.headers.get_all(CONTENT_TYPE).into_iter();
+    let Some(first) = values.next().filter(|first| !first.is_empty()) else { return Ok(()) };
+    if values.any(|other| other != first) {
+        return Err(Failure::new(Code::BadRequest, "the request has more than one Content-Type"));
+    }
+    let text = String::from_utf8_lossy(first.as_bytes());
+    if MediaType(&text).is_xml() || MediaType(&text).is_multipart() {
+        return Ok(());
+    }
+    Err(Failure::new(
+        Code::UnsupportedMediaType,
+        "the Content-Type must be text/xml, application/soap+xml or multipart/related",
+    ))
+}
+
+fn write(mut message: Message) -> Reply {
+    spelling::settle(&message.headers, &mut message.extensions);
+    let mut reply = Response::new(Full::new(message.wire()));
+    *reply.status_mut() = message.status.unwrap_or_default();
+    (*reply.headers_mut(), *reply.extensions_mut()) = (message.headers, message.extensions);
+    reply
+}

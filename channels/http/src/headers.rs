@@ -1,0 +1,61 @@
+//! Which headers cross the bus.
+
+use http::header::{ACCEPT_ENCODING, CONNECTION, VIA};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use wsmb_pipeline::{Code, Failure};
+
+use crate::body::CODINGS;
+
+/// More buses in a row than any real chain has.
+const MAX_HOPS: usize = 10;
+
+/// Removes what belongs to one connection (RFC 9110 §7.6.1), and the framing, which is derived from the bytes sent.
+pub(crate) fn strip_hop_by_hop(headers: &mut HeaderMap) {
+    let named = || tokens(headers, &CONNECTION).filter(|token| !token.eq_ignore_ascii_case("keep-alive"));
+    let mut gone: Vec<HeaderName> = named().filter_map(|token| token.parse().ok()).collect();
+    // These say what the message is; a sender cannot have them dropped by listing them.
+    gone.retain(|name| !matches!(name.as_str(), "content-type" | "content-encoding" | "soapaction"));
+    gone.extend(headers.keys().filter(|name| wsmb_pipeline::is_hop_by_hop(name)).cloned());
+    for name in gone {
+        headers.remove(name);
+    }
+}
+
+/// The items of a header that is a comma-separated list.
+pub(crate) fn tokens<'h>(headers: &'h HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'h str> + use<'h> {
+    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).map(str::trim).filter(|token| !token.is_empty())
+}
+
+/// Keeps a back end from answering in a coding that the bus could not class or transform.
+pub(crate) fn limit_accepted_codings(headers: &mut HeaderMap) {
+    let known = |token: &&str| {
+        CODINGS
+            .iter()
+            .any(|coding| token.split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(coding)))
+    };
+    if !tokens(headers, &ACCEPT_ENCODING).all(|token| known(&token)) {
+        let kept = tokens(headers, &ACCEPT_ENCODING).filter(known).collect::<Vec<_>>().join(", ");
+        let kept = HeaderValue::try_from(kept).ok().filter(|kept| !kept.is_empty());
+        headers.insert(ACCEPT_ENCODING, kept.unwrap_or(HeaderValue::from_static("identity")));
+    }
+}
+
+/// Adds the bus to `Via`. A contract whose address is the bus's own would otherwise send a request round for ever.
+pub(crate) fn note_hop(headers: &mut HeaderMap) -> Result<(), Failure> {
+    if tokens(headers, &VIA).filter(|hop| hop.ends_with(" wsmb")).count() >= MAX_HOPS {
+        let failure = Failure::new(Code::Loop, "the request keeps coming back to the bus");
+        return Err(failure.because("the request keeps coming back: a destination is the bus's own address; set `to`"));
+    }
+    headers.append(VIA, HeaderValue::from_static("1.1 wsmb"));
+    Ok(())
+}
+
+/// Whether a header names a scheme that authenticates the connection rather than the request (RFC 4559 §6).
+pub(crate) fn has_connection_auth(headers: &HeaderMap, name: &HeaderName) -> bool {
+    let items = headers.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+    let mut schemes = items.filter_map(|item| item.trim_ascii().split(u8::is_ascii_whitespace).next());
+    schemes.any(|scheme| {
+        ["NTLM", "Negotiate", "Kerberos", "Nego2"].iter().any(|own| scheme.eq_ignore_ascii_case(own.as_bytes()))
+    })
+}

@@ -1,0 +1,18 @@
+//! SOAP over HTTP/1.1: the entrance that callers reach, and the `http://` and `https://` destination.
+
+mod body;
+mod connect;
+mod destination;
+mod entrance;
+mod forwarding;
+mod headers;
+mod paths;
+mod pool;
+mod server;
+mod spelling;
+
+pub use destination::{HttpDestination, Settings, display_url};
+pub use entrance::Site;
+pub use forwarding::Publicity;
+pub use paths::{Mount, Paths};
+pub use server::{Handler, Peer, Reply, bind, serve, text_reply};

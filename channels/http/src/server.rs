@@ -1,0 +1,130 @@
+//! Accepting connections, and letting them finish when the bus stops.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{CONNECTION, CONTENT_TYPE};
+use http::{HeaderValue, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio_io_timeout::TimeoutWriter;
+
+use crate::pool::Pinned;
+
+/// How long a refused upload is still read, so that the sender gets the refusal rather than a reset.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub type Reply = Response<Full<Bytes>>;
+
+pub trait Handler: Send + Sync + 'static {
+    fn handle(&self, request: Request<Incoming>, peer: &Peer) -> impl Future<Output = Reply> + Send;
+}
+
+/// One caller's connection.
+pub struct Peer {
+    pub remote: SocketAddr,
+    pub local: SocketAddr,
+    /// The remote address as a header value.
+    pub(crate) ip: HeaderValue,
+    pub(crate) pinned: Pinned,
+}
+
+pub fn text_reply(status: StatusCode, content_type: &'static str, text: impl Into<Bytes>) -> Reply {
+    let mut reply = Response::new(Full::new(text.into()));
+    *reply.status_mut() = status;
+    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    reply
+}
+
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
+}
+
+/// Serves until `stop` changes, and returns when the requests in flight have been answered.
+/// `patience` bounds the wait for a request's headers, and for a caller to take more of its reply.
+pub async fn serve<H: Handler>(
+    listener: TcpListener,
+    handler: Arc<H>,
+    patience: Duration,
+    stop: watch::Receiver<bool>,
+) {
+    let mut connections = JoinSet::new();
+    let mut stopped = stop.clone();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => drop(connections.spawn(converse(stream, handler.clone(), patience, stop.clone()))),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            },
+            Some(_) = connections.join_next() => {}
+            _ = stopped.changed() => break,
+        }
+    }
+    drop(listener);
+    while connections.join_next().await.is_some() {}
+}
+
+async fn converse<H: Handler>(
+    mut stream: TcpStream,
+    handler: Arc<H>,
+    patience: Duration,
+    mut stop: watch::Receiver<bool>,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    let remote = stream.peer_addr()?;
+    let ip = HeaderValue::try_from(remote.ip().to_canonical().to_string()).map_err(io::Error::other)?;
+    let peer = Peer { remote, local: stream.local_addr()?, ip, pinned: Pinned::default() };
+    let refused = AtomicBool::new(false);
+    {
+        let service = service_fn(|request| async {
+            let reply = handler.handle(request, &peer).await;
+            refused.store(reply.headers().contains_key(CONNECTION), Ordering::Relaxed);
+            Ok::<_, Infallible>(reply)
+        });
+        let mut io = TimeoutWriter::new(&mut stream);
+        io.set_timeout(Some(patience));
+        let io = pin!(io);
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(patience)
+                .preserve_header_case(true)
+                .title_case_headers(true)
+                // A caller who hangs up must not cancel a request that a back end may already be working on.
+                .half_close(true)
+                .serve_connection(TokioIo::new(io), service)
+        );
+        tokio::select! {
+            biased;
+            _ = connection.as_mut() => {}
+            _ = stop.changed() => {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
+        }
+    }
+    if refused.into_inner() {
+        stream.shutdown().await?;
+        let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+    }
+    Ok(())
+}

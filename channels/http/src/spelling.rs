@@ -1,0 +1,69 @@
+//! The spelling of header names.
+//!
+//! Some back ends take `SOAPAction` and refuse `Soapaction`. hyper carries the spelling of received headers in an
+//! extension that nothing else can read or make, so a head is passed through hyper, in memory, to do either.
+
+use std::convert::Infallible;
+use std::io::Cursor;
+use std::sync::Mutex;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::{Extensions, HeaderMap, Request, Response};
+use http_body_util::Empty;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use wsmb_pipeline::Spelling;
+
+/// Makes `extensions` spell the headers that the bus added, as well as those that it received.
+pub(crate) fn settle(headers: &HeaderMap, extensions: &mut Extensions) {
+    let Some(Spelling(added)) = extensions.remove() else { return };
+    if added.iter().all(|name| is_title_case(name)) {
+        return;
+    }
+    let mut head = "GET / HTTP/1.1\r\n".to_owned();
+    for name in spelled(headers, extensions) {
+        head += added.iter().rfind(|own| own.eq_ignore_ascii_case(&name)).unwrap_or(&name);
+        head += ":\r\n";
+    }
+    let (received, _) = exchange(&(head + "\r\n"), Response::default());
+    extensions.extend(received);
+}
+
+/// What hyper falls back on by itself.
+fn is_title_case(name: &str) -> bool {
+    let is_title = |word: &str| {
+        word.bytes().enumerate().all(|(at, c)| if at == 0 { !c.is_ascii_lowercase() } else { !c.is_ascii_uppercase() })
+    };
+    name.split('-').all(is_title)
+}
+
+/// The name of each header as hyper would write it.
+fn spelled(headers: &HeaderMap, extensions: &Extensions) -> Vec<String> {
+    let mut reply = Response::default();
+    (*reply.headers_mut(), *reply.extensions_mut()) = (headers.clone(), extensions.clone());
+    let (_, written) = exchange("GET / HTTP/1.1\r\n\r\n", reply);
+    let written = String::from_utf8_lossy(&written);
+    let names = written.lines().skip(1).filter_map(|line| Some(line.split_once(':')?.0));
+    names.filter(|name| headers.contains_key(*name)).map(str::to_owned).collect()
+}
+
+/// Has hyper read `head` and write `reply`. Gives the extensions of what it read, and the bytes that it wrote.
+fn exchange(head: &str, reply: Response<Empty<Bytes>>) -> (Extensions, Vec<u8>) {
+    let (received, mut written) = (Mutex::new(Extensions::new()), Vec::new());
+    let service = service_fn(|request: Request<_>| {
+        *received.lock().expect("nothing panics while it is held") = request.into_parts().0.extensions;
+        std::future::ready(Ok::<_, Infallible>(reply.clone()))
+    });
+    let io = TokioIo::new(tokio::io::join(Cursor::new(head), &mut written));
+    let mut server = http1::Builder::new();
+    server
+        .preserve_header_case(true)
+        .title_case_headers(true)
+        .half_close(true)
+        .auto_date_header(false)
+        .max_headers(256);
+    server.serve_connection(io, service).now_or_never();
+    (received.into_inner().expect("nothing panics while it is held"), written)
+}

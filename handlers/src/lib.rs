@@ -1,0 +1,57 @@
+//! The steps. Each file holds one step's options, their documentation and its behaviour.
+
+mod setup;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wsmb_pipeline::Step;
+use wsmb_pipeline::options::{List, Located, Problem, Short};
+
+pub use setup::{Contracts, Setup, Site};
+
+/// A step, ready to run.
+pub type Built = Result<Box<dyn Step>, Problem>;
+
+macro_rules! steps {
+    ($($variant:ident $name:ident: $options:ty,)*) => {
+        /// One entry in a list of steps.
+        #[derive(Debug, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case", deny_unknown_fields)]
+        #[schemars(rename = "Step")]
+        pub enum StepOptions<To> {
+            $($variant($options),)*
+            /// Runs a named list from `steps`.
+            Use(Located<String>),
+        }
+
+        impl<To> StepOptions<To> {
+            /// Builds this entry, and adds the step or steps that it stands for to `steps`.
+            pub fn build(&self, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<Vec<(&'static str, Box<dyn Step>)>, Problem> {
+                match self {
+                    $(Self::$variant(options) => Ok(vec![(stringify!($name), $name::build(options, site, setup)?)]),)*
+                    Self::Use(name) => setup.named_steps(name, site),
+                }
+            }
+        }
+    };
+}
+
+mod filter;
+mod remove;
+mod route;
+mod set;
+mod soap_version;
+mod split;
+mod validate;
+mod xslt;
+
+steps! {
+    Validate validate: validate::Options,
+    Xslt xslt: Short<xslt::Options>,
+    Route route: List<route::Options<To>>,
+    Split split: split::Options,
+    Set set: set::Options,
+    Remove remove: Short<remove::Options>,
+    Filter filter: Short<filter::Options>,
+    SoapVersion soap_version: soap_version::Options,
+}

@@ -1,0 +1,76 @@
+//! What a step can ask of the configuration while it is built.
+
+use std::sync::Arc;
+
+use http::HeaderName;
+use wsmb_pipeline::options::{List, Located, Place, Problem};
+use wsmb_pipeline::{Expression, Metrics, Stage, Step, Targets, is_hop_by_hop};
+use wsmb_soap::wsdl::{Contract, Validator};
+
+/// Where a step stands.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub place: &'a Place,
+    pub stage: Stage,
+    /// The contract of the service or destination that the list belongs to.
+    pub contract: Contracts<'a>,
+    /// Whether messages of this operation can reach the list.
+    pub serves: &'a dyn Fn(&str) -> bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Contracts<'a> {
+    None,
+    One(&'a Arc<Contract>),
+    /// The contract failed to load, or the list is used nowhere. A step need not complain about it.
+    Unsettled,
+}
+
+/// `To` is the way that destinations are written.
+pub trait Setup<To> {
+    fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem>;
+    fn define_variable(&mut self, name: &str);
+    fn targets(&mut self, to: &To, site: &Site<'_>) -> Result<Targets, Problem>;
+    fn named_steps(
+        &mut self,
+        name: &Located<String>,
+        site: &Site<'_>,
+    ) -> Result<Vec<(&'static str, Box<dyn Step>)>, Problem>;
+    fn contract(&mut self, source: &Located<String>) -> Result<Arc<Contract>, Problem>;
+    fn contract_validator(&mut self, contract: &Arc<Contract>, place: &Place) -> Result<Arc<Validator>, Problem>;
+    fn schema_validator(&mut self, sources: &List<Located<String>>, place: &Place) -> Result<Arc<Validator>, Problem>;
+    /// Says that the step enforces something on what the bus reads, so the service must refuse doubtful requests.
+    fn demand_certainty(&mut self);
+    fn metrics(&self) -> &Metrics;
+}
+
+impl Site<'_> {
+    pub(crate) fn only_in_request(&self, step: &str) -> Result<(), Problem> {
+        match self.stage {
+            Stage::Request => Ok(()),
+            other => Err(self.place.problem(format!("`{step}` can stand in `request` only, not in `{}`", other.key()))),
+        }
+    }
+}
+
+/// Compiles an expression that has to select nodes.
+pub(crate) fn nodes<To>(source: &Located<String>, setup: &mut dyn Setup<To>) -> Result<Expression, Problem> {
+    let expression = setup.expression(source)?;
+    if !expression.selects_nodes() {
+        return Err(source.place.problem("the expression must select nodes, as `//o:line` does"));
+    }
+    Ok(expression)
+}
+
+/// Checks the name of a header that a step is to change.
+pub(crate) fn header(name: &Located<String>) -> Result<HeaderName, Problem> {
+    match HeaderName::try_from(name.as_str()) {
+        Ok(header) if is_hop_by_hop(&header) || matches!(header.as_str(), "content-type" | "content-encoding") => {
+            Err(name
+                .place
+                .problem(format!("{} follows from the message and its destination; no step changes it", name.value)))
+        }
+        Ok(header) => Ok(header),
+        Err(_) => Err(name.place.problem(format!("`{}` is not a header name", name.value))),
+    }
+}

@@ -1,0 +1,189 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wsmb_pipeline::options::{List, Located, Problem};
+use wsmb_pipeline::{Call, Code, Failure, Flow, Message, Metrics, Stage, Step};
+use wsmb_soap::wsdl::{Contract, Identity, Operation, Shape, Validator};
+use wsmb_soap::{Class, Envelope};
+use wsmb_xml::xsd::Invalid;
+
+use crate::{Built, Contracts, Setup, Site};
+
+/// Checks the Body, and the declared headers that are present, against the contract: as a request or as a reply,
+/// by where the step stands. MTOM content is checked as the base64 text that it stands for. The fault names the
+/// element, the line and the reason. A bare `validate` uses the `wsdl` of its service or destination.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "validate")]
+pub struct Options {
+    /// Another contract to check against, for a message that has been transformed. A file or a URL.
+    wsdl: Option<Located<String>>,
+    /// Schemas to check against in place of a contract. Each element in the Body must be declared in them.
+    xsd: Option<List<Located<String>>>,
+    /// `report` lets an invalid message pass, and only counts and logs it.
+    #[serde(default)]
+    mode: Mode,
+    /// Check the details of faults too.
+    #[serde(default)]
+    faults: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum Mode {
+    #[default]
+    Enforce,
+    Report,
+}
+
+struct Validate {
+    /// Absent only in a configuration that is never run.
+    validator: Option<Arc<Validator>>,
+    contract: Option<Arc<Contract>>,
+    mode: Mode,
+    faults: bool,
+    stage: Stage,
+    metrics: Metrics,
+}
+
+pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Built {
+    if options.mode == Mode::Enforce {
+        setup.demand_certainty();
+    }
+    let contract = match (&options.wsdl, &options.xsd, site.contract) {
+        (Some(_), Some(_), _) => return Err(site.place.problem("`validate` takes either `wsdl` or `xsd`")),
+        (Some(source), None, _) => Some(setup.contract(source)?),
+        (None, Some(_), _) | (None, None, Contracts::Unsettled) => None,
+        (None, None, Contracts::One(contract)) => Some(contract.clone()),
+        (None, None, Contracts::None) => {
+            return Err(site
+                .place
+                .problem("there is nothing to validate against; add a `wsdl`, or write `validate: {xsd: FILE}`"));
+        }
+    };
+    let validator = match (&contract, &options.xsd) {
+        (Some(contract), _) => {
+            refuse_encoded(contract, site)?;
+            Some(setup.contract_validator(contract, site.place)?)
+        }
+        (None, Some(sources)) => Some(setup.schema_validator(sources, site.place)?),
+        (None, None) => None,
+    };
+    let (mode, faults, stage, metrics) = (options.mode, options.faults, site.stage, setup.metrics().clone());
+    Ok(Box::new(Validate { validator, contract, mode, faults, stage, metrics }))
+}
+
+fn refuse_encoded(contract: &Contract, site: &Site<'_>) -> Result<(), Problem> {
+    let encoded = contract.operations().iter().find(|operation| operation.encoded && (site.serves)(&operation.name));
+    let name = match encoded {
+        Some(operation) => &operation.name,
+        None if contract.operations().is_empty() => {
+            return Err(site
+                .place
+                .problem("the contract binds no operation to SOAP, so there is nothing to validate against"));
+        }
+        None => return Ok(()),
+    };
+    Err(site.place.problem(format!(
+        "the operation {name} is rpc/encoded, which cannot be validated: SOAP encoding lets a message differ from its \
+         schema, with references and array types. Leave `validate` out for it; it is still proxied"
+    )))
+}
+
+#[async_trait]
+impl Step for Validate {
+    async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
+        let is_fault = message.status.is_some() && message.class() == Class::Fault;
+        if is_fault && !self.faults {
+            return Ok(Flow::Next(message));
+        }
+        call.expect_work(message.payload().bytes.len() * 2).await;
+        let Err(failure) = self.check(&message, is_fault) else { return Ok(Flow::Next(message)) };
+        let context = &message.context;
+        if self.mode == Mode::Enforce {
+            self.metrics.count_invalid(context, self.stage, "enforce");
+            return Err(failure);
+        }
+        self.metrics.count_invalid(context, self.stage, "report");
+        let (id, service, operation) = (context.logged_id(), context.service.as_deref(), context.operation_label());
+        tracing::warn!(
+            id,
+            service,
+            operation,
+            stage = self.stage.key(),
+            cause = failure.for_log(),
+            "invalid, and passed on"
+        );
+        Ok(Flow::Next(message))
+    }
+}
+
+impl Validate {
+    fn check(&self, message: &Message, is_fault: bool) -> Result<(), Failure> {
+        let envelope = message.envelope()?;
+        let validator = self.validator.as_ref().expect("a configuration with an unsettled contract is not run");
+        // Attachments are turned into base64 for the check.
+        let lease = message.lease();
+        lease.grow(envelope.attachments().map(|(_, size)| size * 2).sum())?;
+        let binary = |url: &str| envelope.attachment_as_base64(url);
+        if let Some(fault) = envelope.fault().filter(|_| is_fault) {
+            return validator.check_fault(None, fault, &binary).map_err(invalid);
+        }
+        let shape = match &self.contract {
+            Some(contract) if self.stage.sees_replies() => Some(reply_shape(contract, message, envelope)?),
+            Some(contract) => Some(&request_operation(contract, message, envelope)?.input),
+            None => None,
+        };
+        validator.check(shape, envelope.header(), envelope.body(), &binary).map_err(invalid)
+    }
+}
+
+/// An earlier step may have changed the Body, so the operation is found afresh. The actions only settle ties.
+fn request_operation<'c>(
+    contract: &'c Contract,
+    message: &Message,
+    envelope: &Envelope,
+) -> Result<&'c Operation, Failure> {
+    match message.identify(contract, message.context.port)? {
+        Identity::Known(operation) | Identity::ActionConflict { body: operation, .. } => Ok(operation),
+        Identity::Ambiguous(candidates) => {
+            let named = candidates.iter().find(|candidate| candidate.name == message.context.operation_label());
+            named.copied().ok_or_else(|| unexpected(envelope, "it fits several operations, and no action says which"))
+        }
+        Identity::Unknown => Err(unexpected(envelope, "no operation of the contract starts with it")),
+    }
+}
+
+/// The reply of the request's operation; in a contract that has no such operation, any reply that starts alike.
+fn reply_shape<'c>(contract: &'c Contract, message: &Message, envelope: &Envelope) -> Result<&'c Shape, Failure> {
+    let first = envelope.body().elements().next().map(|first| first.name());
+    let starts_alike = |shape: &&Shape| shape.body.first().map(|name| name.as_name()) == first;
+    let named = || contract.operations().iter().filter(|operation| operation.name == message.context.operation_label());
+    let outputs = || named().filter_map(|operation| operation.output.as_ref());
+    let shape = match named().next() {
+        Some(_) => outputs().find(starts_alike).or(outputs().next()),
+        None => contract.operations().iter().filter_map(|operation| operation.output.as_ref()).find(starts_alike),
+    };
+    shape.ok_or_else(|| unexpected(envelope, "the contract has no such reply"))
+}
+
+fn unexpected(envelope: &Envelope, reason: &str) -> Failure {
+    let element = envelope.body().elements().next().unwrap_or(envelope.body());
+    invalid(Invalid {
+        element: element.name().to_string(),
+        line: element.line(),
+        reason: reason.into(),
+        rule: reason.into(),
+    })
+}
+
+fn invalid(Invalid { element, line, reason, rule }: Invalid) -> Failure {
+    Failure::new(Code::InvalidMessage, format!("element {element:.300} at line {line} is not valid: {reason}"))
+        .because(format!("element {element:.300} at line {line} is not valid: {rule}"))
+        .with_detail("element", format!("{element:.300}"))
+        .with_detail("line", line)
+        .with_detail("reason", reason)
+}
