@@ -30,7 +30,7 @@ pub enum Contracts<'a> {
 pub trait Setup<To> {
     fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem>;
     fn define_variable(&mut self, name: &str);
-    fn targets(&mut self, to: &To, site: &Site<'_>) -> Result<Targets, Problem>;
+    fn targets(&mut self, to: &Located<To>, site: &Site<'_>) -> Result<Targets, Problem>;
     fn named_steps(
         &mut self,
         name: &Located<String>,

@@ -11,6 +11,8 @@ use crate::{Blame, Call, Code, Destination, Expression, Failure, Message, Meter,
 pub struct Endpoint {
     /// For logs and metrics. It holds no credentials.
     pub name: String,
+    /// For operators: the name and the URL, without credentials.
+    pub description: String,
     /// What a `wsa:To` that names the bus becomes.
     pub address: Option<String>,
     pub channel: Arc<dyn Destination>,

@@ -156,9 +156,8 @@ impl From<ReadError> for Failure {
             ReadError::Xml(Xml::UnknownCharset(_)) => Code::UnsupportedMediaType,
             ReadError::Xml(Xml::Undecodable(_)) => Code::BadEncoding,
             ReadError::Xml(Xml::Dtd) => Code::DtdForbidden,
-            ReadError::Xml(Xml::TooDeep(_) | Xml::TooManyAttributes(_)) | ReadError::TooManyParts(_) => {
-                Code::LimitExceeded
-            }
+            ReadError::Xml(Xml::TooDeep(_) | Xml::TooManyAttributes(_) | Xml::OverLimit { .. })
+            | ReadError::TooManyParts(_) => Code::LimitExceeded,
             ReadError::Mime(_) => Code::MalformedMime,
             ReadError::UnknownVersion => Code::VersionMismatch,
             ReadError::Shape(_) => Code::NotSoap,

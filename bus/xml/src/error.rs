@@ -13,9 +13,15 @@ pub enum Error {
     TooDeep(u32),
     #[error("an element has more attributes and namespace declarations than the limit of {0}")]
     TooManyAttributes(usize),
+    #[error("at line {line}, {reason}")]
+    OverLimit { line: usize, reason: String },
 }
 
 impl Error {
+    pub(crate) fn over_limit_at(text: &str, offset: usize, reason: String) -> Self {
+        Self::OverLimit { line: line_at(text, offset), reason }
+    }
+
     pub(crate) fn malformed_at(text: &str, offset: usize, reason: String) -> Self {
         let before = &text[..offset];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);

@@ -9,7 +9,7 @@ use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use rustls_platform_verifier::BuilderVerifierExt;
+use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::task::AbortHandle;
@@ -61,9 +61,6 @@ async fn speak_http(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static
 /// Made at first use, since reading the system's certificates would slow every start.
 fn tls() -> io::Result<TlsConnector> {
     static CONFIG: OnceLock<Result<Arc<ClientConfig>, rustls::Error>> = OnceLock::new();
-    let config = CONFIG.get_or_init(|| {
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        Ok(Arc::new(builder.with_safe_default_protocol_versions()?.with_platform_verifier()?.with_no_client_auth()))
-    });
+    let config = CONFIG.get_or_init(|| ClientConfig::with_platform_verifier().map(Arc::new));
     config.clone().map(TlsConnector::from).map_err(io::Error::other)
 }

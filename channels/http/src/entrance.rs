@@ -148,7 +148,9 @@ impl Arrival<'_> {
     fn publish(&self, mount: &Mount, path: &str, query: &str) -> Option<String> {
         let root = self.site.publicity.root(&self.seen, self.peer);
         let address = |port| format!("{root}{}", mount.published(port, path));
-        mount.service.admission.contract.as_ref()?.publish(query, &address(None), &address)
+        let contract = mount.service.admission.contract.as_ref()?;
+        // A contract can be megabytes long.
+        tokio::task::block_in_place(|| contract.publish(query, &address(None), &address))
     }
 
     /// The connection ends, since the request's body may be unread.

@@ -27,9 +27,9 @@ impl Mount {
         let mut port_paths = HashMap::new();
         if let Some(contract) = service.admission.contract.as_ref().filter(|_| by_port) {
             let base = path.trim_end_matches(['*', '/']);
-            for (index, port) in
-                contract.ports().iter().enumerate().filter(|(index, _)| contract.needs_own_path(*index))
-            {
+            for (index, port) in contract.ports().iter().enumerate().filter(|(index, port)| {
+                port.address.is_some() && !port.has_other_transport() && contract.needs_own_path(*index)
+            }) {
                 let shared =
                     contract.ports().iter().filter(|other| other.name.eq_ignore_ascii_case(&port.name)).count() > 1;
                 let name = if shared { format!("{}.{}", port.service, port.name) } else { port.name.clone() };

@@ -33,7 +33,7 @@ pub(super) fn check_tags(text: &str, limits: Limits) -> Result<(), Error> {
         }
         let mut names = tag::attributes(tag, 0).map(|found| found.name.len()).chain([tag::name_end(tag, 0) - 1]);
         if names.any(|length| length > LONGEST_NAME) {
-            return Err(Error::malformed_at(text, range.start, format!("a name is longer than {LONGEST_NAME} bytes")));
+            return Err(Error::over_limit_at(text, range.start, format!("a name is longer than {LONGEST_NAME} bytes")));
         }
     }
     Ok(())
@@ -58,7 +58,7 @@ pub(super) fn check_namespaces(text: &str, limits: Limits) -> Result<(), Error> 
     // For each open element, how many declarations were in scope outside it.
     let (mut outside, mut in_scope, mut namespaces) = (Vec::new(), 0, Vec::new());
     for range in tag::all(bytes) {
-        let (tag, refuse) = (&bytes[range.clone()], |reason| Error::malformed_at(text, range.start, reason));
+        let (tag, refuse) = (&bytes[range.clone()], |reason| Error::over_limit_at(text, range.start, reason));
         if tag.starts_with(b"</") {
             in_scope = outside.pop().unwrap_or(0);
             continue;

@@ -111,9 +111,6 @@ impl Network {
             host => host == Some(Host::Domain("localhost")),
         };
         let build = || {
-            // An error means that a provider is installed already.
-            #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
             let agent = concat!("wsmb/", env!("CARGO_PKG_VERSION"));
             let builder = Client::builder().redirect(redirect::Policy::none()).user_agent(agent);
             // Reading the system's certificates takes longer than all the rest of a start.

@@ -1,0 +1,140 @@
+//! A checked configuration, with everything loaded and nothing listening yet.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use tokio::runtime::Handle;
+use url::Url;
+use wsmb_http::{Publicity, Site};
+use wsmb_pipeline::options::{Limits, Located, Problem};
+use wsmb_pipeline::{Bounds, Metrics, Service};
+use wsmb_soap::wsdl::Snapshots;
+
+use crate::Config;
+use crate::build::{Builder, Library};
+use crate::options::FileOptions;
+use crate::read::Findings;
+
+const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Run,
+    /// Writes nothing.
+    Check,
+}
+
+pub struct Bus {
+    pub listen: Vec<SocketAddr>,
+    pub admin: SocketAddr,
+    pub token: Option<String>,
+    pub folder: PathBuf,
+    pub site: Arc<Site>,
+    pub offers: Vec<Offer>,
+    pub warnings: Vec<Problem>,
+}
+
+/// A service, as an operator would describe it.
+pub struct Offer {
+    pub service: Arc<Service>,
+    pub paths: Vec<String>,
+    /// Every destination that its `to` keys and routes name, without credentials.
+    pub destinations: Vec<String>,
+}
+
+impl Config {
+    /// Loads contracts and stylesheets, and checks everything. It blocks, so it must not be called from a task.
+    pub fn build(self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        let Self { mut options, file, mut findings } = self;
+        let folder = options.store.as_ref().map_or_else(|| file.folder().join("wsmb-data"), Located::path);
+        let snapshots = Snapshots { folder: folder.join("contracts"), write: purpose == Purpose::Run };
+        let library = Library::new(runtime.clone(), snapshots, &mut options);
+
+        let bounds = Bounds::new(limits(&options, &mut findings));
+        let metrics = Metrics::new(&bounds);
+        let publicity = publicity(&options, &mut findings);
+        check_settings(&options, &mut findings);
+        if options.services.0.is_empty() && findings.errors.is_empty() {
+            findings
+                .errors
+                .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
+        }
+        let (paths, offers) = Builder::new(&options, library, &metrics, &mut findings).build();
+        if !findings.errors.is_empty() {
+            return Err(findings.errors.into_iter().collect());
+        }
+
+        let FileOptions { listen, admin, health_path, .. } = options;
+        let admin = admin.map(|admin| admin.value).unwrap_or_default();
+        Ok(Bus {
+            listen: listen.map_or(vec![(LOOPBACK, 8080).into()], |all| all.iter().map(|address| address.0).collect()),
+            admin: admin.listen.map_or((LOOPBACK, 9464).into(), |address| address.0),
+            token: admin.token.map(|token| token.value),
+            folder,
+            site: Arc::new(Site { paths, publicity, health_path: health_path.map(|path| path.value), bounds, metrics }),
+            offers,
+            warnings: findings.warnings.into_iter().collect(),
+        })
+    }
+}
+
+fn limits(options: &FileOptions, findings: &mut Findings) -> Limits {
+    let Some(limits) = &options.limits else { return Limits::default() };
+    // Stylesheets and signature checks recurse once for each level.
+    if !(3..=1000).contains(&limits.depth) {
+        findings.errors.insert(limits.place.problem("`depth` must be between 3 and 1000"));
+    }
+    if [limits.attributes, limits.mime_parts, limits.split_parts].contains(&0) {
+        findings.errors.insert(limits.place.problem("a limit must be at least 1"));
+    }
+    limits.value
+}
+
+fn publicity(options: &FileOptions, findings: &mut Findings) -> Publicity {
+    let public_url =
+        options.public_url.as_ref().and_then(|text| {
+            let is_root = |url: &Url| {
+                matches!(url.scheme(), "http" | "https")
+                    && url.query().is_none()
+                    && url.fragment().is_none()
+                    && url.username().is_empty()
+            };
+            let url = Url::parse(text).ok().filter(is_root);
+            findings.errors.extend(url.is_none().then(|| {
+                text.place.problem("expected a URL such as https://api.example.com or https://example.com/soap")
+            }));
+            url
+        });
+    let mut trusted_proxies = Vec::new();
+    for text in options.trusted_proxies.iter().flat_map(|all| all.iter()) {
+        match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
+            Ok(network) => trusted_proxies.push(network),
+            Err(_) => {
+                findings.errors.extend([text.place.problem("expected an IP address, or a network such as 10.0.0.0/8")])
+            }
+        }
+    }
+    Publicity { public_url, trusted_proxies }
+}
+
+fn check_settings(options: &FileOptions, findings: &mut Findings) {
+    let token = options.admin.as_ref().and_then(|admin| admin.token.as_ref());
+    let listen = options.listen.as_ref().filter(|all| all.is_empty() && !findings.damaged.contains(&all.place));
+    let problems = [
+        listen.map(|all| all.place.problem("`listen` needs at least one address")),
+        token.filter(|token| token.trim().is_empty()).map(|token| token.place.problem("the token is empty")),
+        options
+            .health_path
+            .as_ref()
+            .filter(|path| !path.starts_with('/'))
+            .map(|path| path.place.problem("a path starts with `/`")),
+        options
+            .store
+            .as_ref()
+            .filter(|store| store.contains("://"))
+            .map(|store| store.place.problem("expected a folder")),
+    ];
+    findings.errors.extend(problems.into_iter().flatten());
+}

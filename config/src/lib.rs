@@ -1,0 +1,14 @@
+//! From YAML to a checked plan to a bus that is ready to listen.
+
+mod build;
+mod bus;
+mod options;
+mod read;
+mod reference;
+mod yaml;
+
+pub use build::service_name;
+pub use bus::{Bus, Offer, Purpose};
+pub use options::{Address, LogFormat, LogLevel, LogOptions};
+pub use read::Config;
+pub use reference::{json_schema, reference};

@@ -1,0 +1,60 @@
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use wsmb_pipeline::options::{List, Located, Map, Span};
+
+use super::{StepList, To};
+
+/// A SOAP service that the bus offers.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Service")]
+pub(crate) struct ServiceOptions {
+    /// The contract, as a file or a URL. It is published at `?wsdl`, and names each request's operation.
+    pub wsdl: Option<Located<String>>,
+    /// The paths that the service is offered at, ignoring case. `/legacy/*` takes every path below. With `[]`, it is
+    /// reached only as `service:NAME`. Default: `/NAME`.
+    pub from: Option<List<Located<String>>>,
+    /// The charset that requests are really in, for callers who label them wrongly.
+    pub charset: Option<Located<String>>,
+    /// Steps that run first of all, before the operation is known.
+    pub on_receive: StepList,
+    /// Steps for each request.
+    pub request: StepList,
+    /// Where requests go. With a list, each destination gets a copy, and the replies are gathered into one Body.
+    /// Default: the address of the request's port in the contract.
+    pub to: Option<Located<To>>,
+    /// Steps for each reply. They skip an empty reply and an error page.
+    pub response: StepList,
+    /// Steps that run last of all, on replies and on the bus's own faults.
+    pub on_send: StepList,
+    /// Every operation can safely be carried out twice, so a request whose connection broke is sent once more.
+    pub idempotent: bool,
+    /// How many parts of a split one destination is sent at a time. Default: 1, which keeps their order.
+    pub parallel: Option<NonZeroUsize>,
+    /// Parts of a split that have not been started after this long are reported as not sent. Default: `5m`.
+    pub deadline: Option<Span>,
+    /// Keys that differ for one operation, by its name. Without a `wsdl`, an operation's name is that of the first
+    /// element in the Body, and only the listed ones are served.
+    pub operations: Map<OperationOptions>,
+}
+
+/// Each key replaces the service's key of that name.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Operation")]
+pub(crate) struct OperationOptions {
+    /// Steps for each request.
+    pub request: Option<StepList>,
+    /// Where requests go.
+    pub to: Option<Located<To>>,
+    /// Steps for each reply.
+    pub response: Option<StepList>,
+    /// The operation can safely be carried out twice.
+    pub idempotent: Option<bool>,
+    /// How many parts of a split one destination is sent at a time.
+    pub parallel: Option<NonZeroUsize>,
+    /// The time within which parts of a split must be started.
+    pub deadline: Option<Span>,
+}

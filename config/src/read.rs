@@ -1,0 +1,154 @@
+//! A configuration file and all that it includes.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use wsmb_pipeline::options::{List, Located, Map, Place, Problem, Short};
+
+use crate::options::{DestinationOptions, FileOptions, ServiceOptions, To};
+use crate::{LogOptions, yaml};
+
+/// What is wrong so far.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub errors: BTreeSet<Problem>,
+    pub warnings: BTreeSet<Problem>,
+    /// A value whose variable or file is missing is left out without an error.
+    pub without_secrets: bool,
+    /// Places from below which something was left out. What seems to be missing there is not reported.
+    pub damaged: HashSet<Place>,
+    /// The keys that were left out. Nor is a reference to one of them reported.
+    pub cut_names: HashSet<String>,
+}
+
+/// Options that have been read, but not yet checked against each other.
+#[derive(Debug)]
+pub struct Config {
+    pub(crate) options: FileOptions,
+    pub(crate) file: Place,
+    pub(crate) findings: Findings,
+}
+
+impl Config {
+    /// Mistakes are kept, to be reported together with those that building finds.
+    pub fn read(path: &Path, without_secrets: bool) -> Self {
+        let mut findings = Findings { without_secrets, ..Findings::default() };
+        let file = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
+        let mut options = read_file(path, &mut findings);
+        let mut seen: HashSet<PathBuf> = path.canonicalize().into_iter().collect();
+        let mut pending = std::mem::take(&mut options.include).0;
+        while !pending.is_empty() {
+            for path in matches(&pending.remove(0), &mut findings) {
+                if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
+                    let mut included = read_file(&path, &mut findings);
+                    pending.append(&mut included.include.0);
+                    merge(&mut options, included, &mut findings);
+                }
+            }
+        }
+        Self { options, file, findings }
+    }
+
+    /// One service that takes every path. It has no name until its contract gives it one.
+    pub fn for_contract(wsdl: &str, to: Option<&str>) -> Self {
+        fn at<T>(flag: &str, value: T) -> Located<T> {
+            Located { value, place: Place { file: Arc::new(flag.into()), line: 0, column: 0 } }
+        }
+        let destination = |url: &str| DestinationOptions { url: Some(at("--to", url.into())), ..Default::default() };
+        let service = ServiceOptions {
+            wsdl: Some(at("--wsdl", wsdl.into())),
+            from: Some(List(vec![at("--wsdl", "/*".into())])),
+            to: to.map(|url| at("--to", To(List(vec![at("--to", Short(destination(url)))])))),
+            ..ServiceOptions::default()
+        };
+        let options =
+            FileOptions { services: Map(vec![(at("--wsdl", String::new()), service)]), ..FileOptions::default() };
+        Self { options, file: Place::default(), findings: Findings::default() }
+    }
+
+    pub fn log(&self) -> LogOptions {
+        self.options.log.as_deref().copied().unwrap_or_default()
+    }
+}
+
+fn read_file(path: &Path, findings: &mut Findings) -> FileOptions {
+    yaml::read(path, findings).unwrap_or_else(|problem| {
+        findings.errors.insert(problem);
+        FileOptions::default()
+    })
+}
+
+fn matches(pattern: &Located<String>, findings: &mut Findings) -> Vec<PathBuf> {
+    let folder = PathBuf::from(glob::Pattern::escape(&pattern.place.folder().to_string_lossy()));
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found =
+        glob::glob_with(&folder.join(&pattern.value).to_string_lossy(), options).map_err(|error| error.to_string());
+    match found.and_then(|paths| paths.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())) {
+        Ok(paths) if !paths.is_empty() => return paths,
+        Ok(_) if pattern.contains(['*', '?', '[']) => {
+            findings.warnings.insert(pattern.place.problem("no file matches the pattern"))
+        }
+        Ok(_) => {
+            findings.errors.insert(pattern.place.problem(format!("there is no file {}", pattern.path().display())))
+        }
+        Err(cause) => findings.errors.insert(pattern.place.problem(cause)),
+    };
+    Vec::new()
+}
+
+fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings) {
+    let FileOptions {
+        listen,
+        admin,
+        store,
+        public_url,
+        trusted_proxies,
+        health_path,
+        log,
+        limits,
+        include: _,
+        mut namespaces,
+        destinations,
+        steps,
+        services,
+    } = included;
+    fn place<T>(option: Option<Located<T>>) -> Option<Place> {
+        option.map(|found| found.place)
+    }
+    let settings = [
+        place(listen),
+        place(admin),
+        place(store),
+        place(public_url),
+        place(trusted_proxies),
+        place(health_path),
+        place(log),
+        place(limits),
+    ];
+    findings.errors.extend(
+        settings
+            .iter()
+            .flatten()
+            .map(|place| place.problem("this is a setting of the whole bus; move it to the main file")),
+    );
+
+    namespaces.0.retain(|(prefix, namespace)| into.namespaces.get(prefix) != Some(namespace));
+    add("prefix", &mut into.namespaces, namespaces, findings);
+    add("destination", &mut into.destinations, destinations, findings);
+    add("list of steps", &mut into.steps, steps, findings);
+    add("service", &mut into.services, services, findings);
+}
+
+fn add<T>(kind: &str, into: &mut Map<T>, more: Map<T>, findings: &mut Findings) {
+    for (name, value) in more.0 {
+        match into.0.iter().find(|(own, _)| own.value == name.value) {
+            Some((first, _)) => {
+                findings.errors.insert(
+                    name.place.problem(format!("the {kind} `{}` is already defined at {}", name.value, first.place)),
+                );
+            }
+            None => into.0.push((name, value)),
+        }
+    }
+}

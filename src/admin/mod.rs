@@ -1,0 +1,73 @@
+//! The admin port: health and metrics for anyone, and `/api/` for the holder of the token.
+
+mod token;
+
+use std::sync::Arc;
+
+use http::header::WWW_AUTHENTICATE;
+use http::{HeaderValue, Method, Request, StatusCode};
+use hyper::body::Incoming;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use wsmb_config::Bus;
+use wsmb_http::{Handler, Peer, Reply, text_reply};
+
+use token::Token;
+
+pub struct Admin {
+    bus: Arc<Bus>,
+    token: Token,
+    stopping: watch::Receiver<bool>,
+}
+
+impl Admin {
+    pub fn new(bus: Arc<Bus>, stopping: watch::Receiver<bool>) -> Self {
+        Self { token: Token::new(bus.token.as_deref(), &bus.folder), bus, stopping }
+    }
+
+    fn api(&self, request: &Request<Incoming>, path: &str) -> Reply {
+        if !self.token.admits(request.headers()) {
+            let mut reply = error(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`");
+            reply.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            return reply;
+        }
+        match (request.method(), path) {
+            (&Method::GET, "services") => json_reply(StatusCode::OK, &self.services()),
+            _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
+        }
+    }
+
+    fn services(&self) -> Value {
+        let services = self.bus.offers.iter().map(|offer| {
+            let operations = offer.service.admission.contract.as_ref().map(|contract| contract.operation_names());
+            json!({ "name": offer.service.name, "paths": offer.paths, "destinations": offer.destinations, "operations": operations })
+        });
+        services.collect()
+    }
+}
+
+impl Handler for Admin {
+    async fn handle(&self, request: Request<Incoming>, _: &Peer) -> Reply {
+        let plain = |status, text: &'static str| text_reply(status, "text/plain; charset=utf-8", text);
+        if let Some(path) = request.uri().path().strip_prefix("/api/") {
+            return self.api(&request, path);
+        }
+        match request.uri().path() {
+            "/healthz" => plain(StatusCode::OK, "alive\n"),
+            "/readyz" if *self.stopping.borrow() => plain(StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+            "/readyz" => plain(StatusCode::OK, "ready\n"),
+            "/metrics" => {
+                text_reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", self.bus.site.metrics.render())
+            }
+            _ => plain(StatusCode::NOT_FOUND, "this is wsmb's admin port: try /healthz, /readyz or /metrics\n"),
+        }
+    }
+}
+
+fn json_reply(status: StatusCode, value: &Value) -> Reply {
+    text_reply(status, "application/json", format!("{value}\n"))
+}
+
+fn error(status: StatusCode, message: &str) -> Reply {
+    json_reply(status, &json!({ "error": message }))
+}

@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tokio::runtime::Runtime;
+use wsmb_config::Purpose;
+
+use super::{DEFAULT_FILE, build, print, read_config};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The configuration
+    #[arg(default_value = DEFAULT_FILE)]
+    file: PathBuf,
+    /// Leave out, unchecked, the values whose ${VAR} or ${file:PATH} is missing, as in CI
+    #[arg(long)]
+    no_secrets: bool,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let bus = build(read_config(&options.file, options.no_secrets)?, Purpose::Check, &Runtime::new()?)?;
+    bus.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let names: Vec<&str> = bus.offers.iter().map(|offer| &*offer.service.name).collect();
+    print(format!("{} is valid. Services: {}\n", options.file.display(), names.join(", ")))
+}

@@ -1,0 +1,39 @@
+//! The subcommands.
+
+pub mod check;
+pub mod contract;
+pub mod init;
+pub mod run;
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use tokio::runtime::Runtime;
+use wsmb_config::{Bus, Config, Purpose};
+
+pub const DEFAULT_FILE: &str = "wsmb.yaml";
+
+/// Writes to standard output. A reader that has seen enough, as `head` does, is no error.
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    match std::io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn read_config(file: &Path, without_secrets: bool) -> Result<Config> {
+    if file == Path::new(DEFAULT_FILE) && !file.exists() {
+        bail!(
+            "there is no {DEFAULT_FILE} here; name a file, write one with `wsmb init --wsdl SRC`, or try `wsmb demo`"
+        );
+    }
+    Ok(Config::read(file, without_secrets))
+}
+
+/// Builds the bus, or fails with every mistake, one to a line.
+pub fn build(config: Config, purpose: Purpose, runtime: &Runtime) -> Result<Bus> {
+    config
+        .build(purpose, runtime.handle())
+        .map_err(|problems| anyhow!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: ")))
+}

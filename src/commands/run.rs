@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tokio::runtime::Runtime;
+use wsmb_config::{Address, Config, LogFormat, LogLevel, Purpose};
+
+use super::{DEFAULT_FILE, build, print, read_config};
+use crate::logging;
+use crate::running::Running;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The configuration
+    #[arg(default_value = DEFAULT_FILE, conflicts_with = "wsdl")]
+    file: PathBuf,
+    /// Proxy this contract, a file or a URL, on every path and with no configuration file
+    #[arg(long, value_name = "SRC")]
+    wsdl: Option<String>,
+    /// Send to this URL rather than to the addresses in the contract
+    #[arg(long, value_name = "URL", requires = "wsdl")]
+    to: Option<String>,
+    /// Where callers reach the bus [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDR")]
+    listen: Vec<Address>,
+    /// Where health and metrics are served [default: 127.0.0.1:9464]
+    #[arg(long, value_name = "ADDR")]
+    admin: Option<Address>,
+    /// `debug` logs every message [default: info]
+    #[arg(long, env = "WSMB_LOG", value_name = "LEVEL", value_parser = named::<LogLevel>(&["error", "warn", "info", "debug"]))]
+    log_level: Option<LogLevel>,
+    /// How log lines are written [default: text]
+    #[arg(long, env = "WSMB_LOG_FORMAT", value_name = "FORMAT", value_parser = named::<LogFormat>(&["text", "json"]))]
+    log_format: Option<LogFormat>,
+}
+
+/// Reads a flag as the configuration's option of the same name is read.
+fn named<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let config = match &options.wsdl {
+        Some(wsdl) => Config::for_contract(wsdl, options.to.as_deref()),
+        None => read_config(&options.file, false)?,
+    };
+    let mut log = config.log();
+    (log.level, log.format) = (options.log_level.unwrap_or(log.level), options.log_format.unwrap_or(log.format));
+    logging::start(log);
+
+    let runtime = Runtime::new()?;
+    let mut bus = build(config, Purpose::Run, &runtime)?;
+    if !options.listen.is_empty() {
+        bus.listen = options.listen.iter().map(|address| address.0).collect();
+    }
+    bus.admin = options.admin.map_or(bus.admin, |address| address.0);
+    runtime.block_on(async {
+        let running = Running::start(bus)?;
+        print(running.overview())?;
+        running.finish().await;
+        anyhow::Ok(())
+    })?;
+    runtime.shutdown_background();
+    Ok(())
+}

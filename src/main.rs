@@ -1,0 +1,73 @@
+//! The `wsmb` command.
+
+mod admin;
+mod commands;
+mod demo;
+mod logging;
+mod running;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::commands::{check, contract, init, print, run};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A message bus for SOAP services. Start with `wsmb demo`, or `wsmb run --wsdl URL`.
+#[derive(Parser)]
+#[command(name = "wsmb", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a sample back end, a bus before it and live traffic
+    Demo(demo::Options),
+    /// Run the bus, from a configuration file or straight from a WSDL
+    Run(run::Options),
+    /// Write a commented configuration file for a WSDL
+    Init(init::Options),
+    /// Report every mistake in a configuration, without starting anything
+    Check(check::Options),
+    /// List the operations of a WSDL
+    Operations(contract::OperationsOptions),
+    /// Print a valid request for an operation
+    Sample(contract::SampleOptions),
+    /// Print the JSON Schema of configuration files, for editors
+    Schema {
+        /// Print the reference manual instead
+        #[arg(long)]
+        markdown: bool,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Demo(options) => demo::run(options),
+        Command::Run(options) => run::run(options),
+        Command::Init(options) => init::run(options),
+        Command::Check(options) => check::run(options),
+        Command::Operations(options) => contract::operations(options),
+        Command::Sample(options) => contract::sample(options),
+        Command::Schema { markdown: true } => print(wsmb_config::reference()),
+        Command::Schema { markdown: false } => print(wsmb_config::json_schema()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "wsmb", &mut script);
+            print(script)
+        }
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A bus that is listening.
+
+use std::fmt::Write;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use wsmb_config::Bus;
+
+use crate::admin::Admin;
+
+pub struct Running {
+    pub bus: Arc<Bus>,
+    /// As bound, so a port 0 has become a real one.
+    pub listen: Vec<SocketAddr>,
+    pub admin: SocketAddr,
+    signals: Signals,
+    stop: watch::Sender<bool>,
+    listeners: JoinSet<()>,
+}
+
+impl Running {
+    pub fn start(bus: Bus) -> Result<Self> {
+        // Each caller takes a descriptor, and so does its connection to a back end.
+        let _ = rlimit::increase_nofile_limit(1 << 20);
+        let signals = Signals::watch()?;
+        let bind = |address, key| {
+            let listener = wsmb_http::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
+            listener.with_context(|| format!("cannot listen on {address} (choose another with {key})"))
+        };
+        let traffic =
+            bus.listen.iter().map(|address| bind(*address, "`listen` or --listen")).collect::<Result<Vec<_>>>()?;
+        let (admin, admin_listener) = bind(bus.admin, "`admin.listen` or --admin")?;
+
+        let (bus, stop) = (Arc::new(bus), watch::Sender::new(false));
+        let patience = bus.site.bounds.limits.read_timeout.0;
+        let (mut listen, mut listeners) = (Vec::new(), JoinSet::new());
+        for (address, listener) in traffic {
+            listen.push(address);
+            listeners.spawn(wsmb_http::serve(listener, bus.site.clone(), patience, stop.subscribe()));
+        }
+        // The admin port outlasts the drain, so that the drain can be watched.
+        let (for_ever, never) = watch::channel(false);
+        let handler = Arc::new(Admin::new(bus.clone(), stop.subscribe()));
+        tokio::spawn(async move {
+            wsmb_http::serve(admin_listener, handler, patience, never).await;
+            drop(for_ever);
+        });
+        bus.warnings
+            .iter()
+            .for_each(|warning| tracing::warn!(warning = warning.to_string(), "check the configuration"));
+        Ok(Self { bus, listen, admin, signals, stop, listeners })
+    }
+
+    /// What is offered where, and where it goes.
+    pub fn overview(&self) -> String {
+        let mut text = format!("wsmb {} is ready\n", env!("CARGO_PKG_VERSION"));
+        for offer in &self.bus.offers {
+            let contract = offer.service.admission.contract.as_ref();
+            let operations = contract
+                .map_or(String::new(), |contract| format!(" ({} operations)", contract.operation_names().len()));
+            let _ = writeln!(text, "  {}{operations}", offer.service.name);
+            for (address, path) in
+                self.listen.iter().flat_map(|address| offer.paths.iter().map(move |path| (address, path)))
+            {
+                let url = format!("http://{address}{}", path.trim_end_matches('*'));
+                let below = if path.ends_with('*') { " and any path below" } else { "" };
+                let _ = writeln!(text, "    at       {url}{below}");
+                text.extend(contract.map(|_| format!("    contract {url}?wsdl\n")));
+            }
+            text.extend(offer.destinations.iter().map(|destination| format!("    sends to {destination}\n")));
+        }
+        text + &format!("  metrics at http://{}/metrics\n", self.admin)
+    }
+
+    /// Runs until SIGTERM or Ctrl-C, and then lets the requests in flight finish. A second signal cuts that short.
+    pub async fn finish(mut self) {
+        self.signals.next().await;
+        let timeout = self.bus.site.bounds.limits.drain_timeout;
+        tracing::info!("stopping: requests in flight have {timeout} to finish");
+        self.stop.send_replace(true);
+        tokio::select! {
+            _ = self.listeners.join_all() => tracing::info!("stopped"),
+            () = tokio::time::sleep(timeout.0) => tracing::warn!("stopped with requests unanswered"),
+            () = self.signals.next() => tracing::warn!("stopped at once"),
+        }
+    }
+}
+
+pub struct Signals(Signal, Signal);
+
+impl Signals {
+    pub fn watch() -> Result<Self> {
+        Ok(Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+        }
+    }
+}
