@@ -36,12 +36,11 @@ class Load:
         cpu_before = self.proxy.cpu_seconds()
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
             try:
-                resident_mb = self._peak_memory_during(wrk, seconds + _GRACE_SECONDS)
+                resident_mb = self._peak_memory_during(wrk, seconds + 2 * _GRACE_SECONDS)
             finally:
                 wrk.kill()
             output, _ = wrk.communicate()
         cpu = self.proxy.cpu_seconds() - cpu_before
-        self._let_proxy_finish()
         if wrk.returncode != 0:
             raise BenchError(f"wrk failed: {output}")
         totals = json.loads(output.splitlines()[-1])
@@ -51,7 +50,7 @@ class Load:
                     **totals
                 )
             )
-        elapsed = totals["microseconds"] / 1e6
+        elapsed = totals["seconds"]
         return Round(
             cpu_us_per_message=cpu / totals["messages"] * 1e6,
             messages_per_second=totals["messages"] / elapsed,
@@ -68,7 +67,7 @@ class Load:
             "wrk",
             "--threads=1",
             f"--connections={self.rig.connections}",
-            f"--duration={seconds}s",
+            f"--duration={seconds + _GRACE_SECONDS}s",
             f"--timeout={_GRACE_SECONDS}s",
             f"--script={LOADTEST / 'load.lua'}",
             *(f"--header={name}: {value}" for name, value in self.request.headers.items()),
@@ -77,6 +76,8 @@ class Load:
             *(str(folder / name) for name in ("request", "reply")),
             BRANCH_HEADER,
             str(self.reply.branch),
+            str(seconds),
+            str(self.rig.connections),
         ]
 
     def _peak_memory_during(self, wrk: subprocess.Popen[str], seconds: int) -> float:
@@ -86,11 +87,3 @@ class Load:
             peak = max(peak, self.proxy.resident_mb())
             time.sleep(0.05)
         return peak
-
-    def _let_proxy_finish(self) -> None:
-        """wrk abandons the requests in flight. Their work must not run into the next round."""
-        for _ in range(20):
-            before = self.proxy.cpu_seconds()
-            time.sleep(0.03)
-            if self.proxy.cpu_seconds() == before:
-                return
