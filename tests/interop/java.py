@@ -26,7 +26,8 @@ QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def java(classpath, *arguments):
-    return ["java", *QUICK_START, "-cp", _joined(classpath), *arguments]
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    return ["java", *QUICK_START, quiet, "-cp", _joined(classpath), *arguments]
 
 
 def javac(jars, folder, *sources):

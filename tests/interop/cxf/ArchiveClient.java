@@ -24,7 +24,11 @@ public class ArchiveClient {
         for (var in = new Scanner(System.in, UTF_8); in.hasNextLine();) {
             var command = json.fromJson(in.nextLine(), Command.class);
             var port = new QName(ArchiveService.SERVICE.getNamespaceURI(), command.port());
-            out.println(json.toJson(answer(service.getPort(port, Archive.class, new MTOMFeature()), command)));
+            var archive = service.getPort(port, Archive.class, new MTOMFeature());
+            // SOAP 1.2 sends a Sender fault with status 400, whose body CXF ignores by default.
+            ((BindingProvider) archive).getRequestContext()
+                    .put("org.apache.cxf.transport.process_fault_on_http_400", true);
+            out.println(json.toJson(answer(archive, command)));
         }
     }
 
