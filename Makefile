@@ -1,7 +1,61 @@
-WSMB := target/debug/wsmb
+SHELL := bash
+# Where rustup puts cargo, even if scripts/setup installs it during this run.
+export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
-.PHONY: docs
-docs: ## Regenerate the configuration reference and the JSON Schema
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+DEBUG := $(TARGET)/debug/wsmb
+
+.NOTPARALLEL:
+.PHONY: help build demo install test lint corpus interop check-deploy bench docs
+
+help: ## List the targets; each installs what it needs
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build target/debug/wsmb
+	@scripts/setup build
 	cargo build
-	$(WSMB) schema --markdown > docs/configuration.md
-	$(WSMB) schema > docs/wsmb.schema.json
+
+demo: build ## Run a sample back end, a bus before it and live traffic
+	"$(DEBUG)" demo
+
+install: ## Install an optimised wsmb in ~/.cargo/bin, or in PREFIX/bin
+	@scripts/setup build
+	cargo install --locked --path . $(if $(PREFIX),--root "$(PREFIX)")
+
+test: ## Run the Rust tests
+	@scripts/setup build test
+	cargo test --workspace
+
+lint: ## Check the format and lints of all code
+	@scripts/setup build lint
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	cargo clippy --workspace --test corpus -- -D warnings
+	tests/interop/run lint
+	shellcheck scripts/* .ci/run tests/interop/run
+
+# Cargo runs each test in its crate's folder, so the path must be absolute.
+corpus: override export WSMB_CORPUS := $(if $(WSMB_CORPUS),$(shell cd "$(WSMB_CORPUS)" && pwd))
+corpus: ## Run the real contracts, messages and stylesheets in the folder WSMB_CORPUS
+	@[[ -f $$WSMB_CORPUS/index.tsv ]] || { echo "Set WSMB_CORPUS to the folder that holds the corpus." >&2; exit 2; }
+	@scripts/setup build corpus
+	cargo build
+	cargo test --workspace --test corpus
+	WSMB="$(DEBUG)" tests/interop/run corpus
+
+interop: build ## Call CXF and Axis services through the bus with real clients
+	@scripts/setup interop
+	WSMB="$(DEBUG)" tests/interop/run
+
+check-deploy: build ## Check the scrape configuration, the dashboard and the metrics with promtool
+	@scripts/setup deploy
+	WSMB="$(DEBUG)" scripts/check-deploy
+
+bench: ## Measure wsmb against nginx and Camel; BENCH holds options for loadtest/run
+	@scripts/setup build bench
+	cargo build --release
+	WSMB="$(TARGET)/release/wsmb" loadtest/run $(BENCH)
+
+docs: build ## Regenerate the configuration reference and the JSON Schema
+	"$(DEBUG)" schema --markdown > docs/configuration.md
+	"$(DEBUG)" schema > docs/wsmb.schema.json
