@@ -59,6 +59,8 @@ pub(crate) struct Changes<'a> {
     pub leave_out: Option<&'a dyn Fn(&str) -> bool>,
     /// Whole parts, delimiter lines included.
     pub more_parts: &'a [u8],
+    /// Another boundary, which `package_type` and `more_parts` already have.
+    pub boundary: Option<&'a str>,
 }
 
 impl Envelope {
@@ -128,21 +130,26 @@ impl Envelope {
         }
         let head = root.head_with(bytes, &headers);
         let left_out = |part: &Part| changes.leave_out.zip(part.id.as_deref()).is_some_and(|(out, id)| out(id));
+        let old_boundary = self.payload().media().get("boundary").unwrap_or_default();
+        let delimiter = format!("--{}", changes.boundary.unwrap_or(&old_boundary));
+        let after_delimiter = |start: usize, end: usize| &bytes[start + 2 + old_boundary.len()..end];
         let mut pieces = vec![&bytes[..package.parts[0].span.start]];
         for (index, part) in package.parts.iter().enumerate() {
             if index == package.root {
                 pieces.extend([
-                    &bytes[part.span.start..part.head.start],
+                    delimiter.as_bytes(),
+                    after_delimiter(part.span.start, part.head.start),
                     &head,
                     &bytes[part.head.end..part.content.start],
                     changes.xml.as_deref().unwrap_or(&bytes[part.content.clone()]),
                     &bytes[part.content.end..part.span.end],
                 ]);
             } else if !left_out(part) {
-                pieces.push(&bytes[part.span.clone()]);
+                pieces.extend([delimiter.as_bytes(), after_delimiter(part.span.start, part.span.end)]);
             }
         }
-        pieces.extend([changes.more_parts, &bytes[package.parts[package.parts.len() - 1].span.end..]]);
+        let close = package.parts[package.parts.len() - 1].span.end;
+        pieces.extend([changes.more_parts, delimiter.as_bytes(), after_delimiter(close, bytes.len())]);
         Payload {
             content_type: changes.package_type.unwrap_or_else(|| content_type.clone()),
             bytes: pieces.concat().into(),
