@@ -1,13 +1,14 @@
 //! A checked envelope: well-formed, with one Body and at most one Header, and its attachments.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use wsmb_xml::{Decoded, Document, Node, NodeId, decode, labels_agree};
 
 use crate::payload::Opened;
-use crate::{MediaType, Payload, Version, mime};
+use crate::{MediaType, Payload, Version, mime, signature};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -36,6 +37,7 @@ pub struct Envelope {
     pub(crate) opened: Opened,
     pub(crate) decoded: Decoded,
     pub(crate) charset_overridden: bool,
+    pub(crate) signatures: OnceLock<signature::Index>,
     document: Document,
     version: Version,
     header: Option<NodeId>,
@@ -61,7 +63,8 @@ impl Envelope {
         reserve(Document::estimate_size(decoded.text.as_bytes()) + if copied { decoded.text.len() } else { 0 })?;
         let document = Document::parse(decoded.text.clone(), limits.xml).map_err(ReadError::Xml)?;
         let (version, header, body) = outline(document.element())?;
-        Ok(Self { payload, opened, decoded, charset_overridden: charset.is_some(), document, version, header, body })
+        let (charset_overridden, signatures) = (charset.is_some(), OnceLock::new());
+        Ok(Self { payload, opened, decoded, charset_overridden, signatures, document, version, header, body })
     }
 
     pub fn payload(&self) -> &Payload {

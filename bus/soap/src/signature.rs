@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use wsmb_xml::{Document, Kind, Node};
+use wsmb_xml::{Document, Kind, Node, NodeId};
+
+use crate::Envelope;
 
 const DSIG: &str = "http://www.w3.org/2000/09/xmldsig#";
 const EXCLUSIVE: &str = "http://www.w3.org/2001/10/xml-exc-c14n#";
@@ -20,76 +22,124 @@ pub enum Fate {
 }
 
 pub fn fate(before: &Document, after: &Document) -> Fate {
-    let Some(old) = Signed::of(before) else { return Fate::Intact };
-    let Some(new) = Signed::of(after) else { return Fate::Removed };
-    let value = |signature: Node<'_>| signature.child(DSIG, "SignatureValue").map(|value| value.text().into_owned());
-    // Reversed, so that signatures with one value pair up in order.
-    let mut kept: HashMap<_, Vec<Node<'_>>> = HashMap::new();
-    for &signature in new.signatures.iter().rev() {
-        kept.entry(value(signature)).or_default().push(signature);
+    compare(
+        Signed { document: before, index: &Index::of(before) },
+        Signed { document: after, index: &Index::of(after) },
+    )
+}
+
+impl Envelope {
+    /// What became of this envelope's signatures in `after`, which was made from it.
+    pub fn signatures_in(&self, after: &Self) -> Fate {
+        let old = self.signed();
+        if old.index.count == 0 { Fate::Intact } else { compare(old, after.signed()) }
     }
-    let mut work = Work(8 * before.text().len());
-    let fates = old.signatures.iter().map(|&signature| match kept.get_mut(&value(signature)).and_then(Vec::pop) {
-        Some(kept) if holds((&old, signature), (&new, kept), &mut work) => Fate::Intact,
-        None if new.signatures.len() < old.signatures.len() => Fate::Removed,
+
+    fn signed(&self) -> Signed<'_> {
+        Signed { document: self.document(), index: self.signatures.get_or_init(|| Index::of(self.document())) }
+    }
+}
+
+/// It takes time by the size of `new`, since one large original is compared with each of its parts.
+fn compare<'d>(old: Signed<'d>, new: Signed<'d>) -> Fate {
+    let (mut work, mut kept) = (Work(8 * old.document.text().len()), 0);
+    for (value, signatures) in &new.index.by_value {
+        for (&before, &after) in old.index.by_value.get(value).into_iter().flatten().zip(signatures) {
+            if !holds((old, old.document.node(before)), (new, new.document.node(after)), &mut work) {
+                return Fate::Broken;
+            }
+            kept += 1;
+        }
+    }
+    match kept {
+        _ if kept == old.index.count => Fate::Intact,
+        _ if kept == new.index.count => Fate::Removed,
         _ => Fate::Broken,
-    });
-    fates.max().unwrap_or(Fate::Intact)
+    }
 }
 
-struct Signed<'d> {
-    signatures: Vec<Node<'d>>,
+/// Where a document's signatures are, and what they can refer to.
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    by_value: HashMap<Option<String>, Vec<NodeId>>,
+    count: usize,
     /// The elements that carry each id.
-    ids: HashMap<&'d str, Vec<Node<'d>>>,
-    root: Node<'d>,
+    ids: HashMap<String, Vec<NodeId>>,
 }
 
-impl<'d> Signed<'d> {
-    fn of(document: &'d Document) -> Option<Self> {
-        memchr::memmem::find(document.text().as_bytes(), b"SignedInfo")?;
-        let mut signed = Self { signatures: Vec::new(), ids: HashMap::new(), root: document.root() };
+impl Index {
+    fn of(document: &Document) -> Self {
+        let mut index = Self::default();
+        if memchr::memmem::find(document.text().as_bytes(), DSIG.as_bytes()).is_none() {
+            return index;
+        }
         for element in document.root().descendants().filter(Node::is_element) {
-            if element.is(DSIG, "Signature") && element.child(DSIG, "SignedInfo").is_some() {
-                signed.signatures.push(element);
+            if element.is(DSIG, "Signature") {
+                let value = element.child(DSIG, "SignatureValue").map(|value| value.text().into_owned());
+                index.by_value.entry(value).or_default().push(element.id());
+                index.count += 1;
             }
             for attribute in element.attributes() {
                 if attribute.name.local.eq_ignore_ascii_case("id") || attribute.name.local == "AssertionID" {
-                    signed.ids.entry(attribute.value).or_default().push(element);
+                    index.ids.entry(attribute.value.to_owned()).or_default().push(element.id());
                 }
             }
         }
-        (!signed.signatures.is_empty()).then_some(signed)
+        index
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Signed<'d> {
+    document: &'d Document,
+    index: &'d Index,
+}
+
+impl<'d> Signed<'d> {
+    fn named(self, uri: &str) -> Option<Vec<Node<'d>>> {
+        Some(self.index.ids.get(uri.strip_prefix('#')?)?.iter().map(|&id| self.document.node(id)).collect())
     }
 
     /// What a Reference covers. Where that is not plain, it is taken to be the whole document.
-    fn covered(&self, reference: Node<'_>) -> &[Node<'d>] {
+    fn covered(self, reference: Node<'_>) -> Vec<Node<'d>> {
         let uri = reference.attribute("URI").unwrap_or("");
-        match uri.strip_prefix('#').and_then(|id| self.ids.get(id)) {
-            Some(elements) => elements,
-            None if uri.is_empty() || uri.starts_with('#') => std::slice::from_ref(&self.root),
-            None => &[],
-        }
+        let whole = || (uri.is_empty() || uri.starts_with('#')).then(|| self.document.root()).into_iter().collect();
+        self.named(uri).unwrap_or_else(whole)
+    }
+
+    /// The KeyInfo of a signature, and the tokens that it refers to.
+    fn key(self, signature: Node<'d>) -> Vec<Node<'d>> {
+        let info = signature.child(DSIG, "KeyInfo");
+        let uris = info.iter().flat_map(Node::descendants).filter_map(|node| node.attribute("URI"));
+        uris.take(MAX_TOKENS).filter_map(|uri| self.named(uri)).flatten().chain(info).collect()
     }
 }
+
+/// A real KeyInfo refers to one.
+const MAX_TOKENS: usize = 8;
 
 /// Bytes left to compare. A message whose references overlap without end runs out, and counts as broken.
 struct Work(usize);
 
-fn holds<'d>((old, before): (&Signed<'d>, Node<'d>), (new, after): (&Signed<'d>, Node<'d>), work: &mut Work) -> bool {
-    let (Some(info), Some(new_info)) = (before.child(DSIG, "SignedInfo"), after.child(DSIG, "SignedInfo")) else {
-        return false;
-    };
-    let mut unchanged = |a: Node<'d>, b: Node<'d>, method: Option<Node<'d>>| {
-        work.0 = work.0.saturating_sub(a.range().len());
-        work.0 > 0 && same(a, b, &Canonical::of(method))
-    };
-    let key = |signature: Node<'d>| signature.child(DSIG, "KeyInfo").map(|key| key.text());
-    key(before) == key(after)
-        && unchanged(info, new_info, info.child(DSIG, "CanonicalizationMethod"))
+impl Work {
+    fn allows(&mut self, node: Node<'_>) -> bool {
+        self.0 = self.0.saturating_sub(node.range().len());
+        self.0 > 0
+    }
+}
+
+fn holds<'d>((old, before): (Signed<'d>, Node<'d>), (new, after): (Signed<'d>, Node<'d>), work: &mut Work) -> bool {
+    let Some(info) = before.child(DSIG, "SignedInfo") else { return true };
+    let (was, is) = (old.key(before), new.key(after));
+    let same_key = was.len() == is.len() && was.iter().zip(is).all(|(&a, b)| work.allows(a) && a.text() == b.text());
+    let mut unchanged = |a: Node<'d>, b: Node<'d>, method| work.allows(a) && same(a, b, &Canonical::of(method));
+    let method = info.child(DSIG, "CanonicalizationMethod");
+    same_key
+        && after.child(DSIG, "SignedInfo").is_some_and(|new_info| unchanged(info, new_info, method))
         && info.elements().filter(|child| child.is(DSIG, "Reference")).all(|reference| {
             let (was, is) = (old.covered(reference), new.covered(reference));
             let transforms = reference.child(DSIG, "Transforms");
-            was.len() == is.len() && was.iter().zip(is).all(|(&a, &b)| unchanged(a, b, transforms))
+            was.len() == is.len() && was.iter().zip(is).all(|(&a, b)| unchanged(a, b, transforms))
         })
 }
 
