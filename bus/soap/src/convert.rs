@@ -18,7 +18,8 @@ pub fn convert(envelope: &Envelope, to: Version) -> Result<Edits, &'static str> 
     let mut edits = Edits::default();
     let blocks = || header.into_iter().flat_map(|header| header.elements());
     let payload = || body.elements().filter(|child| Some(*child) != envelope.fault());
-    for element in [root, body].into_iter().chain(header).chain(blocks()).chain(payload()) {
+    let entries = blocks().chain(payload()).filter(|entry| !entry.is(from, "Envelope"));
+    for element in [root, body].into_iter().chain(header).chain(entries) {
         for (prefix, _) in element.declarations().into_iter().filter(|(_, namespace)| *namespace == from) {
             edits.set_declaration(element, prefix, to.namespace());
         }
@@ -66,7 +67,7 @@ fn convert_block(edits: &mut Edits, block: Node<'_>, from: &str, to: Version) {
 
 /// An envelope that travels as data keeps its own version, even if it borrows the outer one's prefix.
 fn keep_nested_envelopes(edits: &mut Edits, payload: Node<'_>, from: &str) {
-    for nested in payload.descendants().filter(|node| node.is(from, "Envelope")) {
+    for nested in payload.descendants().chain([payload]).filter(|node| node.is(from, "Envelope")) {
         let prefix = nested.prefix();
         if !nested.declarations().iter().any(|(own, _)| *own == prefix) {
             edits.add_attribute(nested, format!("xmlns:{prefix}").trim_end_matches(':'), from);
