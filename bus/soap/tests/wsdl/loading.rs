@@ -122,7 +122,9 @@ async fn a_refused_connection_says_so() {
 #[tokio::test]
 async fn an_untrusted_certificate_says_so() {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let config = rustls::ServerConfig::builder()
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![identity.cert.der().clone()], identity.signing_key.into());
     let mut connection = rustls::ServerConnection::new(Arc::new(config.unwrap())).unwrap();

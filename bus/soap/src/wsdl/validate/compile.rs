@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use wsmb_xml::QName;
 use wsmb_xml::xsd::{Problem, Schema};
 
-use super::loosen::{base, loosen};
+use super::loosen::{base, hides_ambiguity, loosen};
 use super::write::{ROOT, Repair, Repairs, Written};
 use crate::wsdl::LoadError;
 use crate::wsdl::schema::{Item, Set};
@@ -43,6 +43,7 @@ impl<'c, 'd> Compiler<'c, 'd> {
     }
 
     pub fn compile(mut self, part_types: &[&QName]) -> Result<Compiled, LoadError> {
+        self.set.components.iter().for_each(|component| self.loosen_hidden(*component));
         // Each round omits a component, mends a facet or loosens a type further, so the rounds are finite.
         let schema = loop {
             let written = Written::new(self.set, &self.repairs, part_types);
@@ -86,6 +87,13 @@ impl<'c, 'd> Compiler<'c, 'd> {
         }
         self.leave_out_dependants();
         if progressed { Ok(()) } else { Err(LoadError::new(self.entry, &problems[0].message)) }
+    }
+
+    fn loosen_hidden(&mut self, item: Item<'d>) {
+        if item.kind() == "complexType" && hides_ambiguity(self.set, item) {
+            self.loosen(item);
+        }
+        item.children().for_each(|child| self.loosen_hidden(child));
     }
 
     fn loosen(&mut self, complex: Item<'d>) -> bool {

@@ -45,6 +45,22 @@ pub fn loosen<'d>(set: &Set<'d>, complex: Item<'d>, tries: usize, repairs: &mut 
     vec![complex]
 }
 
+/// Whether an optional element stands just before a required wildcard that takes it too. libxml2 compiles that without
+/// complaint, always gives the element to its declaration, and then misses one for the wildcard.
+pub fn hides_ambiguity<'d>(set: &Set<'d>, complex: Item<'d>) -> bool {
+    let model = Model { set, namespace: set.units[complex.unit].namespace };
+    let sequence = content(complex).filter(|content| content.kind() == "sequence");
+    let members: Vec<_> = sequence.into_iter().flat_map(Item::children).collect();
+    let mut required =
+        members.iter().enumerate().filter(|(_, own)| own.kind() == "any" && !model.may_be_empty(**own, 0));
+    required.any(|(at, wildcard)| {
+        let optional = members[..at].iter().rev().take_while(|own| model.may_be_empty(**own, 0));
+        optional
+            .flat_map(|own| model.leaves(*own, 0))
+            .any(|leaf| leaf.kind() == "element" && model.covers(*wildcard, leaf))
+    })
+}
+
 fn content(complex: Item<'_>) -> Option<Item<'_>> {
     let derivation = complex.child(&["complexContent"]).and_then(|own| own.child(&["extension", "restriction"]));
     derivation.unwrap_or(complex).child(&PARTICLES)
