@@ -7,7 +7,7 @@ use serde::Deserialize;
 use wsmb_pipeline::Step;
 use wsmb_pipeline::options::{List, Located, Problem, Short};
 
-pub use setup::{Contracts, Setup, Site};
+pub use setup::{Contracts, NamedSteps, Setup, Site};
 
 /// A step, ready to run.
 pub type Built = Result<Box<dyn Step>, Problem>;
@@ -26,7 +26,7 @@ macro_rules! steps {
 
         impl<To> StepOptions<To> {
             /// Builds this entry, and adds the step or steps that it stands for to `steps`.
-            pub fn build(&self, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<Vec<(&'static str, Box<dyn Step>)>, Problem> {
+            pub fn build(&self, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<NamedSteps, Problem> {
                 match self {
                     $(Self::$variant(options) => Ok(vec![(stringify!($name), $name::build(options, site, setup)?)]),)*
                     Self::Use(name) => setup.named_steps(name, site),

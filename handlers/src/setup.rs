@@ -7,6 +7,9 @@ use wsmb_pipeline::options::{List, Located, Place, Problem};
 use wsmb_pipeline::{Expression, Metrics, Stage, Step, Targets, is_hop_by_hop};
 use wsmb_soap::wsdl::{Contract, Validator};
 
+/// Steps, each with the key that it is written under.
+pub type NamedSteps = Vec<(&'static str, Box<dyn Step>)>;
+
 /// Where a step stands.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
@@ -31,11 +34,7 @@ pub trait Setup<To> {
     fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem>;
     fn define_variable(&mut self, name: &str);
     fn targets(&mut self, to: &Located<To>, site: &Site<'_>) -> Result<Targets, Problem>;
-    fn named_steps(
-        &mut self,
-        name: &Located<String>,
-        site: &Site<'_>,
-    ) -> Result<Vec<(&'static str, Box<dyn Step>)>, Problem>;
+    fn named_steps(&mut self, name: &Located<String>, site: &Site<'_>) -> Result<NamedSteps, Problem>;
     fn contract(&mut self, source: &Located<String>) -> Result<Arc<Contract>, Problem>;
     fn contract_validator(&mut self, contract: &Arc<Contract>, place: &Place) -> Result<Arc<Validator>, Problem>;
     fn schema_validator(&mut self, sources: &List<Located<String>>, place: &Place) -> Result<Arc<Validator>, Problem>;

@@ -1,3 +1,4 @@
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -103,6 +104,10 @@ impl Step for Validate {
         call.expect_work(message.payload().bytes.len() * 2).await;
         let Err(failure) = self.check(&message, is_fault) else { return Ok(Flow::Next(message)) };
         let context = &message.context;
+        // The check could not be made, which says nothing about the message.
+        if matches!(failure.code, Code::Overloaded | Code::TooLarge) {
+            return if self.mode == Mode::Enforce { Err(failure) } else { Ok(Flow::Next(message)) };
+        }
         if self.mode == Mode::Enforce {
             self.metrics.count_invalid(context, self.stage, "enforce");
             return Err(failure);
@@ -124,20 +129,35 @@ impl Step for Validate {
 impl Validate {
     fn check(&self, message: &Message, is_fault: bool) -> Result<(), Failure> {
         let envelope = message.envelope()?;
+        // Attachments are turned into base64 once for each reference, so the limits apply to the sum.
+        let (lease, included, refusal) = (message.lease(), Cell::new(0), OnceCell::new());
+        let binary = |url: &str| {
+            let text = envelope.attachment_as_base64(url)?;
+            included.set(included.get() + text.len() / 4 * 3);
+            let room = message.bounds().check_size(included.get()).and_then(|()| lease.grow(text.len() * 2));
+            room.map(|()| text).map_err(|failure| refusal.set(failure)).ok()
+        };
+        let verdict = self.judge(message, envelope, is_fault, &binary);
+        refusal.into_inner().map_or(verdict, Err)
+    }
+
+    fn judge(
+        &self,
+        message: &Message,
+        envelope: &Envelope,
+        is_fault: bool,
+        binary: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<(), Failure> {
         let validator = self.validator.as_ref().expect("a configuration with an unsettled contract is not run");
-        // Attachments are turned into base64 for the check.
-        let lease = message.lease();
-        lease.grow(envelope.attachments().map(|(_, size)| size * 2).sum())?;
-        let binary = |url: &str| envelope.attachment_as_base64(url);
         if let Some(fault) = envelope.fault().filter(|_| is_fault) {
-            return validator.check_fault(None, fault, &binary).map_err(invalid);
+            return validator.check_fault(None, fault, binary).map_err(invalid);
         }
         let shape = match &self.contract {
             Some(contract) if self.stage.sees_replies() => Some(reply_shape(contract, message, envelope)?),
             Some(contract) => Some(&request_operation(contract, message, envelope)?.input),
             None => None,
         };
-        validator.check(shape, envelope.header(), envelope.body(), &binary).map_err(invalid)
+        validator.check(shape, envelope.header(), envelope.body(), binary).map_err(invalid)
     }
 }
 

@@ -82,10 +82,18 @@ impl Step for Xslt {
                 Failure::new(Code::Rejected, text).because("the stylesheet refused the message")
             }
             TransformError::Failed(cause) => {
-                Failure::new(Code::StepFailed, "the message could not be transformed").because(cause)
+                Failure::new(Code::StepFailed, "the message could not be transformed").because(unquoted(&cause))
             }
         })?;
         drop(lease);
         message.rewritten(envelope.replaced(output.bytes.into(), &output.encoding)).map(Flow::Next)
+    }
+}
+
+/// libxslt quotes the values that it cannot use. They can come from the message, so they stay out of the log.
+fn unquoted(cause: &str) -> String {
+    match cause.split_once('\'') {
+        Some((before, rest)) => format!("{before}'...'{}", rest.rsplit_once('\'').map_or("", |(_, after)| after)),
+        None => cause.to_owned(),
     }
 }
