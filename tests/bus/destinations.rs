@@ -62,7 +62,8 @@ fn steps_run_in_the_order_of_the_way_of_a_message() {
 
 #[test]
 fn on_send_runs_on_the_buss_own_faults_too() {
-    let bus = service(&Backend::down(), "on_send: {set: {header: X-Id, value: $id}}");
+    let backend = Backend::down();
+    let bus = service(&backend, "on_send: {set: {header: X-Id, value: $id}}");
     for request in [call("<a/>"), call("<a>"), call("").with("Content-Type", "image/png")] {
         assert_eq!(bus.send(request.with("Idempotency-Key", "k")).header("X-Id"), Some("k"));
     }

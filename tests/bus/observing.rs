@@ -55,7 +55,8 @@ fn requests_in_flight_are_gauged() {
 
 #[test]
 fn no_label_comes_from_a_message() {
-    let bus = Bus::proxy(&Backend::ok());
+    let backend = Backend::ok();
+    let bus = Bus::proxy(&backend);
     bus.send(call("<invented/>").with("SOAPAction", "invented"));
     bus.post("/invented", envelope(""));
     assert_eq!(bus.metric("wsmb_messages_total", &[("operation", "unknown")]), 1.0);
@@ -92,7 +93,8 @@ services: {{s: {{wsdl: '{url}/?wsdl', request: [validate, {{split: //o:line}}], 
 
 #[test]
 fn a_json_log_is_one_object_to_a_line() {
-    let bus = Folder::new().env("WSMB_LOG_FORMAT", "json").service(&Backend::down(), "");
+    let backend = Backend::down();
+    let bus = Folder::new().env("WSMB_LOG_FORMAT", "json").service(&backend, "");
     bus.post("/s", envelope_with(&wsa("MessageID", "a\"\nb"), ""));
     let lines: Vec<serde_json::Value> = bus.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let last = lines.last().unwrap();
@@ -104,7 +106,8 @@ fn a_json_log_is_one_object_to_a_line() {
 
 #[test]
 fn a_message_cannot_forge_a_line_of_a_text_log() {
-    let bus = Bus::proxy(&Backend::down());
+    let backend = Backend::down();
+    let bus = Bus::proxy(&backend);
     bus.post("/s", envelope_with(&wsa("MessageID", "a\nforged"), ""));
     assert_has(bus.log_line("forged"), "WARN");
 }
@@ -121,7 +124,8 @@ fn a_success_is_logged_at_debug_level_only() {
 
 #[test]
 fn the_api_needs_the_token_and_health_and_metrics_do_not() {
-    let bus = Bus::proxy(&Backend::ok());
+    let backend = Backend::ok();
+    let bus = Bus::proxy(&backend);
     for path in ["/healthz", "/readyz", "/metrics"] {
         bus.ask_admin(Http::get(path)).expect_status(200);
         bus.get(path).expect_status(404);

@@ -106,7 +106,8 @@ fn http_has_its_own_status_for_a_wrong_path_method_or_media_type() {
     assert_refused("", Http::post("/other", envelope("")), 404, "not-found");
     assert_refused("", call("").with("Content-Type", "application/json"), 415, "unsupported-media-type");
     assert_refused("", call("").and("Content-Type", "text/xml; charset=utf-16"), 500, "bad-request");
-    let bus = Bus::proxy(&Backend::ok());
+    let backend = Backend::ok();
+    let bus = Bus::proxy(&backend);
     for method in ["GET", "PUT", "DELETE"] {
         assert!(
             bus.send(Http::request(method, "/s")).expect_fault(405, "method-not-allowed").header("Allow").is_some()
@@ -116,7 +117,8 @@ fn http_has_its_own_status_for_a_wrong_path_method_or_media_type() {
 
 #[test]
 fn a_fault_has_the_message_id_from_addressing_else_the_idempotency_key_else_a_new_one() {
-    let bus = Bus::proxy(&Backend::down());
+    let backend = Backend::down();
+    let bus = Bus::proxy(&backend);
     let id = |request: Http| bus.send(request).element("messageId").unwrap();
     let addressed = post(envelope_with(&wsa("MessageID", " urn:a&amp;b "), "<a/>")).with("Idempotency-Key", "k");
     assert_has(bus.send(addressed.clone()).text(), ">urn:a&amp;b</RelatesTo>");

@@ -5,6 +5,7 @@
 mod contracts;
 mod messages;
 mod reading;
+mod signatures;
 #[path = "../bus/support/mod.rs"]
 mod support;
 

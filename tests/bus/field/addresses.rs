@@ -30,7 +30,8 @@ fn locations(document: &str) -> Vec<String> {
 }
 
 fn published_address(config: &str, request: Http) -> String {
-    let bus = folder().bus(&Backend::ok(), &format!("{config}\nservices: {{s: {{wsdl: orders.wsdl, to: BACKEND}}}}"));
+    let backend = Backend::ok();
+    let bus = folder().bus(&backend, &format!("{config}\nservices: {{s: {{wsdl: orders.wsdl, to: BACKEND}}}}"));
     locations(&bus.send(request).expect_status(200).text()).remove(0).replace(&bus.address.to_string(), "BUS")
 }
 

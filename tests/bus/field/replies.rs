@@ -16,7 +16,8 @@ fn assert_relayed(reply: Http, outcome: &str) {
 
 #[test]
 fn the_bus_faults_in_the_version_of_the_request() {
-    let bus = service(&Backend::down(), "wsdl: orders.wsdl, request: validate");
+    let backend = Backend::down();
+    let bus = service(&backend, "wsdl: orders.wsdl, request: validate");
     let invalid = order(&["free"]);
     let old = bus.post("/s", envelope(&invalid)).expect_fault(500, "invalid-message");
     assert_has(old.text(), SOAP11);

@@ -39,7 +39,8 @@ fn later_steps_still_run_but_a_later_route_does_not_overrule() {
 
 #[test]
 fn a_message_with_nowhere_to_go_is_refused() {
-    let bus = folder().bus(&Backend::ok(), "services: {s: {request: {route: {when: //a, to: BACKEND}}}}");
+    let backend = Backend::ok();
+    let bus = folder().bus(&backend, "services: {s: {request: {route: {when: //a, to: BACKEND}}}}");
     bus.send(call("<b/>")).expect_fault(500, "no-route");
 }
 

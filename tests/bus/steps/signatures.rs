@@ -46,7 +46,8 @@ fn only_remove_may_take_a_signature_away_and_then_the_content_is_free() {
     assert_bytes(sent.body, signed_body(NOTE).replace("k=\"1\"", "k=\"9\""));
 
     let strip = stylesheet("<xsl:template match=\"*[local-name() = 'Signature']\"/>");
-    let bus = folder().file("t.xsl", strip).service(&Backend::ok(), "request: {xslt: t.xsl}");
+    let backend = Backend::ok();
+    let bus = folder().file("t.xsl", strip).service(&backend, "request: {xslt: t.xsl}");
     bus.post("/s", signed()).expect_fault(500, "signature-would-break");
 }
 
