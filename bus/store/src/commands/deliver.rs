@@ -1,0 +1,184 @@
+//! Claiming messages for an attempt, and recording what it met.
+
+use bytes::Bytes;
+
+use crate::sql::{SqlExt, params};
+use crate::transaction::Transaction;
+use crate::{Entry, Error, State, Store, Time};
+
+/// One claim takes no further message once it holds this much.
+const CLAIM_BYTES: i64 = 64 << 20;
+/// Of a message that fails for days, so many of the first and of the last attempts are kept.
+const KEPT_ATTEMPTS: i64 = 10;
+
+/// A message that is `Sending`, on disk, for this node alone.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub entry: Entry,
+    pub body: Bytes,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settlement {
+    pub then: Then,
+    /// A short name for what went wrong, and its cause.
+    pub error: Option<(String, String)>,
+    /// The reply or the failure, for whoever asks later.
+    pub ending: Option<Bytes>,
+    /// A back end may have seen this attempt.
+    pub reached: bool,
+    /// A caller's resend may run the message again.
+    pub repeatable: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Then {
+    RetryAt(Time),
+    /// It ends in this state, and its key goes on.
+    End(State),
+    /// It ends in this state, and its key waits until an operator acts.
+    Hold(State),
+}
+
+impl Store {
+    /// Takes up to `most` messages that are due, by priority and then by age. An expired one is left to the sweep.
+    /// Also tells when the next delayed one is due. `fence` must be a number that no other claim uses.
+    pub async fn claim(&self, queue: i64, most: usize, fence: i64) -> Result<(Vec<Claim>, Option<Time>), Error> {
+        self.write(move |transaction| {
+            let now = transaction.now;
+            let mut next_due = transaction.next_due(queue)?;
+            if next_due.is_some_and(|due| due <= now) {
+                for mut entry in transaction.entries("queue = ?1 AND state = 1 AND due <= ?2 ORDER BY due LIMIT 1000", params![queue, now])? {
+                    transaction.shift(&mut entry, State::Ready)?;
+                }
+                next_due = transaction.next_due(queue)?;
+            }
+            let ready = "queue = ?1 AND state = 0 AND (expires_at IS NULL OR expires_at > ?2) ORDER BY priority DESC, id LIMIT ?3";
+            let (mut claims, mut bytes) = (Vec::new(), 0);
+            for mut entry in transaction.entries(ready, params![queue, now, most as i64])? {
+                if bytes > CLAIM_BYTES {
+                    return Ok((claims, Some(now)));
+                }
+                bytes += entry.size;
+                transaction.take(&mut entry, fence)?;
+                claims.push(Claim { body: transaction.body(entry.id)?, entry });
+            }
+            Ok((claims, next_due))
+        })
+        .await
+    }
+
+    /// Starts the attempt on a message that is reserved for this node. `None` if it no longer is.
+    pub async fn begin(&self, id: i64, fence: i64) -> Result<Option<Entry>, Error> {
+        self.write(move |transaction| {
+            let node = Some(transaction.node);
+            // After a commit that was in doubt, the same fence finds its own work.
+            let is_own = |entry: &Entry| entry.owner == node && entry.fence.is_none_or(|own| own == fence);
+            let Some(mut entry) = transaction.entry(id)?.filter(is_own) else { return Ok(None) };
+            if entry.state == State::Reserved {
+                transaction.take(&mut entry, fence)?;
+            }
+            Ok(Some(entry))
+        })
+        .await
+    }
+
+    /// Puts back what a claim may have taken, when its commit was in doubt and nothing was sent.
+    pub async fn unclaim(&self, queue: i64, fence: i64) -> Result<(), Error> {
+        self.write(move |transaction| {
+            for mut entry in
+                transaction.entries("queue = ?1 AND state = 5 AND state < 9 AND fence = ?2", params![queue, fence])?
+            {
+                entry.attempts -= 1;
+                transaction.requeue(&mut entry)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Records the outcome for an entry that this node has claimed, or has reserved. It does nothing, and gives
+    /// false, if the entry has passed into other hands. So it can safely be repeated.
+    pub async fn settle(&self, claimed: &Entry, settlement: Settlement) -> Result<bool, Error> {
+        let (id, fence) = (claimed.id, claimed.fence);
+        self.write(move |transaction| {
+            let node = Some(transaction.node);
+            let entry = transaction.entry(id)?.filter(|entry| entry.owner == node && entry.fence == fence);
+            entry.map_or(Ok(false), |mut entry| transaction.settle(&mut entry, settlement).map(|()| true))
+        })
+        .await
+    }
+
+    /// Takes over the messages that nodes which have stopped were sending or had reserved, for this one to settle.
+    /// Those that it has taken over before and not settled are given again.
+    pub async fn adopt_orphans(&self) -> Result<Vec<Entry>, Error> {
+        const ADOPTED: i64 = -1;
+        self.write(move |transaction| {
+            let node = transaction.node;
+            let busy = "SELECT queue, state FROM depths WHERE state IN (4, 5) AND messages > 0";
+            let mut orphans = Vec::new();
+            for (queue, state) in
+                transaction.sql.all(busy, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))?
+            {
+                let foreign = "queue = ?1 AND state = ?2 AND state < 9 AND (owner <> ?3 OR fence = ?4)";
+                for mut entry in transaction.entries(foreign, params![queue, state, node, ADOPTED])? {
+                    if entry.owner == Some(node) || !transaction.sql.is_alive(entry.owner.unwrap_or(0))? {
+                        (entry.owner, entry.fence) = (Some(node), Some(ADOPTED));
+                        transaction.shift(&mut entry, state)?;
+                        orphans.push(entry);
+                    }
+                }
+            }
+            Ok(orphans)
+        })
+        .await
+    }
+}
+
+impl Transaction<'_> {
+    fn next_due(&mut self, queue: i64) -> Result<Option<Time>, Error> {
+        self.sql.number("SELECT min(due) FROM messages WHERE queue = ?1 AND state = 1", params![queue])
+    }
+
+    fn take(&mut self, entry: &mut Entry, fence: i64) -> Result<(), Error> {
+        (entry.owner, entry.fence, entry.attempts) = (Some(self.node), Some(fence), entry.attempts + 1);
+        self.shift(entry, State::Sending)
+    }
+
+    fn body(&mut self, id: i64) -> Result<Bytes, Error> {
+        Ok(crate::queries::blob(self.sql, "SELECT bytes FROM bodies WHERE id = ?1", id)?.unwrap_or_default())
+    }
+
+    pub(crate) fn settle(&mut self, entry: &mut Entry, settlement: Settlement) -> Result<(), Error> {
+        let Settlement { then, error, ending, reached, repeatable } = settlement;
+        if let Some((error, cause)) = error.as_ref().filter(|_| entry.state == State::Sending) {
+            self.execute(
+                "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5)",
+                params![entry.id, entry.attempts, self.now, error, cause],
+            )?;
+            if entry.attempts > 2 * KEPT_ATTEMPTS {
+                self.execute(
+                    "DELETE FROM attempts WHERE message = ?1 AND number = ?2",
+                    params![entry.id, entry.attempts - KEPT_ATTEMPTS],
+                )?;
+            }
+        }
+        match &ending {
+            Some(ending) => self.execute(
+                "INSERT INTO endings VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = ?2",
+                params![entry.id, &ending[..]],
+            )?,
+            None => self.execute("DELETE FROM endings WHERE id = ?1", params![entry.id])?,
+        }
+        (entry.error, entry.cause) = error.unzip();
+        (entry.reached, entry.repeatable) = (entry.reached || reached, repeatable);
+        match then {
+            Then::RetryAt(due) => {
+                entry.due = due;
+                self.requeue(entry)
+            }
+            Then::End(state) => self.leave(entry, state),
+            Then::Hold(state) => self.shift(entry, state),
+        }
+    }
+}

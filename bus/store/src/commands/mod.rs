@@ -1,0 +1,12 @@
+//! Everything that changes the store.
+
+mod accept;
+mod deliver;
+mod lanes;
+mod mend;
+mod sequences;
+mod sweep;
+
+pub(crate) use accept::KEY_HOLDER;
+pub use accept::{Acceptance, Capacity, Key, NewMessage, NewRequest, Order, Refusal, Sequence};
+pub use deliver::{Claim, Settlement, Then};

@@ -1,0 +1,74 @@
+//! What time alone does to the store. Each command does a bounded amount, and is repeated while there is more.
+
+use crate::sql::{SqlExt, params};
+use crate::{Entry, Error, State, Store};
+
+impl Store {
+    /// Expires pending messages whose time has passed, and gives them.
+    pub async fn expire(&self, most: usize) -> Result<Vec<Entry>, Error> {
+        self.write(move |transaction| {
+            let overdue = "SELECT id FROM messages WHERE state < 4 AND expires_at IS NOT NULL AND expires_at <= ?1 ORDER BY expires_at LIMIT ?2";
+            let mut expired = Vec::new();
+            for id in transaction.sql.all(overdue, params![transaction.now, most as i64], |row| row.get())? {
+                // Read one by one, since each that leaves its lane changes the next.
+                if let Some(mut entry) = transaction.entry(id)? {
+                    transaction.leave(&mut entry, State::Expired)?;
+                    expired.push(entry);
+                }
+            }
+            Ok(expired)
+        })
+        .await
+    }
+
+    /// Gives up on sequence numbers that have been awaited for too long. Gives each one's service and number.
+    pub async fn skip_gaps(&self, most: usize) -> Result<Vec<(String, i64)>, Error> {
+        self.write(move |transaction| {
+            let overdue =
+                "SELECT id, service, next FROM sequences WHERE skip_at IS NOT NULL AND skip_at <= ?1 LIMIT ?2";
+            let gaps = transaction
+                .sql
+                .all(overdue, params![transaction.now, most as i64], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
+            gaps.into_iter()
+                .map(|(lane, service, next)| transaction.release(lane, next, true).map(|()| (service, next)))
+                .collect()
+        })
+        .await
+    }
+
+    /// Gives up on the number that a key is waiting for now. Gives how many keys had one.
+    pub async fn skip_gap(&self, service: Option<String>, key: String) -> Result<usize, Error> {
+        self.write(move |transaction| {
+            let waiting = "SELECT id, next FROM sequences WHERE gap_since IS NOT NULL AND order_key = ?1 AND service = coalesce(?2, service)";
+            let gaps = transaction.sql.all(waiting, params![&key, service.as_ref()], |row| Ok((row.get()?, row.get()?)))?;
+            gaps.iter().try_for_each(|&(lane, next)| transaction.release(lane, next, true)).map(|()| gaps.len())
+        })
+        .await
+    }
+
+    /// Removes requests whose retention and dedupe window are over, and counters that are to be forgotten.
+    /// Gives how many of the two.
+    pub async fn purge(&self, most: usize) -> Result<usize, Error> {
+        self.write(move |transaction| {
+            let bounds = params![transaction.now, most as i64];
+            let over = "SELECT id FROM requests WHERE purge_at IS NOT NULL AND purge_at <= ?1 AND owes = 0 LIMIT ?2";
+            let requests: Vec<i64> = transaction.sql.all(over, bounds, |row| row.get())?;
+            for &request in &requests {
+                for statement in [
+                    "DELETE FROM endings WHERE id IN (SELECT id FROM messages WHERE request = ?1)",
+                    "DELETE FROM attempts WHERE message IN (SELECT id FROM messages WHERE request = ?1)",
+                    "DELETE FROM messages WHERE request = ?1",
+                    "DELETE FROM requests WHERE id = ?1",
+                ] {
+                    transaction.execute(statement, params![request])?;
+                }
+            }
+            let idle = "SELECT id FROM sequences WHERE forget_at IS NOT NULL AND forget_at <= ?1 AND gap_since IS NULL
+                        AND NOT EXISTS (SELECT 1 FROM messages WHERE lane = sequences.id AND place IS NOT NULL) LIMIT ?2";
+            let lanes: Vec<i64> = transaction.sql.all(idle, bounds, |row| row.get())?;
+            lanes.iter().try_for_each(|&lane| transaction.execute("DELETE FROM sequences WHERE id = ?1", params![lane]))?;
+            Ok(requests.len() + lanes.len())
+        })
+        .await
+    }
+}

@@ -1,0 +1,26 @@
+//! Durable state, as atomic commands on SQLite or PostgreSQL. This is the only SQL in the bus.
+//!
+//! A command keeps nothing in memory between transactions and checks what it relies on, so several nodes can share
+//! one database. Each is written once, over [`sql::Sql`]; its future resolves only after its commit is synced.
+
+mod commands;
+mod entry;
+mod error;
+mod queries;
+mod schema;
+mod sql;
+mod state;
+mod store;
+mod transaction;
+
+pub use commands::{
+    Acceptance, Capacity, Claim, Key, NewMessage, NewRequest, Order, Refusal, Sequence, Settlement, Then,
+};
+pub use entry::{Entry, QueueName};
+pub use error::{Error, OpenError};
+pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Request, Trouble};
+pub use state::State;
+pub use store::{Clock, Location, Store};
+
+/// Milliseconds since 1970.
+pub type Time = i64;

@@ -1,0 +1,143 @@
+//! Finding messages for an operator.
+
+use bytes::Bytes;
+
+use super::blob;
+use crate::sql::{Sql, SqlExt, Value, params};
+use crate::transaction::SELECT_ENTRY;
+use crate::{Entry, Error, State, Store, Time};
+
+/// All that is given must hold.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    pub states: Vec<State>,
+    pub queues: Option<Vec<i64>>,
+    pub id: Option<i64>,
+    /// A message's `$id`, or that of the request which it is a part of.
+    pub name: Option<String>,
+    pub operation: Option<String>,
+    pub error: Option<String>,
+    pub key: Option<String>,
+    pub accepted_before: Option<Time>,
+    pub accepted_after: Option<Time>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Page {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    /// The `after` for the next page, if there may be one. A page can be empty and still have a next.
+    pub next: Option<i64>,
+    /// The `until` for the next page, so that what arrives meanwhile is left out.
+    pub until: i64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Details {
+    /// Gone once the message is resolved.
+    pub body: Option<Bytes>,
+    pub ending: Option<Bytes>,
+    /// Those that did not succeed.
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Attempt {
+    pub number: i64,
+    pub at: Time,
+    pub error: String,
+    pub cause: String,
+}
+
+/// The span of ids that one page looks at, so that no search keeps a reader for long.
+const WINDOW: i64 = 200_000;
+
+impl Store {
+    /// Up to `most` matches with ids above `after` and below `until`.
+    pub async fn list(&self, filter: Filter, after: i64, until: Option<i64>, most: usize) -> Result<Page, Error> {
+        self.read(move |sql| {
+            let until = until
+                .map_or_else(|| sql.number("SELECT next_id FROM wsmb", params![]).map(|id| id.unwrap_or(0)), Ok)?;
+            let mut page = Page { entries: Vec::new(), next: None, until };
+            let sources = sources(sql, &filter)?;
+            let mut firsts = Vec::new();
+            for source in &sources {
+                firsts.extend(
+                    sql.number(&format!("SELECT min(id) FROM messages WHERE {source} AND id > ?1"), params![after])?,
+                );
+            }
+            let Some(first) = firsts.into_iter().min() else { return Ok(page) };
+            let end = until.min(first + WINDOW);
+            let (conditions, values) = conditions(&filter, &[after, end, most as i64]);
+            for source in &sources {
+                let statement = format!(
+                    "{} WHERE {source} AND id > ?1 AND id < ?2{conditions} ORDER BY id LIMIT ?3",
+                    *SELECT_ENTRY
+                );
+                page.entries.extend(sql.all(&statement, &values, Entry::read)?);
+            }
+            page.entries.sort_unstable_by_key(|entry| entry.id);
+            page.entries.truncate(most);
+            page.next = page.entries.get(most - 1).map(|last| last.id).or((end < until).then_some(end - 1));
+            Ok(page)
+        })
+        .await
+    }
+
+    pub async fn details(&self, id: i64) -> Result<Details, Error> {
+        self.read(move |sql| {
+            let attempts = "SELECT number, at, error, cause FROM attempts WHERE message = ?1 ORDER BY number";
+            Ok(Details {
+                body: blob(sql, "SELECT bytes FROM bodies WHERE id = ?1", id)?,
+                ending: blob(sql, "SELECT bytes FROM endings WHERE id = ?1", id)?,
+                attempts: sql.all(attempts, params![id], |row| {
+                    Ok(Attempt { number: row.get()?, at: row.get()?, error: row.get()?, cause: row.get()? })
+                })?,
+            })
+        })
+        .await
+    }
+}
+
+/// Conditions that each have an index in id order: one per queue and state, or, for resolved messages, the table.
+fn sources(sql: &mut dyn Sql, filter: &Filter) -> Result<Vec<String>, Error> {
+    let numbers = |all: &mut dyn Iterator<Item = i64>| {
+        all.chain([-1]).map(|number| number.to_string()).collect::<Vec<_>>().join(", ")
+    };
+    if filter.id.is_some() || filter.states.iter().any(|state| state.is_resolved()) {
+        // Adding 0 keeps the planner on the primary key.
+        let mut source = format!("state + 0 IN ({})", numbers(&mut filter.states.iter().map(|state| *state as i64)));
+        source.extend(
+            filter.queues.iter().map(|queues| format!(" AND queue + 0 IN ({})", numbers(&mut queues.iter().copied()))),
+        );
+        source.extend(filter.id.map(|id| format!(" AND id = {id}")));
+        return Ok(vec![source]);
+    }
+    let occupied = sql.all("SELECT queue, state FROM depths WHERE messages > 0", params![], |row| {
+        Ok((row.get::<i64>()?, row.get::<State>()?))
+    })?;
+    let wanted = occupied.into_iter().filter(|(queue, state)| {
+        filter.states.contains(state) && filter.queues.as_ref().is_none_or(|queues| queues.contains(queue))
+    });
+    Ok(wanted.map(|(queue, state)| format!("queue = {queue} AND state = {} AND state < 9", state as i64)).collect())
+}
+
+/// The rest of the filter as SQL, with its parameters after `leading`.
+fn conditions<'f>(filter: &'f Filter, leading: &[i64]) -> (String, Vec<Value<'f>>) {
+    let (mut text, mut values): (_, Vec<Value<'f>>) =
+        (String::new(), leading.iter().map(|number| (*number).into()).collect());
+    for (condition, value) in [
+        ("(name = ? OR substr(name, 1, length(?) + 1) = ? || '#')", Value::from(filter.name.as_ref())),
+        ("operation = ?", filter.operation.as_ref().into()),
+        ("error = ?", filter.error.as_ref().into()),
+        ("order_key = ?", filter.key.as_ref().into()),
+        ("accepted_at <= ?", filter.accepted_before.into()),
+        ("accepted_at >= ?", filter.accepted_after.into()),
+    ] {
+        if !matches!(value, Value::Null) {
+            values.push(value);
+            text += &format!(" AND {}", condition.replace('?', &format!("?{}", values.len())));
+        }
+    }
+    (text, values)
+}

@@ -1,0 +1,57 @@
+//! The tables, as a list of migrations. A store's version is the number of them that it has had.
+//!
+//! A released migration is never edited: a change is a new one at the end.
+
+use crate::OpenError;
+use crate::sql::{Sql, SqlExt, params};
+
+/// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them.
+pub(crate) const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+
+pub(crate) const TABLES: [&str; 11] = [
+    "wsmb",
+    "queues",
+    "depths",
+    "pauses",
+    "requests",
+    "messages",
+    "bodies",
+    "endings",
+    "attempts",
+    "sequences",
+    "early",
+];
+
+/// The store's version, 0 if it is empty. It writes nothing.
+pub(crate) fn version(sql: &mut dyn Sql, known: usize) -> Result<usize, OpenError> {
+    let tables = sql.tables()?;
+    let missing = |table: &&str| !tables.iter().any(|own| own == table);
+    if tables.is_empty() {
+        return Ok(0);
+    }
+    if missing(&"wsmb") {
+        return Err(OpenError::Damaged("it holds tables, but not those of a wsmb store".into()));
+    }
+    let found = sql.number("SELECT version FROM wsmb", params![])?.unwrap_or(0);
+    match (usize::try_from(found), TABLES.into_iter().find(missing)) {
+        (Ok(version), _) if version > known => Err(OpenError::Newer { found, known: known as i64 }),
+        (Ok(1..), Some(table)) => Err(OpenError::Damaged(format!("the table {table} is missing"))),
+        (Ok(version @ 1..), None) => Ok(version),
+        _ => Err(OpenError::Damaged("it has no version".into())),
+    }
+}
+
+/// Brings the store up to date, in one transaction that excludes other nodes.
+pub(crate) fn migrate(sql: &mut dyn Sql, migrations: &[&str]) -> Result<(), OpenError> {
+    sql.begin()?;
+    let migrated = version(sql, migrations.len()).and_then(|version| {
+        for migration in &migrations[version..] {
+            sql.define(migration)?;
+        }
+        if version < migrations.len() {
+            sql.execute("UPDATE wsmb SET version = ?1", params![migrations.len() as i64])?;
+        }
+        Ok(sql.commit()?)
+    });
+    migrated.inspect_err(|_| sql.rollback())
+}

@@ -1,0 +1,182 @@
+//! The default store: one SQLite file in a folder that one bus holds.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+
+use super::{EachRow, Row, Sql, SqlExt, Value, params};
+use crate::{Error, OpenError, schema};
+
+pub(crate) const FILE: &str = "wsmb.db";
+
+/// Up to this size every page is checked at each start, which takes well under a second.
+const CHECKED_WHOLLY: u64 = 64 << 20;
+/// Kept free of new messages, or a quarter of a disk that is smaller than four times this.
+const RESERVE: u64 = 128 << 20;
+
+pub(crate) struct Sqlite {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl rusqlite::ToSql for Value<'_> {
+    fn to_sql(&self, place: Assign<'_>) -> rusqlite::Result<()> {
+        match *self {
+            Self::Null => place.assign_null(),
+            Self::Int(number) => place.assign_int(number),
+            Self::Text(text) => place.assign_transient_text(text),
+            Self::Bytes(bytes) => place.assign_transient_blob(bytes),
+        }
+    }
+}
+
+/// Takes the folder for this process, for as long as the file stays open, and checks the store in it.
+pub(crate) fn hold(folder: &Path, known: usize) -> Result<File, OpenError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::new)?;
+    let lock = File::open(folder).map_err(Error::new)?;
+    lock.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => OpenError::Held,
+        TryLockError::Error(error) => Error::new(error).into(),
+    })?;
+    let path = folder.join(FILE);
+    let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
+    match (size(&path), size(&folder.join(format!("{FILE}-wal")))) {
+        (0, 0) => {
+            OpenOptions::new().create(true).append(true).mode(0o600).open(&path).map_err(Error::new)?;
+            lock.sync_all().map_err(Error::new)?;
+        }
+        (0, _) => return Err(OpenError::Damaged(format!("{FILE} is empty or missing, but its log is there"))),
+        (bytes, logged) => inspect(&path, bytes, logged > 0, known)?,
+    }
+    Ok(lock)
+}
+
+fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), OpenError> {
+    // Even a reader makes files beside the database, unless it is told that nothing changes.
+    let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+    let uri = format!("file:{}?immutable={}", escaped.replace("//", "/"), u8::from(!has_log));
+    let connection = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
+        .map_err(Error::from)?;
+    let judge = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => OpenError::Damaged(error.to_string()),
+        _ => Error::from(error).into(),
+    };
+    let check = if bytes <= CHECKED_WHOLLY { "PRAGMA quick_check(1)" } else { "PRAGMA quick_check(depths)" };
+    let verdict: String = connection.query_row(check, [], |row| row.get(0)).map_err(judge)?;
+    if verdict != "ok" {
+        return Err(OpenError::Damaged(verdict.replace('\n', " ")));
+    }
+    let mut sqlite = Sqlite { connection, path: path.to_owned() };
+    if schema::version(&mut sqlite, known)? > 0 {
+        // The two ends of each table find a file that was cut short or overwritten, however large it is.
+        for table in schema::TABLES {
+            let ends = format!("SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})");
+            sqlite.connection.query_row(&ends, [], |_| Ok(())).map_err(judge)?;
+        }
+    }
+    Ok(())
+}
+
+impl Sqlite {
+    pub fn connect(folder: &Path, writes: bool) -> Result<Self, Error> {
+        let path = folder.join(FILE);
+        let connection =
+            Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        connection.busy_timeout(Duration::from_secs(5))?;
+        connection.execute_batch(match writes {
+            // Vacuuming has to be chosen before the first table. `secure_delete` wipes delivered credentials.
+            true => {
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -49152;
+                 PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
+            }
+            false => "PRAGMA query_only = ON;",
+        })?;
+        Ok(Self { connection, path })
+    }
+}
+
+impl Sql for Sqlite {
+    fn begin(&mut self) -> Result<(), Error> {
+        self.execute("BEGIN IMMEDIATE", params![])
+    }
+
+    fn begin_reading(&mut self) -> Result<(), Error> {
+        self.execute("BEGIN", params![])
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        self.connection.prepare_cached("COMMIT")?.raw_execute().map(drop).map_err(|error| {
+            // A failed write leaves no commit record. After any other error, the record may be on disk.
+            let unwritten = matches!(
+                error.sqlite_error().map(|own| own.extended_code.get()),
+                Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE)
+            );
+            Error { uncertain: !unwritten, ..error.into() }
+        })
+    }
+
+    fn rollback(&mut self) {
+        // After some errors SQLite has rolled back by itself.
+        let _ = self.connection.execute_batch("ROLLBACK");
+    }
+
+    fn query(&mut self, statement: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<(), Error> {
+        let mut statement = self.connection.prepare_cached(statement)?;
+        let mut rows = statement.query(rusqlite::params_from_iter(params))?;
+        while let Some(row) = rows.next()? {
+            let cell = |index| match row.get_ref(index)? {
+                ValueRef::Null | ValueRef::Real(_) => Ok(Value::Null),
+                ValueRef::Integer(number) => Ok(Value::Int(number)),
+                ValueRef::Text(text) => str::from_utf8(text).map(Value::Text).map_err(Error::new),
+                ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes)),
+            };
+            each(&mut Row { cell: &cell, next: 0 })?;
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, script: &str) -> Result<(), Error> {
+        Ok(self
+            .connection
+            .execute_batch(&script.replace(" ID,", " INTEGER PRIMARY KEY,").replace(" BYTES", " BLOB"))?)
+    }
+
+    fn tables(&mut self) -> Result<Vec<String>, Error> {
+        self.all("SELECT name FROM sqlite_schema WHERE type = 'table'", params![], |row| row.get())
+    }
+
+    /// The folder's lock admits one node at a time.
+    fn is_alive(&mut self, _: i64) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    fn has_room(&mut self) -> bool {
+        let Ok(disk) = rustix::fs::statvfs(&self.path) else { return true };
+        let reserve = RESERVE.min(disk.f_blocks.saturating_mul(disk.f_frsize) / 4);
+        disk.f_bavail.saturating_mul(disk.f_frsize) >= reserve
+    }
+
+    fn tidy(&mut self) -> Result<bool, Error> {
+        const PAGES: i64 = 4096;
+        let free = self.number("PRAGMA freelist_count", params![])?.unwrap_or(0);
+        // On a full disk this fails, and the log must be emptied all the more.
+        let vacuumed = free == 0 || self.execute(&format!("PRAGMA incremental_vacuum({PAGES})"), params![]).is_ok();
+        // A long reader makes this give up rather than hold up every writer.
+        self.connection.busy_timeout(Duration::from_millis(20))?;
+        let busy = self.number("PRAGMA wal_checkpoint(TRUNCATE)", params![]);
+        self.connection.busy_timeout(Duration::from_secs(5))?;
+        Ok(busy? != Some(0) || !vacuumed || free > PAGES)
+    }
+}
