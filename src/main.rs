@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{check, contract, init, print, run};
+use crate::commands::{check, contract, init, print, queue, run};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -37,6 +37,8 @@ enum Command {
     Operations(contract::OperationsOptions),
     /// Print a valid request for an operation
     Sample(contract::SampleOptions),
+    /// See and mend the stored messages of a running bus
+    Queue(Box<queue::Options>),
     /// Print the JSON Schema of configuration files, for editors
     Schema {
         /// Print the reference manual instead
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
         Command::Check(options) => check::run(options),
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
+        Command::Queue(options) => queue::run(*options),
         Command::Schema { markdown: true } => print(wsmb_config::reference()),
         Command::Schema { markdown: false } => print(wsmb_config::json_schema()),
         Command::Completions { shell } => {

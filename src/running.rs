@@ -23,7 +23,7 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(bus: Bus) -> Result<Self> {
+    pub async fn start(bus: Bus) -> Result<Self> {
         // Each caller takes a descriptor, and so does its connection to a back end.
         let _ = rlimit::increase_nofile_limit(1 << 20);
         let signals = Signals::watch()?;
@@ -35,6 +35,7 @@ impl Running {
             bus.listen.iter().map(|address| bind(*address, "`listen` or --listen")).collect::<Result<Vec<_>>>()?;
         let (admin, admin_listener) = bind(bus.admin, "`admin.listen` or --admin")?;
 
+        bus.layer.start().await;
         let (bus, stop) = (Arc::new(bus), watch::Sender::new(false));
         let patience = bus.site.bounds.limits.read_timeout.0;
         let (mut listen, mut listeners) = (Vec::new(), JoinSet::new());
@@ -82,18 +83,27 @@ impl Running {
         let timeout = self.bus.site.bounds.limits.drain_timeout;
         tracing::info!("stopping: requests in flight have {timeout} to finish");
         self.stop.send_replace(true);
+        // Queues keep delivering until no caller is left who waits for one.
+        let drained = async {
+            self.listeners.join_all().await;
+            self.bus.layer.stop().await;
+        };
         tokio::select! {
-            _ = self.listeners.join_all() => tracing::info!("stopped"),
+            () = drained => tracing::info!("stopped"),
             () = tokio::time::sleep(timeout.0) => tracing::warn!("stopped with requests unanswered"),
             () = self.signals.next() => tracing::warn!("stopped at once"),
         }
     }
 }
 
+const SIGXFSZ: i32 = 25;
+
 pub struct Signals(Signal, Signal);
 
 impl Signals {
     pub fn watch() -> Result<Self> {
+        // Past a limit on file size, a write is to fail as it does on a full disk, rather than kill the bus.
+        drop(signal(SignalKind::from_raw(SIGXFSZ))?);
         Ok(Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
     }
 

@@ -8,8 +8,9 @@ use ipnet::IpNet;
 use tokio::runtime::Handle;
 use url::Url;
 use wsmb_http::{Publicity, Site};
-use wsmb_pipeline::options::{Limits, Located, Problem};
+use wsmb_pipeline::options::{Limits, Problem};
 use wsmb_pipeline::{Bounds, Metrics, Service};
+use wsmb_reliability::{Layer, Location};
 use wsmb_soap::wsdl::Snapshots;
 
 use crate::Config;
@@ -31,6 +32,8 @@ pub struct Bus {
     pub admin: SocketAddr,
     pub token: Option<String>,
     pub folder: PathBuf,
+    pub store: Location,
+    pub layer: Arc<Layer>,
     pub site: Arc<Site>,
     pub offers: Vec<Offer>,
     pub warnings: Vec<Problem>,
@@ -47,8 +50,12 @@ pub struct Offer {
 impl Config {
     /// Loads contracts and stylesheets, and checks everything. It blocks, so it must not be called from a task.
     pub fn build(self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        let (admin, token, folder) = self.admin();
         let Self { mut options, file, mut findings } = self;
-        let folder = options.store.as_ref().map_or_else(|| file.folder().join("wsmb-data"), Located::path);
+        let database = options
+            .store
+            .take_if(|store| ["postgres://", "postgresql://"].iter().any(|scheme| store.starts_with(scheme)));
+        let store = database.map_or_else(|| Location::Folder(folder.clone()), |url| Location::Postgres(url.value));
         let snapshots = Snapshots { folder: folder.join("contracts"), write: purpose == Purpose::Run };
         let library = Library::new(runtime.clone(), snapshots, &mut options);
 
@@ -61,19 +68,28 @@ impl Config {
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let (paths, offers) = Builder::new(&options, library, &metrics, &mut findings).build();
+        let layer = Layer::new(&bounds, &metrics, wsmb_http::unusual_spellings);
+        let (paths, offers) = Builder::new(&options, library, &metrics, &layer, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
         }
 
-        let FileOptions { listen, admin, health_path, .. } = options;
-        let admin = admin.map(|admin| admin.value).unwrap_or_default();
+        let FileOptions { listen, health_path, .. } = options;
         Ok(Bus {
             listen: listen.map_or(vec![(LOOPBACK, 8080).into()], |all| all.iter().map(|address| address.0).collect()),
-            admin: admin.listen.map_or((LOOPBACK, 9464).into(), |address| address.0),
-            token: admin.token.map(|token| token.value),
+            admin,
+            token,
             folder,
-            site: Arc::new(Site { paths, publicity, health_path: health_path.map(|path| path.value), bounds, metrics }),
+            store,
+            site: Arc::new(Site {
+                paths,
+                publicity,
+                health_path: health_path.map(|path| path.value),
+                bounds,
+                metrics,
+                tickets: Some(layer.clone()),
+            }),
+            layer,
             offers,
             warnings: findings.warnings.into_iter().collect(),
         })
@@ -134,7 +150,7 @@ fn check_settings(options: &FileOptions, findings: &mut Findings) {
             .store
             .as_ref()
             .filter(|store| store.contains("://"))
-            .map(|store| store.place.problem("expected a folder")),
+            .map(|store| store.place.problem("expected a folder, or a postgres:// URL")),
     ];
     findings.errors.extend(problems.into_iter().flatten());
 }

@@ -1,6 +1,7 @@
 //! A configuration file and all that it includes.
 
 use std::collections::{BTreeSet, HashSet};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,6 +66,20 @@ impl Config {
         let options =
             FileOptions { services: Map(vec![(at("--wsdl", String::new()), service)]), ..FileOptions::default() };
         Self { options, file: Place::default(), findings: Findings::default() }
+    }
+
+    /// Where the admin port is, its token if the file has one, and the folder in which a generated one is kept.
+    pub fn admin(&self) -> (SocketAddr, Option<String>, PathBuf) {
+        let admin = self.options.admin.as_deref();
+        let listen =
+            admin.and_then(|admin| admin.listen).map_or((Ipv4Addr::LOCALHOST, 9464).into(), |address| address.0);
+        let folder = self
+            .options
+            .store
+            .as_ref()
+            .filter(|store| !store.contains("://"))
+            .map_or_else(|| self.file.folder().join("wsmb-data"), Located::path);
+        (listen, admin.and_then(|admin| admin.token.as_ref()).map(|token| token.value.clone()), folder)
     }
 
     pub fn log(&self) -> LogOptions {

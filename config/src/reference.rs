@@ -16,6 +16,7 @@ const INTRODUCTION: &str = "\
 - Paths are relative to the file that they are written in.
 - `${VAR}`, `${VAR:-default}` and `${file:PATH}` are replaced inside values after parsing. `$${` is a literal `${`.
 - Wherever a list is expected, its only item can stand by itself.
+- A key whose options all have defaults can be left empty, or written as `{}`.
 - Durations have a unit (`500ms`, `30s`, `1h 30m`), and sizes may have one (`64KiB`, `10MB`).
 - [Pipelines](pipelines.md) explains expressions and shows the steps at work. `wsmb schema` prints a JSON Schema for editors.
 ";

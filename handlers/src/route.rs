@@ -28,9 +28,12 @@ pub fn build<To>(rules: &List<Options<To>>, site: &Site<'_>, setup: &mut dyn Set
     if let Some(rule) = leading.iter().find(|rule| rule.when.is_none()) {
         return Err(rule.to.place.problem("a rule without `when` takes every message, so it must be the last"));
     }
-    let built = rules
-        .iter()
-        .map(|rule| (rule.when.as_ref().map(|when| setup.expression(when)).transpose(), setup.targets(&rule.to, site)));
+    let built = rules.iter().map(|rule| {
+        (
+            rule.when.as_ref().map(|when| setup.expression(when)).transpose(),
+            setup.targets(&rule.to, rule.when.as_ref().map_or("", |when| when), site),
+        )
+    });
     let built: Vec<_> = built.collect();
     let rules = built.into_iter().map(|(when, to)| Ok((when?, to?))).collect::<Result<_, _>>()?;
     Ok(Box::new(Route(rules)))

@@ -144,16 +144,8 @@ fn set_block(message: &Message, name: &QName, block: &Document) -> Result<Edits,
     let (envelope, mut edits) = (message.envelope()?, Edits::default());
     let root = envelope.document().element();
     let markup = block.element().lift(&envelope.header().unwrap_or(root).namespaces());
-    match envelope.header() {
-        Some(header) => {
-            header.elements().filter(|old| old.name() == name.as_name()).for_each(|old| edits.remove(old));
-            edits.append(header, markup);
-        }
-        None => {
-            let (tag, at) =
-                (format!("{}Header", root.tag_name().trim_end_matches("Envelope")), envelope.body().range().start);
-            edits.splice(at..at, format!("<{tag}>{markup}</{tag}>"));
-        }
-    }
+    let blocks = envelope.header().into_iter().flat_map(|header| header.elements());
+    blocks.filter(|old| old.name() == name.as_name()).for_each(|old| edits.remove(old));
+    envelope.add_header_blocks(&mut edits, &markup);
     Ok(edits)
 }

@@ -33,7 +33,8 @@ pub enum Contracts<'a> {
 pub trait Setup<To> {
     fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem>;
     fn define_variable(&mut self, name: &str);
-    fn targets(&mut self, to: &Located<To>, site: &Site<'_>) -> Result<Targets, Problem>;
+    /// The destinations of the rule with this `when`.
+    fn targets(&mut self, to: &Located<To>, when: &str, site: &Site<'_>) -> Result<Targets, Problem>;
     fn named_steps(&mut self, name: &Located<String>, site: &Site<'_>) -> Result<NamedSteps, Problem>;
     fn contract(&mut self, source: &Located<String>) -> Result<Arc<Contract>, Problem>;
     fn contract_validator(&mut self, contract: &Arc<Contract>, place: &Place) -> Result<Arc<Validator>, Problem>;

@@ -51,7 +51,7 @@ impl Step for Split {
             let part = || [&rest[..slot], &text[cut.clone()], &rest[slot..]].concat();
             let part = match cuts.len() {
                 1 => message.clone(),
-                _ => message.rewritten(envelope.reduced(part(), &|id| !holders.goes_with(id, index)))?,
+                _ => message.part(envelope.reduced(part(), &|id| !holders.goes_with(id, index)))?,
             };
             numbered(part, index + 1, cuts.len())
         });

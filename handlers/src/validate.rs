@@ -129,6 +129,12 @@ impl Step for Validate {
 impl Validate {
     fn check(&self, message: &Message, is_fault: bool) -> Result<(), Failure> {
         let envelope = message.envelope()?;
+        // A destination's steps do not make the services that use it strict.
+        if self.stage == Stage::DestinationSend
+            && let Some(doubt) = envelope.ambiguity()
+        {
+            return Err(Failure::new(Code::AmbiguousMessage, doubt));
+        }
         // Attachments are turned into base64 once for each reference, so the limits apply to the sum.
         let (lease, included, refusal) = (message.lease(), Cell::new(0), OnceCell::new());
         let binary = |url: &str| {

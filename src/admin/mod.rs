@@ -1,6 +1,7 @@
 //! The admin port: health and metrics for anyone, and `/api/` for the holder of the token.
 
-mod token;
+mod queue;
+pub mod token;
 
 use std::sync::Arc;
 
@@ -25,14 +26,15 @@ impl Admin {
         Self { token: Token::new(bus.token.as_deref(), &bus.folder), bus, stopping }
     }
 
-    fn api(&self, request: &Request<Incoming>, path: &str) -> Reply {
+    async fn api(&self, request: Request<Incoming>) -> Reply {
         if !self.token.admits(request.headers()) {
             let mut reply = error(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`");
             reply.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return reply;
         }
-        match (request.method(), path) {
-            (&Method::GET, "services") => json_reply(StatusCode::OK, &self.services()),
+        match (request.method(), request.uri().path()) {
+            (_, path) if path.starts_with("/api/queue/") => queue::handle(&self.bus, request).await,
+            (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
         }
     }
@@ -49,14 +51,15 @@ impl Admin {
 impl Handler for Admin {
     async fn handle(&self, request: Request<Incoming>, _: &Peer) -> Reply {
         let plain = |status, text: &'static str| text_reply(status, "text/plain; charset=utf-8", text);
-        if let Some(path) = request.uri().path().strip_prefix("/api/") {
-            return self.api(&request, path);
+        if request.uri().path().starts_with("/api/") {
+            return self.api(request).await;
         }
         match request.uri().path() {
             "/healthz" => plain(StatusCode::OK, "alive\n"),
             "/readyz" if *self.stopping.borrow() => plain(StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
             "/readyz" => plain(StatusCode::OK, "ready\n"),
             "/metrics" => {
+                self.bus.layer.measure().await;
                 text_reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", self.bus.site.metrics.render())
             }
             _ => plain(StatusCode::NOT_FOUND, "this is wsmb's admin port: try /healthz, /readyz or /metrics\n"),

@@ -6,7 +6,7 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use subtle::ConstantTimeEq;
 
-const FILE: &str = "admin-token";
+pub const FILE: &str = "admin-token";
 
 /// Without a value, nobody is admitted.
 pub struct Token(Option<String>);

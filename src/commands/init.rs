@@ -51,7 +51,7 @@ fn quoted_url(text: &str) -> String {
 }
 
 fn configuration(contract: &Contract, options: &Options) -> String {
-    let name = wsmb_config::service_name(contract).to_lowercase();
+    let name = wsmb_config::service_name(contract);
     let first = contract.operations().first();
     let namespace = first.and_then(|operation| operation.input.body.first()).map(|element| element.namespace.as_str());
     let namespace = quoted(namespace.filter(|namespace| !namespace.is_empty()).unwrap_or("urn:example"));

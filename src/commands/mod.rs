@@ -3,6 +3,7 @@
 pub mod check;
 pub mod contract;
 pub mod init;
+pub mod queue;
 pub mod run;
 
 use std::io::{ErrorKind, Write};

@@ -86,7 +86,7 @@ pub fn run(options: Options) -> Result<()> {
     let mut bus = build(Config::read(&folder.path().join("wsmb.yaml"), false), Purpose::Run, &runtime)?;
     (bus.listen, bus.admin) = (vec![choose(options.listen, 8080)], choose(options.admin, 9464));
     runtime.block_on(async {
-        let running = Running::start(bus)?;
+        let running = Running::start(bus).await?;
         let (orders, admin, files) =
             (format!("http://{}/orders", running.listen[0]), running.admin, folder.path().display());
         print(format!(

@@ -6,6 +6,10 @@ use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use async_trait::async_trait;
+
+use crate::{Failure, Message};
+
 /// Work on more bytes than this would hold up other connections for a millisecond or more.
 const LARGE: usize = 256 << 10;
 
@@ -16,6 +20,17 @@ pub type Connection = dyn Any + Send + Sync;
 pub trait Entrance: Send + Sync {
     /// Whether `address` names this entrance.
     fn is_named_by(&self, address: &str) -> bool;
+    /// Where the caller can poll with a ticket.
+    fn location(&self, ticket: &str) -> String;
+    /// Whether the caller is known to have stopped waiting.
+    fn has_hung_up(&self) -> bool;
+}
+
+/// What answers the polls that an entrance takes.
+#[async_trait]
+pub trait Tickets: Send + Sync {
+    /// The outcome that a ticket stands for, or 202 while there is none.
+    async fn poll(&self, ticket: &str, call: &Call<'_>) -> Result<Message, Failure>;
 }
 
 #[derive(Default)]

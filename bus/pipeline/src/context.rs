@@ -1,58 +1,79 @@
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use wsmb_soap::Version;
 use wsmb_xml::xpath::Scalar;
 
 /// What the bus knows about a message besides its headers and bytes. A reply has its request's.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Context {
     pub id: Arc<str>,
+    /// The caller gave no id, so a resend would have another.
+    pub id_is_generated: bool,
+    pub caller: Option<Arc<str>>,
     /// The SOAP version that the caller speaks.
     pub version: Version,
+    /// A step gave the request another version, so its reply has to be converted back.
+    pub converted: bool,
     /// The WS-Addressing namespace, if the id is the request's `wsa:MessageID`.
     pub addressing: Option<&'static str>,
     /// The request's `wsa:To`, if it names the bus.
     pub addressed_to: Option<Arc<str>>,
     /// The query of the URL that the caller used.
     pub query: Option<Arc<str>>,
+    /// For a callback: the path and query to use in place of the destination's own.
+    pub target: Option<Arc<str>>,
     pub service: Option<Arc<str>>,
+    /// The services that passed the request on to this one, outermost first.
+    pub trail: Vec<Hop>,
     /// The operation, if the contract or the configuration has it. Only such a name may label a metric.
     pub operation: Option<Arc<str>>,
     /// Where there is no contract, the local name of the first element in the Body.
     pub element: Option<Arc<str>>,
     /// The contract's port that the request is for.
     pub port: Option<usize>,
+    /// The contract gives the operation no reply.
+    pub one_way: bool,
     /// The operation can safely be carried out twice.
     pub idempotent: bool,
+    /// It is not sent after this; see [`now`].
+    pub expires_at: Option<i64>,
     /// The position, from 1, and the count, if this is one part of a split.
     pub part: Option<(usize, usize)>,
-    /// The reply looks like a success, but its destination's `failed_when` says otherwise.
-    pub failed: bool,
+    pub judgement: Option<Judgement>,
     pub variables: Vec<(Arc<str>, Scalar)>,
+}
+
+/// A service that a reply has to go back through.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hop {
+    pub service: Arc<str>,
+    pub operation: Option<Arc<str>>,
+    pub soap12: bool,
+    pub converted: bool,
+}
+
+/// Which of its destination's tests a reply met.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Judgement {
+    FailedWhen,
+    RetryWhen,
+}
+
+/// Milliseconds since 1970.
+pub fn now() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
 }
 
 impl Context {
     /// A context with the id that the transport gave, or else a new one.
     pub fn new(id: Option<&str>) -> Self {
-        let id = match id.map(str::trim).filter(|id| !id.is_empty()) {
-            Some(id) => id.into(),
-            None => Arc::from(&*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36])),
-        };
-        Self {
-            id,
-            version: Version::V11,
-            addressing: None,
-            addressed_to: None,
-            query: None,
-            service: None,
-            operation: None,
-            element: None,
-            port: None,
-            idempotent: false,
-            part: None,
-            failed: false,
-            variables: Vec::new(),
-        }
+        let given = id.map(str::trim).filter(|id| !id.is_empty());
+        let id =
+            given.map_or_else(|| Arc::from(&*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36])), Arc::from);
+        Self { id, id_is_generated: given.is_none(), ..Self::default() }
     }
 
     pub fn set_variable(&mut self, name: &Arc<str>, value: Scalar) {
@@ -62,7 +83,12 @@ impl Context {
 
     /// Makes a reply's context that of `request` again, with the variables and the verdict that it has gained.
     pub(crate) fn return_to(&mut self, request: &Self) {
-        *self = Self { variables: std::mem::take(&mut self.variables), failed: self.failed, ..request.clone() };
+        *self = Self {
+            variables: std::mem::take(&mut self.variables),
+            judgement: self.judgement,
+            converted: self.converted,
+            ..request.clone()
+        };
     }
 
     pub fn operation_label(&self) -> &str {

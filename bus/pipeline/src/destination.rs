@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wsmb_soap::Class;
+use wsmb_soap::{Class, FAULT_NAMESPACE};
 
-use crate::{Call, Code, Endpoint, Failure, Message};
+use crate::{Call, Code, Endpoint, Failure, Judgement, Message, Sent};
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "nearly every outcome is a reply")]
 pub enum Outcome {
     Reply(Message),
+    /// It is stored, and will be delivered. The ticket is for polling its outcome.
+    Accepted(Option<Arc<str>>),
     /// A step chose not to pass the message on.
     Dropped,
 }
@@ -27,7 +29,7 @@ pub enum Verdict {
     Success,
     /// A SOAP fault, whatever its status.
     Fault,
-    /// An error status without a fault, or a reply that `failed_when` matched.
+    /// An error status without a fault, a page, or a reply that `failed_when` or `retry_when` matched.
     Error,
 }
 
@@ -35,12 +37,46 @@ impl Verdict {
     pub fn of(reply: &Message) -> Self {
         if reply.class() == Class::Fault {
             Self::Fault
-        } else if reply.context.failed || !reply.status.is_some_and(|status| status.is_success()) {
+        } else if reply.context.judgement.is_some()
+            || is_page(reply)
+            || !reply.status.is_some_and(|status| status.is_success())
+        {
             Self::Error
         } else {
             Self::Success
         }
     }
+}
+
+/// Markup that is no envelope, such as a login page or a reply that was cut short. A plain "OK" is not.
+fn is_page(reply: &Message) -> bool {
+    let payload = reply.payload();
+    reply.class() == Class::NotSoap
+        && (payload.media().is("text/html")
+            || payload.media().is_multipart()
+            || payload.bytes.trim_ascii_start().starts_with(b"<"))
+}
+
+impl Sent {
+    /// What a reply says about whether its request was carried out.
+    pub fn of(reply: &Message) -> Self {
+        match reply.status.map_or(200, u16::from) {
+            _ if reply.context.judgement == Some(Judgement::RetryWhen) => Self::No,
+            429 | 503 => Self::No,
+            502 | 504 => Self::Maybe,
+            200..300 if is_page(reply) => Self::Maybe,
+            _ if reply.class() == Class::Fault && is_doubt_of_another_bus(reply) => Self::Maybe,
+            _ => Self::Yes,
+        }
+    }
+}
+
+fn is_doubt_of_another_bus(reply: &Message) -> bool {
+    let sent = reply
+        .envelope()
+        .ok()
+        .and_then(|envelope| envelope.fault()?.descendants().find(|node| node.is(FAULT_NAMESPACE, "sent")));
+    sent.is_some_and(|sent| !matches!(&*sent.text(), "no"))
 }
 
 /// One entry of a `to`.
@@ -55,7 +91,7 @@ pub enum Target {
 pub type Targets = Arc<[Target]>;
 
 impl Target {
-    pub(crate) fn endpoint(&self, port: Option<usize>) -> Result<&Arc<Endpoint>, Failure> {
+    pub fn endpoint(&self, port: Option<usize>) -> Result<&Arc<Endpoint>, Failure> {
         match self {
             Self::Fixed(endpoint) => Some(endpoint),
             Self::ByPort(ports) => port.map_or(ports.iter().flatten().next(), |port| ports.get(port)?.as_ref()),

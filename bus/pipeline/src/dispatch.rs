@@ -7,23 +7,26 @@ use async_trait::async_trait;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
-use crate::gather::{Attempt, gather};
-use crate::{Call, Code, Destination, Endpoint, Failure, Message, Outcome};
+use crate::{
+    Call, Code, Destination, Endpoint, Failure, Message, Outcome, PartResult, Plan, Prepared, Targets, gather,
+};
 
 /// One part for one destination.
 pub struct Delivery {
     pub endpoint: Arc<Endpoint>,
     pub message: Message,
+    /// All that get a copy of this part.
+    pub copies: Targets,
 }
 
 #[async_trait]
 pub trait Dispatch: Send + Sync {
-    /// Takes all the deliveries of one request, in part order. There is at least one; with `batch`, the caller is
-    /// told about each by itself.
-    async fn dispatch(&self, deliveries: Vec<Delivery>, batch: bool, call: &Call<'_>) -> Result<Outcome, Failure>;
+    /// Takes an admitted request through [`Plan::prepare`], and all its deliveries to their destinations.
+    async fn dispatch(&self, request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure>;
 }
 
 /// Sends while the caller waits.
+#[derive(Debug, Clone, Copy)]
 pub struct Direct {
     /// How many parts one destination is sent at a time.
     pub parallel: usize,
@@ -33,11 +36,36 @@ pub struct Direct {
 
 #[async_trait]
 impl Dispatch for Direct {
-    async fn dispatch(&self, mut deliveries: Vec<Delivery>, batch: bool, call: &Call<'_>) -> Result<Outcome, Failure> {
-        if !batch && let Some(Delivery { endpoint, message }) = deliveries.pop() {
+    async fn dispatch(&self, request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let Prepared { mut deliveries, split } = plan.prepare(request, call).await?;
+        if !split && deliveries.len() == 1 {
+            let Delivery { endpoint, message, .. } = deliveries.remove(0);
             return endpoint.send(message, call).await;
         }
-        let (call, started) = (&call.detached(), Instant::now());
+        if let Some(first) = deliveries.first() {
+            first.message.refuse_connection_auth("a request is split or sent to several destinations")?;
+        }
+        let call = &call.detached();
+        let send = |_, delivery: Delivery, in_time: Result<(), Failure>| async move {
+            in_time?;
+            delivery.endpoint.send(delivery.message, call).await
+        };
+        Box::pin(async { gather(self.each(deliveries, split, send).await, call).await }).await
+    }
+}
+
+impl Direct {
+    /// Hands each delivery to `send`, with its index and whether it is still in time. Gives the results in order.
+    pub async fn each<F>(
+        &self,
+        deliveries: Vec<Delivery>,
+        split: bool,
+        send: impl Fn(usize, Delivery, Result<(), Failure>) -> F + Sync,
+    ) -> Vec<PartResult>
+    where
+        F: Future<Output = Result<Outcome, Failure>> + Send,
+    {
+        let started = Instant::now();
         // Each destination has its own lane, so that a slow one delays no other.
         let mut lanes: Vec<Vec<(usize, Delivery)>> = Vec::new();
         for (index, delivery) in deliveries.into_iter().enumerate() {
@@ -46,24 +74,20 @@ impl Dispatch for Direct {
                 None => lanes.push(vec![(index, delivery)]),
             }
         }
-        let lanes = lanes.into_iter().map(|lane| {
-            let attempts = stream::iter(lane).map(|(index, delivery)| self.attempt(index, delivery, started, call));
-            attempts.buffer_unordered(self.parallel).collect::<Vec<_>>()
-        });
-        let mut attempts: Vec<_> = join_all(lanes).await.into_iter().flatten().collect();
-        attempts.sort_unstable_by_key(|attempt| attempt.index);
-        gather(attempts, call).await
-    }
-}
-
-impl Direct {
-    async fn attempt(&self, index: usize, delivery: Delivery, started: Instant, call: &Call<'_>) -> Attempt {
-        let id = delivery.message.context.id.clone();
-        let result = if started.elapsed() < self.deadline {
-            delivery.endpoint.send(delivery.message, call).await
-        } else {
-            Err(Failure::new(Code::DestinationTimeout, "the request's deadline passed before this part's turn"))
+        let attempt = |(index, delivery): (usize, Delivery)| {
+            let context = &delivery.message.context;
+            let (id, part) = (context.id.clone(), context.part.filter(|_| split).map(|(position, _)| position));
+            let late =
+                || Failure::new(Code::DestinationTimeout, "the request's deadline passed before this part's turn");
+            let sent = send(index, delivery, (started.elapsed() < self.deadline).then_some(()).ok_or_else(late));
+            async move { (index, PartResult { id, part, result: sent.await }) }
         };
-        Attempt { index, id, result }
+        let lanes = lanes
+            .into_iter()
+            .map(|lane| stream::iter(lane).map(&attempt).buffer_unordered(self.parallel).collect::<Vec<_>>());
+        let lanes: Vec<_> = lanes.collect();
+        let mut results: Vec<_> = join_all(lanes).await.into_iter().flatten().collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 }

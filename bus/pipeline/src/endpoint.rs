@@ -1,14 +1,19 @@
 //! A configured destination: a channel's, with the steps and checks that go with every attempt.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use wsmb_soap::wsdl::{Contract, Identity, Operation, Request};
 
-use crate::{Blame, Call, Code, Destination, Expression, Failure, Message, Meter, Outcome, Steps, Verdict};
+use crate::guard::{Breaker, Health, Line, Permit};
+use crate::{
+    Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Outcome, Sent, Steps, Verdict, now,
+};
 
 pub struct Endpoint {
+    /// Names it in the store. It does not depend on where it stands in the configuration.
+    pub id: Arc<str>,
     /// For logs and metrics. It holds no credentials.
     pub name: String,
     /// For operators: the name and the URL, without credentials.
@@ -21,12 +26,62 @@ pub struct Endpoint {
     pub on_send: Steps,
     pub on_receive: Steps,
     pub failed_when: Option<Expression>,
+    pub retry_when: Option<Expression>,
+    /// Every request can safely be carried out twice.
+    pub idempotent: bool,
+    /// The cap on requests in flight, and what ranks those who wait for it.
+    pub line: Option<(Arc<Line>, Option<Expression>)>,
+    pub breaker: Breaker,
     pub meter: Meter,
 }
 
 #[async_trait]
 impl Destination for Endpoint {
     async fn send(&self, request: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let _permit = self.admit(&request).await?;
+        match self.attempt(request, call, false).await? {
+            Outcome::Reply(reply) if reply.context.judgement == Some(Judgement::RetryWhen) => {
+                Err(self.busy("`retry_when` matched"))
+            }
+            outcome => Ok(outcome),
+        }
+    }
+}
+
+impl Endpoint {
+    /// Lets a waiting caller's request past the breaker and the line, while it has not expired.
+    pub async fn admit(&self, request: &Message) -> Result<Permit, Failure> {
+        let time_left =
+            || request.context.expires_at.map(|at| Duration::from_millis((at - now()).max(0).unsigned_abs()));
+        let admitted = match &self.line {
+            _ if self.breaker.guards_direct_calls && !self.breaker.probe() => {
+                let failure =
+                    Failure::new(Code::CircuitOpen, "the service behind the bus is failing; nothing was sent");
+                Err(failure.because(format!("{}: its breaker is open", self.name)))
+            }
+            Some((line, rank)) => {
+                let priority = rank.as_ref().map_or(Ok(0), |rank| rank.priority(request))?;
+                let patience = time_left().map_or(line.wait, |left| left.min(line.wait));
+                Box::pin(line.enter(priority, patience)).await.ok_or_else(|| self.busy("its line is full or too slow"))
+            }
+            None => Ok(Permit::default()),
+        };
+        if time_left() == Some(Duration::ZERO) {
+            return Err(
+                Failure::new(Code::Expired, "the message expired before it could be sent").blaming(Blame::Receiver)
+            );
+        }
+        admitted
+    }
+
+    pub fn busy(&self, cause: &str) -> Failure {
+        let failure =
+            Failure::new(Code::Busy, "the service behind the bus is busy, and did nothing; try again shortly");
+        failure.because(format!("{}: {cause}", self.name))
+    }
+
+    /// One attempt, for a request that has been admitted or comes from a queue.
+    pub async fn attempt(&self, request: Message, call: &Call<'_>, queued: bool) -> Result<Outcome, Failure> {
         let version = request.envelope()?.version();
         let Some(request) = self.prepare(request, call).await? else { return Ok(Outcome::Dropped) };
         let converted = request.envelope()?.version() != version;
@@ -34,6 +89,11 @@ impl Destination for Endpoint {
         let started = Instant::now();
         let mut result = self.channel.send(request, call).await;
         let took = started.elapsed();
+        if (queued || self.breaker.guards_direct_calls)
+            && let Some(health) = health(&result, queued)
+        {
+            self.breaker.record(health);
+        }
         if let Ok(Outcome::Reply(reply)) = result {
             result = self.inspect(reply, call).await.map_err(Failure::in_reply);
         }
@@ -50,9 +110,7 @@ impl Destination for Endpoint {
             other => other,
         }
     }
-}
 
-impl Endpoint {
     async fn prepare(&self, mut request: Message, call: &Call<'_>) -> Result<Option<Message>, Failure> {
         if let Some(address) = &self.address {
             request = request.readdressed(address)?;
@@ -100,12 +158,19 @@ impl Endpoint {
 
     async fn inspect(&self, reply: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         let mut outcome = self.on_receive.run_one(reply, call).await?;
-        if let (Some(failed), Outcome::Reply(reply)) = (&self.failed_when, &mut outcome)
-            && Verdict::of(reply) == Verdict::Success
+        if let Outcome::Reply(reply) = &mut outcome
             && reply.is_soap()
         {
+            if self.retry_when.as_ref().is_some_and(|test| test.holds(reply).unwrap_or(false)) {
+                reply.context.judgement = Some(Judgement::RetryWhen);
             // A reply that cannot be read is no proven success, but it is still relayed as it is.
-            reply.context.failed = failed.holds(reply).unwrap_or(true);
+            } else if self
+                .failed_when
+                .as_ref()
+                .is_some_and(|test| Verdict::of(reply) == Verdict::Success && test.holds(reply).unwrap_or(true))
+            {
+                reply.context.judgement = Some(Judgement::FailedWhen);
+            }
         }
         Ok(outcome)
     }
@@ -114,4 +179,21 @@ impl Endpoint {
 fn fit(request: Message, operation: &Operation) -> Result<Message, Failure> {
     let addressing_action = operation.input.addressing_action.as_deref().unwrap_or(&operation.action);
     request.converted(operation.version)?.with_action(&operation.action, addressing_action)
+}
+
+/// What a result says about the destination, rather than about the message.
+fn health(result: &Result<Outcome, Failure>, queued: bool) -> Option<Health> {
+    match result {
+        Ok(Outcome::Reply(reply)) => match reply.status.map_or(200, u16::from) {
+            429 | 503 => Some(Health::Refusing),
+            502 | 504 => Some(Health::Broken),
+            _ if reply.is_soap() || Verdict::of(reply) == Verdict::Success => Some(Health::Up),
+            // One caller's wrong password must not shut the others out.
+            400..=403 | 405..500 if !queued => None,
+            _ => Some(Health::Broken),
+        },
+        Ok(_) => Some(Health::Up),
+        Err(failure) if failure.code == Code::Unreachable => Some(Health::Refusing),
+        Err(failure) => (failure.sent == Sent::Maybe).then_some(Health::Broken),
+    }
 }

@@ -32,6 +32,19 @@ impl Expression {
         Bindings::of(message).map(|bound| self.0.scalar(bound.envelope.document().root(), &bound))
     }
 
+    pub fn text(&self, message: &Message) -> Result<String, Failure> {
+        Bindings::of(message).map(|bound| self.0.string(bound.envelope.document().root(), &bound))
+    }
+
+    pub fn number(&self, message: &Message) -> Result<f64, Failure> {
+        Bindings::of(message).map(|bound| self.0.number(bound.envelope.document().root(), &bound))
+    }
+
+    /// The value as a priority, in thousandths. What is no number ranks as 0.
+    pub fn priority(&self, message: &Message) -> Result<i64, Failure> {
+        self.number(message).map(|number| (number * 1000.0) as i64)
+    }
+
     pub fn select<'m>(&self, message: &'m Message) -> Result<Vec<Item<'m>>, Failure> {
         Bindings::of(message).map(|bound| self.0.select(bound.envelope.document().root(), &bound))
     }
@@ -59,6 +72,7 @@ impl Environment for Bindings<'_> {
         let (position, count) = context.part.unwrap_or((1, 1));
         match name {
             "id" => text(Some(&context.id)),
+            "caller" => text(context.caller.as_deref()),
             "service" => text(context.service.as_deref()),
             "operation" => text(context.operation.as_deref().or(context.element.as_deref())),
             "action" => Some(Scalar::Text(self.message.action())),

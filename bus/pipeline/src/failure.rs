@@ -1,6 +1,7 @@
 //! What stops a message, and the catalogue of stable codes.
 
 use std::fmt;
+use std::sync::Arc;
 
 use wsmb_soap::ReadError;
 use wsmb_xml::escape_text;
@@ -20,6 +21,8 @@ pub enum Sent {
     /// Some parts or destinations have it, and others may not.
     Partly,
     Yes,
+    /// The bus has stored it, and will deliver it.
+    Queued,
 }
 
 impl Sent {
@@ -29,6 +32,7 @@ impl Sent {
             Self::Maybe => "maybe",
             Self::Partly => "partly",
             Self::Yes => "yes",
+            Self::Queued => "queued",
         }
     }
 }
@@ -88,6 +92,18 @@ codes! {
     ConnectionLost "connection-lost" Receiver,
     BadReply "bad-reply" Receiver,
     PartsFailed "parts-failed" Receiver,
+    Busy "destination-busy" Receiver 503,
+    CircuitOpen "circuit-open" Receiver 503,
+    Expired "expired" Sender,
+    MissingKey "missing-key" Sender,
+    KeyReused "key-reused" Sender,
+    BadSequence "bad-sequence" Sender,
+    BadReplyAddress "bad-reply-address" Sender,
+    QueueFull "queue-full" Receiver 503,
+    StoreUnavailable "store-unavailable" Receiver 503,
+    Pending "pending" Receiver,
+    InDoubt "in-doubt" Receiver,
+    Dropped "dropped" Receiver,
 }
 
 #[derive(Debug, Clone)]
@@ -101,11 +117,21 @@ pub struct Failure {
     pub cause: Option<String>,
     /// Markup for the fault's detail, in the bus's namespace.
     pub detail: String,
+    /// The request is stored, and its outcome can be polled with this.
+    pub ticket: Option<Arc<str>>,
 }
 
 impl Failure {
     pub fn new(code: Code, reason: impl Into<String>) -> Self {
-        Self { code, blame: code.blame(), sent: Sent::No, reason: reason.into(), cause: None, detail: String::new() }
+        Self {
+            code,
+            blame: code.blame(),
+            sent: Sent::No,
+            reason: reason.into(),
+            cause: None,
+            detail: String::new(),
+            ticket: None,
+        }
     }
 
     pub fn because(self, cause: impl fmt::Display) -> Self {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use http::StatusCode;
-use wsmb_soap::{FAULT_NAMESPACE, Fault, FaultCode, Payload};
+use http::header::RETRY_AFTER;
+use http::{HeaderValue, StatusCode};
+use wsmb_soap::{Addressing, FAULT_NAMESPACE, Fault, FaultCode, Payload};
 use wsmb_xml::{QName, escape_text};
 
 use crate::{Blame, Bounds, Code, Context, Failure, Message, Sent};
@@ -30,12 +31,16 @@ pub fn fault_reply(failure: &Failure, context: Context, bounds: &Arc<Bounds>) ->
         )),
     };
     let header = context.addressing.map_or(String::new(), |wsa| {
-        let action = if wsa.contains("w3.org") { "soap/fault" } else { "fault" };
-        format!("<Action xmlns=\"{wsa}\">{wsa}/{action}</Action><RelatesTo xmlns=\"{wsa}\">{id}</RelatesTo>")
+        let action = Addressing::fault_action(wsa);
+        format!("<Action xmlns=\"{wsa}\">{action}</Action><RelatesTo xmlns=\"{wsa}\">{id}</RelatesTo>")
     });
     // Clients and proxies take 503 as leave to send again, so it is kept for requests that no back end has seen.
     let status = failure.code.status().filter(|&status| status != 503 || failure.sent == Sent::No);
     let status =
         StatusCode::from_u16(status.unwrap_or(code.status(version))).expect("the catalogue's statuses are valid");
-    Message::made(status, Payload::new(version, fault.envelope(version, &header)), context, bounds)
+    let mut reply = Message::made(status, Payload::new(version, fault.envelope(version, &header)), context, bounds);
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        reply.headers.insert(RETRY_AFTER, HeaderValue::from_static("1"));
+    }
+    reply
 }

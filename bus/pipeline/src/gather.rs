@@ -8,24 +8,30 @@ use wsmb_xml::escape_text;
 
 use crate::{Call, Code, Failure, Message, Outcome, Sent, Verdict};
 
-pub(crate) struct Attempt {
-    pub index: usize,
+/// What became of one part at one destination. The copies of a part follow one another.
+pub struct PartResult {
     pub id: Arc<str>,
+    /// Its position, if the request was split.
+    pub part: Option<usize>,
     pub result: Result<Outcome, Failure>,
 }
 
 /// The replies in one Body, or, if any part failed, a failure that lists what became of each.
-pub(crate) async fn gather(attempts: Vec<Attempt>, call: &Call<'_>) -> Result<Outcome, Failure> {
-    if attempts.iter().any(|attempt| !attempt.succeeded()) {
-        return Err(report(&attempts));
+pub async fn gather(results: Vec<PartResult>, call: &Call<'_>) -> Result<Outcome, Failure> {
+    if results.iter().any(|part| !part.succeeded()) {
+        return Err(failure(&results));
     }
-    let replies = attempts.into_iter().filter_map(|attempt| match attempt.result {
-        Ok(Outcome::Reply(reply)) => Some(reply),
-        _ => None,
-    });
-    let (mut soap, others): (Vec<_>, Vec<_>) = replies.partition(Message::is_soap);
+    let (mut replies, mut without_reply) = (Vec::new(), Outcome::Dropped);
+    for outcome in results.into_iter().flat_map(|part| part.result) {
+        match outcome {
+            Outcome::Reply(reply) => replies.push(reply),
+            Outcome::Accepted(_) => without_reply = Outcome::Accepted(None),
+            Outcome::Dropped => {}
+        }
+    }
+    let (mut soap, others): (Vec<_>, Vec<_>) = replies.into_iter().partition(Message::is_soap);
     if soap.len() < 2 {
-        return Ok(soap.pop().or(others.into_iter().next()).map_or(Outcome::Dropped, Outcome::Reply));
+        return Ok(soap.pop().or(others.into_iter().next()).map_or(without_reply, Outcome::Reply));
     }
     call.expect_work(soap.iter().map(|reply| reply.payload().bytes.len()).sum()).await;
     merge(&soap).map(Outcome::Reply).map_err(Failure::in_reply)
@@ -37,11 +43,11 @@ fn merge(replies: &[Message]) -> Result<Message, Failure> {
     replies[frame].rewritten(payload)
 }
 
-impl Attempt {
-    fn succeeded(&self) -> bool {
+impl PartResult {
+    pub fn succeeded(&self) -> bool {
         match &self.result {
             Ok(Outcome::Reply(reply)) => Verdict::of(reply) == Verdict::Success,
-            Ok(Outcome::Dropped) => true,
+            Ok(Outcome::Dropped | Outcome::Accepted(_)) => true,
             Err(_) => false,
         }
     }
@@ -51,41 +57,63 @@ impl Attempt {
         match &self.result {
             Err(failure) => (failure.code.as_str(), failure.sent, Some(failure.reason.clone())),
             Ok(Outcome::Dropped) => ("dropped", Sent::No, None),
+            Ok(Outcome::Accepted(_)) => ("accepted", Sent::Queued, None),
             Ok(Outcome::Reply(reply)) => match (Verdict::of(reply), reply.status) {
                 (Verdict::Success, _) => ("success", Sent::Yes, None),
                 (Verdict::Fault, _) => {
                     let fault = reply.envelope().ok().and_then(|envelope| envelope.fault()).map(Fault::read);
-                    ("fault", Sent::Yes, Some(fault.map(|fault| fault.reason).unwrap_or_default()))
+                    ("fault", Sent::of(reply), Some(fault.map(|fault| fault.reason).unwrap_or_default()))
                 }
                 (Verdict::Error, Some(status)) if !status.is_success() => {
-                    ("error", Sent::Yes, Some(format!("the service answered with status {}", status.as_u16())))
+                    ("error", Sent::of(reply), Some(format!("the service answered with status {}", status.as_u16())))
                 }
-                (Verdict::Error, _) => ("error", Sent::Yes, Some("the service reported a failure".to_owned())),
+                (Verdict::Error, _) if !reply.is_soap() => {
+                    ("error", Sent::of(reply), Some("the answer is no SOAP message".to_owned()))
+                }
+                (Verdict::Error, _) => ("error", Sent::of(reply), Some("the service reported a failure".to_owned())),
             },
         }
     }
+
+    /// A `part` element for each result, to stand in a fault's detail or a report.
+    pub fn markup(results: &[Self]) -> String {
+        let mut markup = String::new();
+        for (result, position, copy) in numbered(results) {
+            let (outcome, sent, reason) = result.describe();
+            let copy = copy.map_or(String::new(), |copy| format!(" destination=\"{copy}\""));
+            let reason = reason.map_or(String::new(), |reason| format!("<reason>{}</reason>", escape_text(&reason)));
+            let (sent, id) = (sent.as_str(), escape_text(&result.id));
+            let _ = write!(
+                markup,
+                "<part position=\"{position}\"{copy} outcome=\"{outcome}\" sent=\"{sent}\"><id>{id}</id>{reason}</part>"
+            );
+        }
+        markup
+    }
 }
 
-fn report(attempts: &[Attempt]) -> Failure {
-    let (mut detail, mut failed, mut sent) = (String::new(), Vec::new(), Sent::No);
-    for attempt in attempts {
-        let (outcome, how_far, reason) = attempt.describe();
-        let (position, id) = (attempt.index + 1, escape_text(&attempt.id));
-        let how_far_text = how_far.as_str();
-        let _ =
-            write!(detail, "<part position=\"{position}\" outcome=\"{outcome}\" sent=\"{how_far_text}\"><id>{id}</id>");
-        if let Some(reason) = reason {
-            let _ = write!(detail, "<reason>{}</reason>", escape_text(&reason));
-            let cause = attempt.result.as_ref().err().map_or(outcome, Failure::for_log);
-            failed.push((position, reason, cause));
-        }
-        detail.push_str("</part>");
-        if how_far != Sent::No {
-            sent = Sent::Partly;
-        }
-    }
-    let summary = format!("{} of {} parts failed", failed.len(), attempts.len());
-    let (position, reason, cause) = &failed[0];
-    let failure = Failure::new(Code::PartsFailed, format!("{summary}; the first is part {position}: {reason}"));
-    Failure { detail, ..failure.because(format!("{summary}; the first is part {position}: {cause}")).sent(sent) }
+/// Each result with its part's position, and its place in a list of destinations if there was one.
+fn numbered(results: &[PartResult]) -> impl Iterator<Item = (&PartResult, usize, Option<usize>)> {
+    results.chunk_by(|a, b| a.id == b.id).flat_map(|copies| {
+        copies
+            .iter()
+            .zip(1..)
+            .map(|(result, copy)| (result, result.part.unwrap_or(1), (copies.len() > 1).then_some(copy)))
+    })
+}
+
+fn failure(results: &[PartResult]) -> Failure {
+    let mut failed = numbered(results).filter(|(result, ..)| !result.succeeded());
+    let (first, position, copy) = failed.next().expect("a part has failed");
+    let which = match (first.part, copy) {
+        (None, Some(copy)) => format!("destination {copy}"),
+        (_, Some(copy)) => format!("part {position} at destination {copy}"),
+        (_, None) => format!("part {position}"),
+    };
+    let summary = format!("{} of {} parts failed; the first is {which}", failed.count() + 1, results.len());
+    let (outcome, _, reason) = first.describe();
+    let cause = first.result.as_ref().err().map_or(outcome, Failure::for_log);
+    let sent = if results.iter().all(|part| part.describe().1 == Sent::No) { Sent::No } else { Sent::Partly };
+    let failure = Failure::new(Code::PartsFailed, format!("{summary}: {}", reason.unwrap_or_default()));
+    Failure { detail: PartResult::markup(results), ..failure.because(format!("{summary}: {cause}")).sent(sent) }
 }

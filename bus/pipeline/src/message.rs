@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
 use http::{Extensions, HeaderMap, HeaderName, HeaderValue, StatusCode};
 use wsmb_soap::{Class, Envelope, Payload, Version, unquote_action};
 
@@ -88,7 +88,8 @@ impl Message {
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<(), Failure> {
         let unfit =
             || Failure::new(Code::StepFailed, format!("the value for {name} holds a character that a header cannot"));
-        let (key, value) = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok()).ok_or_else(unfit)?;
+        let (key, value) =
+            HeaderName::try_from(name).ok().zip(HeaderValue::from_bytes(value.as_bytes()).ok()).ok_or_else(unfit)?;
         if self.headers.insert(key, value).is_none() {
             self.extensions.get_or_insert_default::<Spelling>().0.push(name.to_owned());
         }
@@ -98,6 +99,19 @@ impl Message {
     /// The bytes to send.
     pub fn wire(&self) -> Bytes {
         Bytes::from_owner(Wire(self.content.clone()))
+    }
+
+    /// The charset that overrules the message's own labels.
+    pub fn charset(&self) -> Option<&Arc<str>> {
+        self.content.charset.as_ref()
+    }
+
+    /// Fails if the request authenticates its connection, which it would be parted from `when`.
+    pub fn refuse_connection_auth(&self, when: &str) -> Result<(), Failure> {
+        match has_connection_auth(&self.headers, &AUTHORIZATION) {
+            true => Err(Failure::new(Code::ConnectionAuth, format!("NTLM and Negotiate cannot be used where {when}"))),
+            false => Ok(()),
+        }
     }
 
     pub fn payload(&self) -> &Payload {
@@ -168,7 +182,7 @@ impl Message {
         }
         if payload.content_type != self.payload().content_type {
             let unfit = |_| Failure::new(Code::StepFailed, "the action holds a character that a header cannot");
-            headers.insert(CONTENT_TYPE, HeaderValue::try_from(&payload.content_type).map_err(unfit)?);
+            headers.insert(CONTENT_TYPE, HeaderValue::from_bytes(payload.content_type.as_bytes()).map_err(unfit)?);
         }
         let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
         let content = Content::new(payload.content_type, body);
@@ -201,4 +215,13 @@ pub fn is_hop_by_hop(name: &HeaderName) -> bool {
             | "transfer-encoding"
             | "upgrade"
     )
+}
+
+/// Whether a header names a scheme that authenticates the connection rather than the request (RFC 4559 §6).
+pub fn has_connection_auth(headers: &HeaderMap, name: &HeaderName) -> bool {
+    let items = headers.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+    let mut schemes = items.filter_map(|item| item.trim_ascii().split(u8::is_ascii_whitespace).next());
+    schemes.any(|scheme| {
+        ["NTLM", "Negotiate", "Kerberos", "Nego2"].iter().any(|own| scheme.eq_ignore_ascii_case(own.as_bytes()))
+    })
 }

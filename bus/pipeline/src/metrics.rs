@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::{
-    Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, PullingGauge,
-    Registry, TextEncoder,
+    GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
+    PullingGauge, Registry, TextEncoder,
 };
 
 use crate::{Blame, Bounds, Code, Context, Failure, Outcome, Stage, Verdict};
 
-const CALL_BUCKETS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
+const CALL_BUCKETS: [f64; 15] =
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
 const STEP_BUCKETS: [f64; 9] = [0.00001, 0.00005, 0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
-const OUTCOMES: [&str; 6] = ["success", "fault", "error", "dropped", "rejected", "failed"];
+const OUTCOMES: [&str; 7] = ["success", "fault", "error", "dropped", "rejected", "failed", "accepted"];
 
 /// Whose list a step stands in.
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +35,8 @@ pub struct Metrics {
     step_failures: IntCounterVec,
     attempts: IntCounterVec,
     attempt_duration: HistogramVec,
+    waiting: IntGaugeVec,
+    circuits: IntGaugeVec,
 }
 
 fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
@@ -94,6 +97,12 @@ impl Metrics {
                 &["destination"],
                 &CALL_BUCKETS,
             ),
+            waiting: gauge("wsmb_destination_waiting", "Callers in line for a destination.", &["destination"]),
+            circuits: gauge(
+                "wsmb_destination_circuit_open",
+                "1 while a destination's breaker is open.",
+                &["destination"],
+            ),
             registry,
         }
     }
@@ -101,6 +110,24 @@ impl Metrics {
     /// The text exposition format.
     pub fn render(&self) -> String {
         TextEncoder::new().encode_to_string(&self.registry.gather()).expect("gathered metrics can be encoded")
+    }
+
+    /// Registers a counter for another layer.
+    pub fn counter(&self, name: &str, help: &str, labels: &[&str]) -> IntCounterVec {
+        register(&self.registry, IntCounterVec::new(Opts::new(name, help), labels))
+    }
+
+    /// Registers a gauge for another layer.
+    pub fn gauge(&self, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
+        register(&self.registry, GaugeVec::new(Opts::new(name, help), labels))
+    }
+
+    pub fn waiting(&self, destination: &str) -> IntGauge {
+        self.waiting.with_label_values(&[destination])
+    }
+
+    pub fn circuit(&self, destination: &str) -> IntGauge {
+        self.circuits.with_label_values(&[destination])
     }
 
     pub fn count_fault(&self, service: &str, code: Code) {
@@ -163,6 +190,7 @@ impl Meter {
                 Verdict::Error => 2,
             },
             Ok(Outcome::Dropped) => 3,
+            Ok(Outcome::Accepted(_)) | Err(Failure { code: Code::Pending, .. }) => 6,
             Err(Failure { blame: Blame::Sender, .. }) => 4,
             Err(_) => 5,
         };

@@ -1,7 +1,7 @@
 //! The ways to change a message. Each checks its result, and refuses to break a signature.
 
 use http::StatusCode;
-use wsmb_soap::signature::{self, Fate};
+use wsmb_soap::signature::Fate;
 use wsmb_soap::{Fault, Payload, Version, convert, quote_action};
 use wsmb_xml::{Edits, escape_text};
 
@@ -11,6 +11,11 @@ impl Message {
     /// This message with a payload made from its envelope. If the SOAP version differs, the labels follow.
     pub fn rewritten(&self, payload: Payload) -> Result<Self, Failure> {
         self.rewrite(payload, Fate::Intact)
+    }
+
+    /// Like [`Message::rewritten`], but a signature may be left out as a whole.
+    pub fn part(&self, payload: Payload) -> Result<Self, Failure> {
+        self.rewrite(payload, Fate::Removed)
     }
 
     pub fn edited(self, edits: Edits) -> Result<Self, Failure> {
@@ -29,7 +34,7 @@ impl Message {
                 .because(format!("the result is no SOAP message: {}", failure.for_log())),
         })?;
         let (before, after) = (self.envelope()?, changed.envelope()?);
-        if signature::fate(before.document(), after.document()) > tolerated {
+        if before.signatures_in(after) > tolerated {
             let reason = "the message is signed, and a change that the bus has to make would break the signature";
             return Err(Failure::new(Code::SignatureWouldBreak, reason));
         }

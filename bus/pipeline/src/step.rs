@@ -59,7 +59,6 @@ pub struct Steps(Vec<(Box<dyn Step>, StepMeter)>);
 pub(crate) struct Parts {
     pub parts: Vec<(Message, Option<Targets>)>,
     pub split: bool,
-    pub answer: Option<Outcome>,
 }
 
 impl Steps {
@@ -118,7 +117,7 @@ impl Steps {
                     result.split = true;
                     pending.extend(parts.into_iter().rev().map(|part| (part, route.clone(), next + 1)));
                 }
-                Flow::Done(outcome) => result.answer = Some(outcome),
+                Flow::Done(_) => {}
             }
         }
         Ok(result)

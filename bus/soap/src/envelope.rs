@@ -103,6 +103,14 @@ impl Envelope {
         parts.filter_map(|part| Some((part.id.as_deref()?, part.span.len())))
     }
 
+    /// The Content-ID and the content of each attachment.
+    pub fn attachment_contents(&self) -> impl Iterator<Item = (Option<&str>, bytes::Bytes)> {
+        let (parts, bytes) =
+            (self.opened.package.iter().flat_map(|(package, _)| package.attachments()), &self.payload.bytes);
+        parts
+            .map(|part| (part.id.as_deref(), part.decoded(bytes).unwrap_or_else(|_| bytes.slice(part.content.clone()))))
+    }
+
     /// The Content-IDs that the envelope's `cid:` URLs name, each with its offset in the text.
     pub fn attachment_references(&self) -> impl Iterator<Item = (usize, String)> {
         let text: &str = if self.opened.package.is_some() { self.document.text() } else { "" };

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use wsmb_xml::{Node, QName, WHITESPACE, XML_NAMESPACE, escape_attribute, escape_text};
 
-use crate::{Version, addressing};
+use crate::{Addressing, Version};
 
 /// The namespace of the codes and details that the bus adds to faults.
 pub const FAULT_NAMESPACE: &str = "urn:wsmb:fault";
@@ -147,7 +147,7 @@ fn take_code(codes: &mut Vec<QName>) -> FaultCode {
 }
 
 fn replaces_code(code: &QName) -> bool {
-    addressing::NAMESPACES.contains(&code.namespace.as_str()) || code.namespace.contains("wss-wssecurity")
+    Addressing::NAMESPACES.contains(&code.namespace.as_str()) || code.namespace.contains("wss-wssecurity")
 }
 
 fn qualified_text(element: Node<'_>) -> Option<QName> {

@@ -21,13 +21,6 @@ pub enum Fate {
     Broken,
 }
 
-pub fn fate(before: &Document, after: &Document) -> Fate {
-    compare(
-        Signed { document: before, index: &Index::of(before) },
-        Signed { document: after, index: &Index::of(after) },
-    )
-}
-
 impl Envelope {
     /// What became of this envelope's signatures in `after`, which was made from it.
     pub fn signatures_in(&self, after: &Self) -> Fate {

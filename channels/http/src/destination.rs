@@ -16,7 +16,9 @@ use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
-use wsmb_pipeline::{Call, Code, Destination, Direction, Failure, Message, Outcome, Received, Sent};
+use wsmb_pipeline::{
+    Call, Code, Destination, Direction, Failure, Message, Outcome, Received, Sent, has_connection_auth,
+};
 
 use crate::body::{self, BodyError};
 use crate::connect::{Link, Origin};
@@ -97,9 +99,11 @@ impl HttpDestination {
         let with_query = |query: &str| format!("{}?{query}", self.target.path()).parse().ok();
         let query = message.context.query.as_deref().filter(|_| self.target.query().is_none());
 
+        let target = message.context.target.as_deref().and_then(|target| target.parse().ok());
+
         let mut request = Request::new(Full::new(wire));
         *request.method_mut() = Method::POST;
-        *request.uri_mut() = query.and_then(with_query).unwrap_or_else(|| self.target.clone());
+        *request.uri_mut() = target.or_else(|| query.and_then(with_query)).unwrap_or_else(|| self.target.clone());
         *request.headers_mut() = head;
         *request.extensions_mut() =
             if last_use { std::mem::take(&mut message.extensions) } else { message.extensions.clone() };
@@ -173,11 +177,10 @@ impl Destination for HttpDestination {
         let deadline = Instant::now() + self.settings.timeout;
         let pins = call.connection.and_then(|connection| connection.downcast_ref::<Pinned>());
         let pinned = pins.and_then(|pins| pins.take(&self.origin));
-        let mut tied = pinned.is_some()
-            || (self.credentials.is_none() && headers::has_connection_auth(&message.headers, &AUTHORIZATION));
+        let mut tied =
+            pinned.is_some() || (self.credentials.is_none() && has_connection_auth(&message.headers, &AUTHORIZATION));
         if tied && pins.is_none() {
-            let reason = "NTLM and Negotiate cannot be used where a request is split or sent to several destinations";
-            return Err(Failure::new(Code::ConnectionAuth, reason));
+            message.refuse_connection_auth("a request is parted from its connection")?;
         }
         if !tied && !self.settings.keep_alive {
             message.headers.insert(CONNECTION, HeaderValue::from_static("close"));
@@ -201,7 +204,7 @@ impl Destination for HttpDestination {
             Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
             Err(BodyError::Broken(error)) => return Err(lost(&error)),
         };
-        tied |= headers::has_connection_auth(&head.headers, &WWW_AUTHENTICATE);
+        tied |= has_connection_auth(&head.headers, &WWW_AUTHENTICATE);
         match pins {
             Some(pins) if tied => pins.put(&self.origin, link),
             _ if !tied && self.settings.keep_alive => self.pool.put(link, self.idle_limit(&head.headers)),

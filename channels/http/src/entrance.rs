@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::{Body, Incoming};
 use url::Url;
 use wsmb_pipeline::{
-    Bounds, Call, Code, Context, Direction, Entrance, Failure, Message, Metrics, Outcome, Received, fault_reply,
+    Bounds, Call, Code, Context, Direction, Entrance, Failure, Message, Metrics, Outcome, Received, Tickets,
+    fault_reply, has_connection_auth,
 };
 use wsmb_soap::{MediaType, Payload, version_hint};
 
@@ -24,6 +25,7 @@ pub struct Site {
     pub health_path: Option<String>,
     pub bounds: Arc<Bounds>,
     pub metrics: Metrics,
+    pub tickets: Option<Arc<dyn Tickets>>,
 }
 
 impl Handler for Site {
@@ -38,7 +40,14 @@ impl Handler for Site {
 
         let heavy = AtomicBool::new(false);
         let call = Call::new(Some(&arrival), Some(&peer.pinned), &heavy);
+        let ticket = head.uri.query().and_then(|query| query.strip_prefix("ticket="));
         match head.method {
+            Method::GET if let Some((tickets, ticket)) = self.tickets.as_ref().zip(ticket) => {
+                let polled = Box::pin(call.drive(tickets.poll(ticket, &call))).await;
+                let mut reply = write(polled.unwrap_or_else(|failure| fault_reply(&failure, context, &self.bounds)));
+                reply.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+                reply
+            }
             Method::POST => call.drive(arrival.post(head, body, context, &call)).await,
             _ => arrival.other(&head, &body, context),
         }
@@ -59,7 +68,7 @@ impl Arrival<'_> {
             Ok(received) => received,
             Err(failure) => return Box::pin(self.refuse(failure, context, call)).await,
         };
-        let opens_handshake = body.plain.is_empty() && headers::has_connection_auth(&head.headers, &AUTHORIZATION);
+        let opens_handshake = body.plain.is_empty() && has_connection_auth(&head.headers, &AUTHORIZATION);
         context.query = head.uri.query().map(Arc::from);
         let mut request = Message::received(None, head.headers, body, context);
         request.extensions = head.extensions;
@@ -108,9 +117,7 @@ impl Arrival<'_> {
         let context = request.context.clone();
         match mount.service.open_handshake(request, call).await {
             Ok(Outcome::Reply(reply)) => write(reply),
-            Ok(Outcome::Dropped) => {
-                self.refuse(Failure::new(Code::NotSoap, "the message is empty"), context, call).await
-            }
+            Ok(_) => self.refuse(Failure::new(Code::NotSoap, "the message is empty"), context, call).await,
             Err(failure) => self.refuse(failure, context, call).await,
         }
     }
@@ -135,6 +142,7 @@ impl Arrival<'_> {
                 None => Failure::new(Code::NotFound, "the service publishes no such document"),
             },
         };
+        self.site.metrics.count_fault(self.mount.map_or("", |mount| &mount.service.name), failure.code);
         let mut reply = write(fault_reply(&failure, context, &self.site.bounds));
         if failure.code == Code::MethodNotAllowed {
             reply.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
@@ -164,14 +172,20 @@ impl Arrival<'_> {
             }
         });
         reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-        if code == Code::Overloaded {
-            reply.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
-        }
         reply
     }
 }
 
 impl Entrance for Arrival<'_> {
+    fn location(&self, ticket: &str) -> String {
+        let path = self.mount.map_or("/".into(), |mount| mount.published(None, mount.path.trim_end_matches('*')));
+        format!("{}{path}?ticket={ticket}", self.site.publicity.root(&self.seen, self.peer))
+    }
+
+    fn has_hung_up(&self) -> bool {
+        self.peer.socket.is_closed()
+    }
+
     /// The scheme is not compared: a TLS terminator that is not a trusted proxy hides it.
     fn is_named_by(&self, address: &str) -> bool {
         let Some((to, mount)) = Url::parse(address).ok().zip(self.mount) else { return false };

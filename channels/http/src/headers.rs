@@ -13,8 +13,11 @@ const MAX_HOPS: usize = 10;
 pub(crate) fn strip_hop_by_hop(headers: &mut HeaderMap) {
     let named = || tokens(headers, &CONNECTION).filter(|token| !token.eq_ignore_ascii_case("keep-alive"));
     let mut gone: Vec<HeaderName> = named().filter_map(|token| token.parse().ok()).collect();
-    // These say what the message is; a sender cannot have them dropped by listing them.
-    gone.retain(|name| !matches!(name.as_str(), "content-type" | "content-encoding" | "soapaction"));
+    // These say what the message is and where it came from; a sender cannot have them dropped by listing them.
+    gone.retain(|name| {
+        !matches!(name.as_str(), "content-type" | "content-encoding" | "soapaction" | "via")
+            && !name.as_str().starts_with("x-forwarded-")
+    });
     gone.extend(headers.keys().filter(|name| wsmb_pipeline::is_hop_by_hop(name)).cloned());
     for name in gone {
         headers.remove(name);
@@ -49,13 +52,4 @@ pub(crate) fn note_hop(headers: &mut HeaderMap) -> Result<(), Failure> {
     }
     headers.append(VIA, HeaderValue::from_static("1.1 wsmb"));
     Ok(())
-}
-
-/// Whether a header names a scheme that authenticates the connection rather than the request (RFC 4559 §6).
-pub(crate) fn has_connection_auth(headers: &HeaderMap, name: &HeaderName) -> bool {
-    let items = headers.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
-    let mut schemes = items.filter_map(|item| item.trim_ascii().split(u8::is_ascii_whitespace).next());
-    schemes.any(|scheme| {
-        ["NTLM", "Negotiate", "Kerberos", "Nego2"].iter().any(|own| scheme.eq_ignore_ascii_case(own.as_bytes()))
-    })
 }

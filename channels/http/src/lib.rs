@@ -9,6 +9,7 @@ mod headers;
 mod paths;
 mod pool;
 mod server;
+mod socket;
 mod spelling;
 
 pub use destination::{HttpDestination, Settings, display_url};
@@ -16,3 +17,4 @@ pub use entrance::Site;
 pub use forwarding::Publicity;
 pub use paths::{Mount, Paths};
 pub use server::{Handler, Peer, Reply, bind, serve, text_reply};
+pub use spelling::unusual_spellings;

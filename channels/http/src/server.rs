@@ -23,6 +23,7 @@ use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutWriter;
 
 use crate::pool::Pinned;
+use crate::socket::Socket;
 
 /// How long a refused upload is still read, so that the sender gets the refusal rather than a reset.
 const LINGER: Duration = Duration::from_secs(5);
@@ -40,6 +41,7 @@ pub struct Peer {
     /// The remote address as a header value.
     pub(crate) ip: HeaderValue,
     pub(crate) pinned: Pinned,
+    pub(crate) socket: Socket,
 }
 
 pub fn text_reply(status: StatusCode, content_type: &'static str, text: impl Into<Bytes>) -> Reply {
@@ -84,7 +86,7 @@ pub async fn serve<H: Handler>(
 }
 
 async fn converse<H: Handler>(
-    mut stream: TcpStream,
+    stream: TcpStream,
     handler: Arc<H>,
     patience: Duration,
     mut stop: watch::Receiver<bool>,
@@ -92,7 +94,7 @@ async fn converse<H: Handler>(
     stream.set_nodelay(true)?;
     let remote = stream.peer_addr()?;
     let ip = HeaderValue::try_from(remote.ip().to_canonical().to_string()).map_err(io::Error::other)?;
-    let peer = Peer { remote, local: stream.local_addr()?, ip, pinned: Pinned::default() };
+    let peer = Peer { remote, local: stream.local_addr()?, ip, pinned: Pinned::default(), socket: Socket::new(stream) };
     let refused = AtomicBool::new(false);
     {
         let service = service_fn(|request| async {
@@ -100,7 +102,7 @@ async fn converse<H: Handler>(
             refused.store(reply.headers().contains_key(CONNECTION), Ordering::Relaxed);
             Ok::<_, Infallible>(reply)
         });
-        let mut io = TimeoutWriter::new(&mut stream);
+        let mut io = TimeoutWriter::new(&peer.socket);
         io.set_timeout(Some(patience));
         let io = pin!(io);
         let mut connection = pin!(
@@ -123,6 +125,7 @@ async fn converse<H: Handler>(
         }
     }
     if refused.into_inner() {
+        let mut stream = &peer.socket;
         stream.shutdown().await?;
         let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
     }

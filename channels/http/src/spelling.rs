@@ -14,16 +14,21 @@ use http_body_util::Empty;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use wsmb_pipeline::Spelling;
+use wsmb_pipeline::{Message, Spelling};
 
 /// Makes `extensions` spell the headers that the bus added, as well as those that it received.
 pub(crate) fn settle(headers: &HeaderMap, extensions: &mut Extensions) {
     let Some(Spelling(added)) = extensions.remove() else { return };
-    if added.iter().all(|name| is_title_case(name)) {
+    if added.iter().all(|name| *name == title_case(name)) {
         return;
     }
     let mut head = "GET / HTTP/1.1\r\n".to_owned();
-    for name in spelled(headers, extensions) {
+    let received = if extensions.is_empty() {
+        headers.iter().map(|(name, _)| title_case(name.as_str())).collect()
+    } else {
+        spelled(headers, extensions)
+    };
+    for name in received {
         head += added.iter().rfind(|own| own.eq_ignore_ascii_case(&name)).unwrap_or(&name);
         head += ":\r\n";
     }
@@ -31,12 +36,21 @@ pub(crate) fn settle(headers: &HeaderMap, extensions: &mut Extensions) {
     extensions.extend(received);
 }
 
+/// The names of a message's headers that would not be written as they are without its extensions.
+pub fn unusual_spellings(message: &Message) -> Vec<String> {
+    let mut names = spelled(&message.headers, &message.extensions);
+    names.extend(message.extensions.get::<Spelling>().into_iter().flat_map(|added| added.0.clone()));
+    names.retain(|name| *name != title_case(name));
+    names
+}
+
 /// What hyper falls back on by itself.
-fn is_title_case(name: &str) -> bool {
-    let is_title = |word: &str| {
-        word.bytes().enumerate().all(|(at, c)| if at == 0 { !c.is_ascii_lowercase() } else { !c.is_ascii_uppercase() })
-    };
-    name.split('-').all(is_title)
+fn title_case(name: &str) -> String {
+    let starts = std::iter::once('-').chain(name.chars());
+    name.chars()
+        .zip(starts)
+        .map(|(c, before)| if before == '-' { c.to_ascii_uppercase() } else { c.to_ascii_lowercase() })
+        .collect()
 }
 
 /// The name of each header as hyper would write it.

@@ -5,25 +5,50 @@ use std::time::Duration;
 use url::Url;
 use wsmb_handlers::{Contracts, Setup};
 use wsmb_http::{HttpDestination, Settings, display_url};
+use wsmb_pipeline::guard::{Breaker, Line, LineOptions};
 use wsmb_pipeline::options::{Located, Place, Problem, nearest};
 use wsmb_pipeline::{Destination, Endpoint, Owner, Stage, Target, Targets};
+use wsmb_reliability::Slot;
 
 use super::{Builder, as_contracts};
 use crate::options::{DestinationOptions, To};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A channel's destination, with its name for logs and the address that it knows itself by.
-type Channel = (Arc<dyn Destination>, String, Option<String>);
+struct Channel {
+    destination: Arc<dyn Destination>,
+    /// For logs and metrics.
+    shown: String,
+    /// What it knows itself by.
+    address: Option<String>,
+    idempotent: bool,
+    leads_to_queue: bool,
+}
+
+/// Where a destination is written: its slot, and the other entries of its list.
+type Position<'p> = (Slot<'p>, &'p [&'p str]);
+
+/// A URL as it stands in a stored id, without its secrets.
+fn fingerprint(text: &str) -> String {
+    match Url::parse(text).ok().filter(Url::has_host) {
+        Some(url) => display_url(&url) + &url.query().map(Slot::digest).unwrap_or_default(),
+        None => text.to_owned(),
+    }
+}
 
 impl Builder<'_> {
-    pub(super) fn to(&mut self, to: &Located<To>, contract: Contracts<'_>) -> Result<Targets, Problem> {
+    pub(super) fn to(&mut self, to: &Located<To>, slot: Slot<'_>, contract: Contracts<'_>) -> Result<Targets, Problem> {
         if to.0.is_empty() {
             return Err(to.place.problem("`to` needs at least one destination"));
         }
-        let mut targets = Vec::new();
-        for entry in to.0.iter() {
-            let target = self.target(entry, &entry.place, contract);
+        let written = to
+            .0
+            .iter()
+            .map(|entry| entry.named.as_ref().or(entry.url.as_ref()).map_or(String::new(), |text| fingerprint(text)));
+        let (written, mut targets): (Vec<_>, _) = (written.collect(), Vec::new());
+        for (index, entry) in to.0.iter().enumerate() {
+            let others: Vec<&str> = written[..index].iter().chain(&written[index + 1..]).map(String::as_str).collect();
+            let target = self.target(entry, (slot, &others), &entry.place, contract);
             targets.extend(self.note(target).flatten());
         }
         Ok(targets.into())
@@ -31,13 +56,14 @@ impl Builder<'_> {
 
     /// Where a service without a `to` sends.
     pub(super) fn contract_addresses(&mut self, contract: Contracts<'_>, place: &Place) -> Option<Targets> {
-        let target = self.by_port(&DestinationOptions::default(), place, contract).ok()??;
+        let target = self.by_port(&DestinationOptions::default(), (Slot::To(""), &[]), place, contract).ok()??;
         Some(Arc::new([target]))
     }
 
     fn target(
         &mut self,
         options: &DestinationOptions,
+        position: Position<'_>,
         place: &Place,
         contract: Contracts<'_>,
     ) -> Result<Option<Target>, Problem> {
@@ -49,16 +75,21 @@ impl Builder<'_> {
                 ));
             }
             (Some(name), _) => self.named_destination(name)?,
-            (None, Some(url)) => self.endpoint(None, url, options, place)?,
-            (None, None) => return self.by_port(options, place, contract),
+            (None, Some(url)) => self.endpoint(position, url, options, place)?,
+            (None, None) => return self.by_port(options, position, place, contract),
         };
-        self.note_destination(&endpoint);
+        if self.before_queue.contains(&endpoint.id) {
+            self.notes.leads_to_queue = true;
+            self.notes.queues_below.push(place.clone());
+        }
+        self.notes.endpoints.push(endpoint.clone());
         Ok(Some(Target::Fixed(endpoint)))
     }
 
     fn by_port(
         &mut self,
         options: &DestinationOptions,
+        position: Position<'_>,
         place: &Place,
         contract: Contracts<'_>,
     ) -> Result<Option<Target>, Problem> {
@@ -71,9 +102,13 @@ impl Builder<'_> {
         let usable = |address: &&str| Url::parse(address).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
         for address in ports.iter().filter_map(|port| port.address.as_deref()).filter(usable) {
             if !by_address.contains_key(address) {
-                let endpoint =
-                    self.endpoint(None, &Located { value: address.to_owned(), place: place.clone() }, options, place)?;
-                self.note_destination(&endpoint);
+                let endpoint = self.endpoint(
+                    position,
+                    &Located { value: address.to_owned(), place: place.clone() },
+                    options,
+                    place,
+                )?;
+                self.notes.endpoints.push(endpoint.clone());
                 by_address.insert(address, endpoint);
             }
         }
@@ -84,12 +119,6 @@ impl Builder<'_> {
         Ok(Some(Target::ByPort(ports.iter().map(|port| by_address.get(port.address.as_deref()?).cloned()).collect())))
     }
 
-    fn note_destination(&mut self, endpoint: &Endpoint) {
-        if !self.notes.destinations.contains(&endpoint.description) {
-            self.notes.destinations.push(endpoint.description.clone());
-        }
-    }
-
     pub(super) fn named_destination(&mut self, reference: &Located<String>) -> Result<Arc<Endpoint>, Problem> {
         let (name, options) = self.look_up("destination", reference, &self.options.destinations)?;
         if let Some(known) = self.destinations.get(name.as_str()) {
@@ -97,7 +126,7 @@ impl Builder<'_> {
         }
         self.nested(name.value.clone(), &reference.place, |builder| {
             let built = match (&options.url, &options.named) {
-                (Some(url), None) => builder.endpoint(Some(name), url, options, &name.place),
+                (Some(url), None) => builder.endpoint((Slot::Named(name), &[]), url, options, &name.place),
                 _ => Err(name.place.problem("a named destination needs a `url`, and cannot `use` another")),
             };
             builder.destinations.insert(name, built.clone());
@@ -107,15 +136,17 @@ impl Builder<'_> {
 
     fn endpoint(
         &mut self,
-        name: Option<&str>,
+        (slot, others): Position<'_>,
         url: &Located<String>,
         options: &DestinationOptions,
         place: &Place,
     ) -> Result<Arc<Endpoint>, Problem> {
         let channel = self.channel(url, options);
-        let shown = channel.as_ref().map_or("", |(_, shown, _)| shown);
-        let description = name.map_or(shown.to_owned(), |name| format!("{name} ({shown})"));
-        let name = name.unwrap_or(shown).to_owned();
+        let shown = channel.as_ref().map_or("", |channel| &channel.shown);
+        let (name, description) = match slot {
+            Slot::Named(name) => (name.to_owned(), format!("{name} ({shown})")),
+            _ => (shown.to_owned(), shown.to_owned()),
+        };
 
         let loaded = self.own_contract(options.wsdl.as_ref(), place);
         let (contract, owner) = (as_contracts(&loaded), Owner::Destination(&name));
@@ -123,16 +154,44 @@ impl Builder<'_> {
         let on_send = self.steps(&options.on_send, owner, Stage::DestinationSend, contract, &|_| true);
         let on_receive = self.steps(&options.on_receive, owner, Stage::DestinationReceive, contract, &|_| true);
         self.notes.strict = strict;
-        let failed_when =
-            options.failed_when.as_ref().map(|test| self.expression(test)).and_then(|built| self.note(built));
         let contract = loaded.ok().flatten().map(|contract| {
             let port = contract.ports().iter().position(|port| port.address.as_ref() == Some(&url.value));
             (contract, port)
         });
+        let rank = options.line.as_ref().and_then(|line| line.priority.as_ref());
+        let [failed_when, retry_when, rank] =
+            [options.failed_when.as_ref(), options.retry_when.as_ref(), rank].map(|source| {
+                let built = self.expression(source?);
+                self.note(built)
+            });
+        if let Some(line) = options.line.as_ref().filter(|_| options.concurrency.is_none()) {
+            self.note::<()>(Err(line.place.problem("a `line` forms only where there is a `concurrency`")));
+        }
 
-        let (channel, _, address) = channel?;
-        let meter = self.metrics.destination(&name);
+        let Channel { destination: channel, address, idempotent, leads_to_queue, .. } = channel?;
+        let id = slot.id(others, &fingerprint(url));
+        if leads_to_queue {
+            if contract.is_some() || !on_receive.is_empty() {
+                return Err(url.place.problem("that service has a queue, whose polled replies would miss `wsdl` and `on_receive`; move them into it"));
+            }
+            self.before_queue.insert(id.clone());
+        }
+        let line = options.concurrency.map(|most| {
+            (
+                Line::new(
+                    most,
+                    options.line.as_deref().unwrap_or(&LineOptions::default()),
+                    self.metrics.waiting(&name),
+                ),
+                rank,
+            )
+        });
+        let (breaker, meter) = (
+            Breaker::new(&name, options.breaker.as_ref(), self.metrics.circuit(&name)),
+            self.metrics.destination(&name),
+        );
         Ok(Arc::new(Endpoint {
+            id,
             name,
             description,
             address,
@@ -141,6 +200,10 @@ impl Builder<'_> {
             on_send,
             on_receive,
             failed_when,
+            retry_when,
+            idempotent,
+            line,
+            breaker,
             meter,
         }))
     }
@@ -152,7 +215,14 @@ impl Builder<'_> {
                 return Err(url.place.problem("`host`, `timeout`, `idempotent`, `keep_alive` and `charset` belong to that service's own destination"));
             }
             let built = self.service(&Located { value: name.to_owned(), place: url.place.clone() })?;
-            return Ok((built.service, url.value.clone(), None));
+            let (idempotent, leads_to_queue) = (built.idempotent, built.leads_to_queue);
+            return Ok(Channel {
+                destination: built.service,
+                shown: url.value.clone(),
+                address: None,
+                idempotent,
+                leads_to_queue,
+            });
         }
         let expected = "expected a URL such as http://host:8080/path, or service:NAME";
         let parsed = Url::parse(url).map_err(|error| url.place.problem(format!("{expected} ({error})")))?;
@@ -174,7 +244,13 @@ impl Builder<'_> {
         };
         let http = HttpDestination::new(&parsed, settings)
             .map_err(|cause| options.host.as_ref().unwrap_or(url).place.problem(cause))?;
-        let address = http.address().to_owned();
-        Ok((Arc::new(http), display_url(&parsed), Some(address)))
+        let (address, idempotent) = (Some(http.address().to_owned()), options.idempotent.unwrap_or(false));
+        Ok(Channel {
+            destination: Arc::new(http),
+            shown: display_url(&parsed),
+            address,
+            idempotent,
+            leads_to_queue: false,
+        })
     }
 }

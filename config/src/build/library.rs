@@ -10,11 +10,14 @@ use wsmb_soap::wsdl::{Contract, Snapshots, Source, Validator};
 
 use crate::options::FileOptions;
 
+/// Or why not.
+type Loaded<T> = Result<Arc<T>, String>;
+
 pub(crate) struct Library {
     runtime: Handle,
     snapshots: Snapshots,
-    contracts: HashMap<Source, Result<Arc<Contract>, String>>,
-    validators: Vec<(Arc<Contract>, Result<Arc<Validator>, String>)>,
+    contracts: HashMap<Source, Loaded<Contract>>,
+    validators: Vec<(Arc<Contract>, Loaded<Validator>)>,
     schemas: HashMap<Vec<Source>, Arc<Validator>>,
     pub(super) warnings: Vec<Problem>,
 }

@@ -2,15 +2,17 @@
 
 mod destination;
 mod library;
+mod plan;
 mod service;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use wsmb_handlers::{Contracts, Setup, Site};
+use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_http::Paths;
 use wsmb_pipeline::options::{List, Located, Map, Place, Problem, nearest};
-use wsmb_pipeline::{Endpoint, Expression, Metrics, Owner, Stage, Step, Steps, Targets};
+use wsmb_pipeline::{Endpoint, Expression, Metrics, Owner, Stage, Steps, Targets};
+use wsmb_reliability::{Directory, Layer, Listing, Slot};
 use wsmb_soap::wsdl::{Contract, Validator};
 use wsmb_xml::xpath::XPath;
 
@@ -21,12 +23,11 @@ use crate::Offer;
 use crate::options::{FileOptions, StepList, To};
 use crate::read::Findings;
 
-type NamedSteps = Vec<(&'static str, Box<dyn Step>)>;
-
 pub(crate) struct Builder<'a> {
     options: &'a FileOptions,
     library: Library,
     metrics: &'a Metrics,
+    layer: &'a Arc<Layer>,
     findings: &'a mut Findings,
     prefixes: BTreeMap<String, String>,
     services: HashMap<&'a str, Result<service::Built, Problem>>,
@@ -35,6 +36,9 @@ pub(crate) struct Builder<'a> {
     building: Vec<String>,
     /// What the steps of the service that is being built have asked for.
     notes: Notes,
+    listings: Vec<Listing>,
+    /// The ids of the `service:` destinations that lead to a queue.
+    before_queue: HashSet<Arc<str>>,
     used_steps: HashSet<&'a str>,
     variables_set: BTreeSet<String>,
     variables_read: Vec<Located<String>>,
@@ -45,16 +49,28 @@ struct Notes {
     strict: bool,
     routes: bool,
     by_port: bool,
-    destinations: Vec<String>,
+    endpoints: Vec<Arc<Endpoint>>,
+    /// Where the steps or the `to` that are being built name a destination that leads to a queue.
+    queues_below: Vec<Place>,
+    leads_to_queue: bool,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(options: &'a FileOptions, library: Library, metrics: &'a Metrics, findings: &'a mut Findings) -> Self {
+    pub fn new(
+        options: &'a FileOptions,
+        library: Library,
+        metrics: &'a Metrics,
+        layer: &'a Arc<Layer>,
+        findings: &'a mut Findings,
+    ) -> Self {
         let prefixes = options.namespaces.0.iter().map(|(prefix, namespace)| (prefix.value.clone(), namespace.clone()));
         Self {
             options,
             library,
             metrics,
+            layer,
+            listings: Vec::new(),
+            before_queue: HashSet::new(),
             findings,
             prefixes: prefixes.collect(),
             services: HashMap::new(),
@@ -98,6 +114,7 @@ impl<'a> Builder<'a> {
             }
         }
         self.findings.warnings.extend(self.library.warnings);
+        self.layer.set_directory(Directory::new(self.listings, self.destinations.into_values().flatten().collect()));
         (paths, offers)
     }
 
@@ -211,9 +228,9 @@ impl Setup<To> for Builder<'_> {
         self.variables_set.insert(name.to_owned());
     }
 
-    fn targets(&mut self, to: &Located<To>, site: &Site<'_>) -> Result<Targets, Problem> {
+    fn targets(&mut self, to: &Located<To>, when: &str, site: &Site<'_>) -> Result<Targets, Problem> {
         self.notes.routes = true;
-        self.to(to, site.contract)
+        self.to(to, Slot::Route(when), site.contract)
     }
 
     fn named_steps(&mut self, name: &Located<String>, site: &Site<'_>) -> Result<NamedSteps, Problem> {
@@ -240,5 +257,16 @@ impl Setup<To> for Builder<'_> {
 
     fn metrics(&self) -> &Metrics {
         self.metrics
+    }
+}
+
+impl wsmb_reliability::Setup<To> for Builder<'_> {
+    fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem> {
+        Setup::expression(self, source)
+    }
+
+    fn endpoints(&mut self, to: &Located<To>, slot: Slot<'_>) -> Result<Vec<Arc<Endpoint>>, Problem> {
+        let targets = self.to(to, slot, Contracts::None)?;
+        Ok(targets.iter().filter_map(|target| target.endpoint(None).ok().cloned()).collect())
     }
 }

@@ -1,5 +1,8 @@
+use std::num::NonZeroUsize;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wsmb_pipeline::guard::{BreakerOptions, LineOptions};
 use wsmb_pipeline::options::{List, Located, Short, Shorthand, Span};
 
 use super::StepList;
@@ -26,7 +29,8 @@ pub(crate) struct DestinationOptions {
     pub host: Option<Located<String>>,
     /// Time for connecting, sending and reading the whole reply. Default: `60s`.
     pub timeout: Option<Span>,
-    /// Every request can safely be carried out twice, so one whose connection broke is sent once more.
+    /// Every request can safely be carried out twice, so one whose connection broke is sent once more, and a queue
+    /// retries one that is in doubt.
     pub idempotent: Option<bool>,
     /// Reuse connections. They stay idle for under a second, or for 30 s if `idempotent`. Default: `true`.
     pub keep_alive: Option<bool>,
@@ -35,6 +39,16 @@ pub(crate) struct DestinationOptions {
     /// An XPath test for a failure that hides in a successful reply. The reply is still relayed, but it is counted
     /// and logged as an error, and fails its part of a split.
     pub failed_when: Option<Located<String>>,
+    /// An XPath test for a reply or fault which says that nothing was done. A queue tries again; a waiting caller
+    /// gets 503.
+    pub retry_when: Option<Located<String>>,
+    /// The most requests in flight at once, from callers and queues together. Default: no cap for callers, and 16
+    /// for each queue.
+    pub concurrency: Option<NonZeroUsize>,
+    /// How callers wait for `concurrency`.
+    pub line: Option<Located<LineOptions>>,
+    /// When to stop sending to a destination that is down.
+    pub breaker: Option<BreakerOptions>,
     /// Steps for each request, just before it is sent.
     pub on_send: StepList,
     /// Steps for each reply, as soon as it arrives.
@@ -58,6 +72,10 @@ impl DestinationOptions {
         self.has_http_options()
             || self.wsdl.is_some()
             || self.failed_when.is_some()
+            || self.retry_when.is_some()
+            || self.concurrency.is_some()
+            || self.line.is_some()
+            || self.breaker.is_some()
             || self.on_send.len() + self.on_receive.len() > 0
     }
 }

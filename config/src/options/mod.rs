@@ -25,7 +25,8 @@ pub(crate) struct FileOptions {
     pub listen: Option<Located<List<Address>>>,
     /// The admin port.
     pub admin: Option<Located<AdminOptions>>,
-    /// The folder for what the bus keeps: snapshots of contracts, and the admin token. Default: `wsmb-data`.
+    /// The folder for what the bus keeps: stored messages, snapshots of contracts and the admin token. With a
+    /// `postgres://` URL, messages go to that database and the rest to the default folder. Default: `wsmb-data`.
     pub store: Option<Located<String>>,
     /// The URL at which callers see the bus's root, for the addresses in published contracts. Without it, they
     /// follow each request's Host.

@@ -3,6 +3,7 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{List, Located, Map, Span};
+use wsmb_reliability::ReliabilityOptions;
 
 use super::{StepList, To};
 
@@ -35,6 +36,8 @@ pub(crate) struct ServiceOptions {
     pub parallel: Option<NonZeroUsize>,
     /// Parts of a split that have not been started after this long are reported as not sent. Default: `5m`.
     pub deadline: Option<Span>,
+    /// Dedupe, expiry, order and a durable queue.
+    pub reliability: Option<ReliabilityOptions<To>>,
     /// Keys that differ for one operation, by its name. Without a `wsdl`, an operation's name is that of the first
     /// element in the Body, and only the listed ones are served.
     pub operations: Map<OperationOptions>,
@@ -55,6 +58,8 @@ pub(crate) struct OperationOptions {
     pub idempotent: Option<bool>,
     /// How many parts of a split one destination is sent at a time.
     pub parallel: Option<NonZeroUsize>,
+    /// It replaces the service's as a whole, so `{}` turns that off.
+    pub reliability: Option<ReliabilityOptions<To>>,
     /// The time within which parts of a split must be started.
     pub deadline: Option<Span>,
 }

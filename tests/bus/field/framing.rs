@@ -152,3 +152,9 @@ fn a_back_end_that_speaks_http_1_0_does_not_cost_callers_their_connection() {
     client.send(call("<a/>")).expect_status(200);
     client.send(call("<a/>")).expect_status(200);
 }
+
+#[test]
+fn a_caller_cannot_hide_its_address_by_naming_it_in_connection() {
+    let sent = through("", call("<a/>").with("Connection", "X-Forwarded-For, X-Forwarded-Proto"));
+    assert_eq!(sent.header("X-Forwarded-For"), Some("127.0.0.1"));
+}

@@ -120,3 +120,11 @@ fn an_edit_drops_the_digests_that_it_makes_stale() {
     assert_eq!(through("{remove: //absent}", request.clone()).header("Content-MD5"), Some("eA=="));
     assert_eq!(through("{remove: //a}", request).header("Content-MD5"), None);
 }
+
+#[test]
+fn a_header_can_hold_letters_beyond_ascii() {
+    let sent = through("{set: {header: X-Customer, value: //a}}", call("<a>Müller</a>"));
+    assert_eq!(sent.header("X-Customer"), Some("Müller"));
+    let converted = through("{soap_version: 1.2}", call("<a/>").with("SOAPAction", "\"urn:Prüfen\""));
+    assert_has(converted.header("Content-Type").unwrap(), "action=\"urn:Prüfen\"");
+}

@@ -65,3 +65,12 @@ fn a_signed_reply_is_not_broken_either() {
     let reply = service(&backend, "response: {remove: //n}").send(call("<a/>"));
     reply.expect_fault(500, "signature-would-break").expect_sent("yes");
 }
+
+#[test]
+fn a_batch_of_documents_that_are_each_signed_can_be_split() {
+    let invoice = |id| format!("<invoice><data Id=\"{id}\"/>{}</invoice>", signature(id));
+    let backend = Backend::ok();
+    let bus = service(&backend, "request: {split: //invoice}");
+    bus.send(call(&format!("<batch>{}{}</batch>", invoice("a"), invoice("b")))).expect_status(200);
+    assert_bytes(backend.last().body, envelope(&format!("<batch>{}</batch>", invoice("b"))));
+}

@@ -189,3 +189,18 @@ fn gathered_rpc_encoded_replies_each_keep_their_own_values() {
     let reply = service(&backend, "request: {split: //n}").send(numbers(2));
     assert_bytes(reply.body, envelope(&(encoded("id0", 1) + &encoded("part2.id0", 2))));
 }
+
+#[test]
+fn a_part_that_a_gateway_gave_up_on_is_in_doubt() {
+    let backend = Backend::start(|request| Http::reply([502, 504][number(request) - 1]));
+    assert_eq!(outcomes(&service(&backend, "request: {split: //n}").send(numbers(2))), ["error maybe", "error maybe"]);
+}
+
+#[test]
+fn a_part_that_is_answered_with_a_page_is_no_success() {
+    let backend = Backend::start(|request| match number(request) {
+        2 => Http::reply(200).with("Content-Type", "text/html").with_body("<html>Please log in</html>"),
+        _ => Http::ok(envelope("<done/>")),
+    });
+    service(&backend, "request: {split: //n}").send(numbers(3)).expect_fault(500, "parts-failed");
+}

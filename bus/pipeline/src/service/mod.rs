@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use http::StatusCode;
+use http::header::LOCATION;
+use http::{HeaderValue, StatusCode};
 use prometheus::IntGauge;
-use wsmb_soap::{Payload, version_hint};
+use wsmb_soap::{Payload, Version, version_hint};
 
 pub use admit::Admission;
-pub use operations::{Operations, Plan};
+pub use operations::{Operations, Plan, Prepared};
 
-use crate::step::Parts;
 use crate::{
-    Blame, Bounds, Call, Code, Context, Delivery, Destination, Failure, Message, Metrics, Outcome, Steps, fault_reply,
+    Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Steps, fault_reply,
 };
 
 pub struct Service {
@@ -51,25 +51,8 @@ impl Service {
         let plan = self.admission.admit(&mut request, &self.operations)?;
         context.clone_from(&request.context);
 
-        let Parts { parts, split, answer } = plan.request.run(request, call).await?;
-        let deliveries = plan.deliveries(parts)?;
-        if deliveries.is_empty() {
-            return Ok(answer.unwrap_or(Outcome::Dropped));
-        }
-        let converted = deliveries.iter().any(|delivery| differs_in_version(delivery, context));
-        let batch = split || deliveries.len() > 1;
-        let Outcome::Reply(mut reply) = plan.dispatch.dispatch(deliveries, batch, call).await? else {
-            return Ok(Outcome::Dropped);
-        };
-        reply.context.return_to(context);
-
-        match plan.response.run_one(reply, call).await {
-            Ok(Outcome::Reply(reply)) if converted && reply.is_soap() => {
-                reply.converted(context.version).map(Outcome::Reply)
-            }
-            other => other,
-        }
-        .map_err(Failure::in_reply)
+        let outcome = plan.dispatch.dispatch(request, plan, call).await?;
+        plan.respond(outcome, context, call).await
     }
 
     /// Answers a request from an entrance. Whatever happens, the caller gets a reply.
@@ -109,7 +92,8 @@ impl Service {
         (result, context)
     }
 
-    async fn answer(
+    /// What the caller is sent for a result, after the `on_send` steps.
+    pub async fn answer(
         &self,
         result: Result<Outcome, Failure>,
         context: Context,
@@ -120,20 +104,26 @@ impl Service {
             Ok(Outcome::Reply(reply)) => self.leave(reply, call).await,
             other => other,
         };
-        match result {
-            Ok(Outcome::Reply(reply)) => reply,
-            Ok(Outcome::Dropped) => Message::made(StatusCode::ACCEPTED, Payload::default(), context, bounds),
+        let accepted = |context| Message::made(StatusCode::ACCEPTED, Payload::default(), context, bounds);
+        let (mut reply, ticket) = match result {
+            Ok(Outcome::Reply(reply)) => return reply,
+            Ok(Outcome::Dropped) => (accepted(context), None),
+            Ok(Outcome::Accepted(ticket)) => (accepted(context), ticket),
             Err(failure) => {
                 let fault = fault_reply(&failure, context, bounds);
-                match self.on_send.run_one(fault.clone(), call).await {
-                    Ok(Outcome::Reply(changed)) => changed,
-                    _ => fault,
+                match Box::pin(self.on_send.run_one(fault.clone(), call)).await {
+                    Ok(Outcome::Reply(changed)) => (changed, failure.ticket),
+                    _ => (fault, failure.ticket),
                 }
             }
-        }
+        };
+        let location = ticket.zip(call.entrance).map(|(ticket, entrance)| entrance.location(&ticket));
+        reply.headers.extend(location.and_then(|url| HeaderValue::try_from(url).ok()).map(|url| (LOCATION, url)));
+        reply
     }
 
-    async fn leave(&self, reply: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+    /// Runs the `on_send` steps on a reply.
+    pub async fn leave(&self, reply: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         if self.on_send.is_empty() {
             return Ok(Outcome::Reply(reply));
         }
@@ -160,6 +150,7 @@ impl Service {
         let (id, service, operation) = (context.logged_id(), &*self.name, context.operation_label());
         let (code, sent, cause) = (failure.code.as_str(), failure.sent.as_str(), failure.for_log());
         match failure.blame {
+            _ if failure.code == Code::Pending => tracing::info!(id, service, operation, "accepted, and still pending"),
             Blame::Sender => tracing::info!(id, service, operation, code, cause, "rejected"),
             Blame::Receiver => tracing::warn!(id, service, operation, code, sent, cause, "failed"),
         }
@@ -170,9 +161,16 @@ impl Service {
 #[async_trait]
 impl Destination for Service {
     async fn send(&self, mut request: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
-        request.context.port = None;
+        let context = &mut request.context;
+        let (operation, soap12, converted) =
+            (context.operation.clone(), context.version == Version::V12, context.converted);
+        context.trail.extend(context.service.clone().map(|service| Hop { service, operation, soap12, converted }));
+        context.port = None;
         match self.measure(request, call).await.0? {
-            Outcome::Reply(reply) => self.leave(reply, call).await,
+            Outcome::Reply(mut reply) => {
+                reply.context.converted = converted;
+                self.leave(reply, call).await
+            }
             other => Ok(other),
         }
     }
@@ -187,11 +185,8 @@ fn read_addressing(request: &mut Message, call: &Call<'_>) {
     request.context.addressed_to = addressing.to.and_then(text).filter(names_bus);
     if let Some(id) = id {
         (request.context.id, request.context.addressing) = id;
+        request.context.id_is_generated = false;
     }
-}
-
-fn differs_in_version(delivery: &Delivery, context: &Context) -> bool {
-    delivery.message.envelope().is_ok_and(|envelope| envelope.version() != context.version)
 }
 
 struct InFlight<'a>(&'a IntGauge);

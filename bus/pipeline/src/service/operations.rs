@@ -4,29 +4,57 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::context::UNKNOWN_OPERATION;
-use crate::{Code, Context, Delivery, Dispatch, Failure, Message, Meter, Metrics, Steps, Targets};
+use crate::step::Parts;
+use crate::{Call, Code, Context, Delivery, Dispatch, Failure, Message, Meter, Metrics, Outcome, Steps, Targets};
 
 /// The keys of a service that one of its operations can replace.
 pub struct Plan {
     pub request: Arc<Steps>,
     /// Where a message goes when no route chose for it.
     pub to: Option<Targets>,
-    pub dispatch: Box<dyn Dispatch>,
+    pub dispatch: Arc<dyn Dispatch>,
     pub response: Arc<Steps>,
     pub idempotent: bool,
 }
 
+/// What the request steps made of a request. Filters can leave no delivery at all.
+pub struct Prepared {
+    /// In part order, with the copies of a part together.
+    pub deliveries: Vec<Delivery>,
+    pub split: bool,
+}
+
 impl Plan {
-    pub(crate) fn deliveries(&self, parts: Vec<(Message, Option<Targets>)>) -> Result<Vec<Delivery>, Failure> {
+    /// Runs the request steps, and pairs each part with its destinations.
+    pub async fn prepare(&self, request: Message, call: &Call<'_>) -> Result<Prepared, Failure> {
+        let Parts { parts, split } = self.request.run(request, call).await?;
         let mut deliveries = Vec::with_capacity(parts.len());
-        for (message, route) in parts {
+        for (mut message, route) in parts {
+            message.context.converted = message.envelope()?.version() != message.context.version;
             let unrouted = || Failure::new(Code::NoRoute, "no route of the service matches the message");
-            let targets = route.as_ref().or(self.to.as_ref()).ok_or_else(unrouted)?;
-            for (target, message) in targets.iter().zip(std::iter::repeat_n(message, targets.len())) {
-                deliveries.push(Delivery { endpoint: target.endpoint(message.context.port)?.clone(), message });
+            let copies = route.as_ref().or(self.to.as_ref()).ok_or_else(unrouted)?;
+            for (target, message) in copies.iter().zip(std::iter::repeat_n(message, copies.len())) {
+                deliveries.push(Delivery {
+                    endpoint: target.endpoint(message.context.port)?.clone(),
+                    message,
+                    copies: copies.clone(),
+                });
             }
         }
-        Ok(deliveries)
+        Ok(Prepared { deliveries, split })
+    }
+
+    /// Runs the response steps on a reply to the request of `context`, and gives it the caller's SOAP version.
+    pub async fn respond(&self, outcome: Outcome, context: &Context, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let Outcome::Reply(mut reply) = outcome else { return Ok(outcome) };
+        reply.context.return_to(context);
+        match self.response.run_one(reply, call).await {
+            Ok(Outcome::Reply(reply)) if reply.context.converted && reply.is_soap() => {
+                reply.converted(context.version).map(Outcome::Reply)
+            }
+            other => other,
+        }
+        .map_err(Failure::in_reply)
     }
 }
 
@@ -52,6 +80,11 @@ impl Operations {
 
     pub fn default_plan(&self) -> &Plan {
         &self.default
+    }
+
+    /// The plan for an operation that may no longer be known.
+    pub fn plan(&self, operation: Option<&str>) -> &Plan {
+        operation.and_then(|name| self.find(name)).map_or(&self.default, |(_, plan)| plan)
     }
 
     pub(crate) fn is_empty(&self) -> bool {

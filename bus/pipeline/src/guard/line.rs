@@ -1,0 +1,146 @@
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use prometheus::IntGauge;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::sync::oneshot;
+
+use crate::options::{Located, Span};
+
+/// How callers wait when a destination has `concurrency` requests in flight. Whoever cannot wait gets 503.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Line")]
+pub struct LineOptions {
+    /// How many may wait. In a full line, a newcomer of higher priority takes the place of the lowest. Default: 1000.
+    pub length: Option<usize>,
+    /// How long each may wait. Default: `10s`.
+    pub wait: Option<Span>,
+    /// An XPath that gives a number. Higher goes first; without it, or among equals, the first to come does.
+    pub priority: Option<Located<String>>,
+}
+
+/// The cap on a destination's requests in flight, and those who wait for it.
+pub struct Line {
+    places: Mutex<Places>,
+    pub concurrency: usize,
+    length: usize,
+    pub(crate) wait: Duration,
+    waiting: IntGauge,
+}
+
+type Ticket = (Reverse<i64>, u64);
+
+struct Places {
+    free: usize,
+    arrivals: u64,
+    /// Callers, best first.
+    callers: BTreeMap<Ticket, oneshot::Sender<Permit>>,
+    /// Queue workers, which are few and can wait for ever. They rank as priority 0.
+    workers: BTreeMap<Ticket, oneshot::Sender<Permit>>,
+}
+
+/// Leave to have one request in flight.
+#[derive(Default)]
+pub struct Permit(Option<Arc<Line>>);
+
+impl Line {
+    pub fn new(concurrency: NonZeroUsize, options: &LineOptions, waiting: IntGauge) -> Arc<Self> {
+        let places =
+            Places { free: concurrency.get(), arrivals: 0, callers: BTreeMap::new(), workers: BTreeMap::new() };
+        let (length, wait) =
+            (options.length.unwrap_or(1000), options.wait.map_or(Duration::from_secs(10), |span| span.0));
+        Arc::new(Self { places: Mutex::new(places), concurrency: concurrency.get(), length, wait, waiting })
+    }
+
+    pub fn try_enter(self: &Arc<Self>) -> Option<Permit> {
+        self.take(&mut self.lock())
+    }
+
+    /// For a caller. `None` if it is shed: at once, for someone more important, or after `patience`.
+    pub async fn enter(self: &Arc<Self>, priority: i64, patience: Duration) -> Option<Permit> {
+        let (sender, turn) = oneshot::channel();
+        let ticket = {
+            let mut places = self.lock();
+            if let Some(permit) = self.take(&mut places) {
+                return Some(permit);
+            }
+            let ticket = places.ticket(priority);
+            places.callers.insert(ticket, sender);
+            if places.callers.len() > self.length {
+                places.callers.pop_last();
+            }
+            self.count(&places);
+            ticket
+        };
+        let permit = tokio::time::timeout(patience, turn).await.ok().and_then(Result::ok);
+        if permit.is_none() {
+            let mut places = self.lock();
+            places.callers.remove(&ticket);
+            self.count(&places);
+        }
+        permit
+    }
+
+    /// For a queue's worker.
+    pub async fn enter_patiently(self: &Arc<Self>) -> Permit {
+        let (sender, turn) = oneshot::channel();
+        {
+            let mut places = self.lock();
+            if let Some(permit) = self.take(&mut places) {
+                return permit;
+            }
+            let ticket = places.ticket(0);
+            places.workers.insert(ticket, sender);
+        }
+        turn.await.expect("a worker leaves the line only with a permit")
+    }
+
+    fn take(self: &Arc<Self>, places: &mut Places) -> Option<Permit> {
+        places.free = places.free.checked_sub(1)?;
+        Some(Permit(Some(self.clone())))
+    }
+
+    fn count(&self, places: &Places) {
+        self.waiting.set(places.callers.len() as i64);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Places> {
+        self.places.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Places {
+    fn ticket(&mut self, priority: i64) -> Ticket {
+        self.arrivals += 1;
+        (Reverse(priority), self.arrivals)
+    }
+
+    fn next(&mut self) -> Option<oneshot::Sender<Permit>> {
+        let worker_first = self
+            .workers
+            .keys()
+            .next()
+            .is_some_and(|worker| self.callers.keys().next().is_none_or(|caller| worker < caller));
+        if worker_first { self.workers.pop_first() } else { self.callers.pop_first() }.map(|(_, sender)| sender)
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        let Some(line) = self.0.take() else { return };
+        let mut places = line.lock();
+        while let Some(next) = places.next() {
+            match next.send(Permit(Some(line.clone()))) {
+                Ok(()) => return line.count(&places),
+                Err(mut unwanted) => unwanted.0 = None,
+            }
+        }
+        places.free += 1;
+        line.count(&places);
+    }
+}

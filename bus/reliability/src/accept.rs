@@ -1,0 +1,126 @@
+//! Taking a request into the store, or recognising it as one that is there already.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use wsmb_pipeline::{Call, Code, Direct, Dispatch, Failure, Message, Outcome, Plan, Prepared};
+use wsmb_store::{Acceptance, Entry, NewMessage, NewRequest, Refusal};
+
+use crate::calling::Way;
+use crate::layer::not_stored;
+use crate::outcome::{Caller, ticket};
+use crate::{Layer, Policy, direct};
+
+/// The dispatch of a service or an operation that has `reliability`.
+pub struct Reliable {
+    pub layer: Arc<Layer>,
+    pub policy: Arc<Policy>,
+    /// The operation whose own policy this is; empty for the service's.
+    pub scope: Arc<str>,
+    pub direct: Direct,
+}
+
+#[async_trait]
+impl Dispatch for Reliable {
+    async fn dispatch(&self, mut request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let key = self.policy.dedupe.as_ref().map_or(Ok(None), |dedupe| dedupe.key_of(&request))?;
+        let fresh = self.policy.expiry.as_ref().map_or(Ok(()), |expiry| expiry.apply(&mut request));
+        if key.is_none() && !self.policy.queued {
+            fresh?;
+            return self.direct.dispatch(request, plan, call).await;
+        }
+        request.refuse_connection_auth("requests are queued or deduplicated")?;
+        let context = request.context.clone();
+        let (way, request) = match self.policy.queued {
+            true => Way::take(request, &self.policy.queue)?,
+            // A duplicate stays for as long as the first request can take.
+            false => (Way { wait: self.direct.deadline + Duration::from_secs(60), ..Way::default() }, request),
+        };
+        let caller = Caller { layer: &self.layer, context: &context, way: &way, call };
+
+        // Nearly every request is new, so the steps run first and the key is looked up in the write that follows.
+        // A duplicate is answered all the same if they no longer let it through.
+        let prepared = match fresh {
+            Ok(()) => plan.prepare(request, call).await,
+            Err(stale) => Err(stale),
+        };
+        let built = prepared.and_then(|prepared| Ok((self.new_request(&prepared, key.clone(), &caller)?, prepared)));
+        match (built, key) {
+            (Ok((new, prepared)), _) if !new.messages.is_empty() => self.accept(new, prepared, &caller).await,
+            (other, Some(key))
+                if let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? =>
+            {
+                let first = self.read(first).await?;
+                if self.differs(first.as_ref(), &key) {
+                    return Err(other.err().unwrap_or_else(key_reused));
+                }
+                Box::pin(self.repeat(first, None, &caller)).await
+            }
+            (other, _) => other.map(|_| Outcome::Dropped),
+        }
+    }
+}
+
+impl Reliable {
+    async fn accept(&self, mut new: NewRequest, prepared: Prepared, caller: &Caller<'_>) -> Result<Outcome, Failure> {
+        loop {
+            let accepted = self.layer.store().accept(new.clone()).await.map_err(|error| {
+                if error.uncertain && !self.policy.queued {
+                    direct::abandon(&self.layer, &new);
+                }
+                not_stored(error)
+            })?;
+            let first = match accepted {
+                Acceptance::New(id, entries) if self.policy.queued => {
+                    self.wake(&entries, &new.messages);
+                    drop((prepared, new.messages));
+                    return caller.stay(id, ticket(id, &new.secret), true).await;
+                }
+                Acceptance::New(_, entries) => {
+                    return Box::pin(direct::run(self, entries, prepared, caller.call)).await;
+                }
+                Acceptance::Refused(refusal) => return Err(refused(refusal)),
+                Acceptance::Duplicate(first) => self.read(first).await?,
+            };
+            let key = new.key.as_mut().expect("only a request with a key is a duplicate");
+            match &first {
+                // The first came to nothing, and its caller knows. So this is the mended request, and takes its key.
+                Some(first)
+                    if self.differs(Some(first), key)
+                        && first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved()) =>
+                {
+                    key.take_from = Some((first.id, first.revision));
+                }
+                Some(first) if self.differs(Some(first), key) => return Err(key_reused()),
+                Some(_) => return Box::pin(self.repeat(first, Some((new.messages, prepared)), caller)).await,
+                None => {}
+            }
+        }
+    }
+
+    pub(crate) fn wake(&self, entries: &[Entry], messages: &[NewMessage]) {
+        entries.iter().zip(messages).for_each(|(entry, message)| self.layer.wake(entry.queue, &message.queue));
+        // A number that fills a gap releases messages that may be in other queues.
+        if let Some(numbered) = messages.first().filter(|_| entries.iter().any(|entry| entry.sequence.is_some())) {
+            self.layer.wake_service(&numbered.queue.service);
+        }
+    }
+}
+
+fn key_reused() -> Failure {
+    Failure::new(Code::KeyReused, "an earlier request had this key and another content; a new request needs a new key")
+}
+
+fn refused(refusal: Refusal) -> Failure {
+    match refusal {
+        Refusal::QueueFull => Failure::new(Code::QueueFull, "the queue is full; nothing was accepted"),
+        Refusal::DiskFull => {
+            not_stored(wsmb_store::Error { cause: "the disk is nearly full".into(), uncertain: false })
+        }
+        Refusal::NumberTaken { number, awaited } => Failure::new(
+            Code::BadSequence,
+            format!("number {number} has come or passed already for this key; the next is {awaited}"),
+        ),
+    }
+}

@@ -1,0 +1,149 @@
+//! The current configuration, as stored messages find their way back into it.
+//!
+//! A destination's id has three fields: the slot that it is written in, the others in the same list, and its URL.
+//! So routes and lists can be reordered, and either a URL or the rule that leads to it can be corrected.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use wsmb_pipeline::{Endpoint, Service};
+use wsmb_store::{Entry, QueueName};
+
+use crate::Policy;
+use crate::follow_up::{CALLBACK_OPERATION, REPORT_OPERATION};
+
+const SEPARATOR: char = '\u{1f}';
+const NAMED: &str = "destinations.";
+const CALLBACK: &str = "callback";
+
+/// Where in the configuration a destination is written.
+#[derive(Debug, Clone, Copy)]
+pub enum Slot<'a> {
+    Named(&'a str),
+    /// The `to` of an operation, or with no name that of the service.
+    To(&'a str),
+    /// A rule of a route, by its `when`.
+    Route(&'a str),
+    Report,
+    Callback,
+}
+
+impl Slot<'_> {
+    /// `others` are the other entries of its list, in any order. `url` must hold no secret.
+    pub fn id(self, others: &[&str], url: &str) -> Arc<str> {
+        let slot = match self {
+            Self::Named(name) => format!("{NAMED}{name}"),
+            Self::To(operation) => format!("to {operation}"),
+            Self::Route(when) => format!("when {when}"),
+            Self::Report => "report".to_owned(),
+            Self::Callback => return format!("{CALLBACK}{SEPARATOR}{SEPARATOR}{url}").into(),
+        };
+        let mut others = others.to_vec();
+        others.sort_unstable();
+        format!("{slot}{SEPARATOR}{}{SEPARATOR}{url}", others.join(" ")).into()
+    }
+
+    /// Stands in an id for a URL's query, which can hold a secret.
+    pub fn digest(query: &str) -> String {
+        format!("?{}", &blake3::hash(query.as_bytes()).to_hex()[..8])
+    }
+}
+
+/// An id's slot and list, and its URL.
+fn fields(id: &str) -> (&str, &str) {
+    id.rsplit_once(SEPARATOR).unwrap_or(("", id))
+}
+
+/// One service of the configuration.
+pub struct Listing {
+    pub service: Arc<Service>,
+    /// Every destination that it can send to.
+    pub endpoints: Vec<Arc<Endpoint>>,
+    /// By operation; the service's own has the empty name.
+    pub policies: HashMap<String, Arc<Policy>>,
+}
+
+#[derive(Default)]
+pub struct Directory {
+    services: HashMap<Arc<str>, Listing>,
+    named: Vec<Arc<Endpoint>>,
+    /// For the backlog of a service that no longer has `reliability`.
+    plain: Arc<Policy>,
+}
+
+/// What a queue's messages are sent with.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub service: Arc<Service>,
+    pub endpoint: Arc<Endpoint>,
+    pub policy: Arc<Policy>,
+}
+
+impl Directory {
+    pub fn new(services: Vec<Listing>, named: Vec<Arc<Endpoint>>) -> Self {
+        let services = services.into_iter().map(|listing| (listing.service.name.clone(), listing)).collect();
+        Self { services, named, plain: Arc::default() }
+    }
+
+    pub fn needs_store(&self) -> bool {
+        self.services.values().flat_map(|listing| listing.policies.values()).any(|policy| policy.needs_store())
+    }
+
+    pub(crate) fn listings(&self) -> impl Iterator<Item = &Listing> {
+        self.services.values()
+    }
+
+    pub(crate) fn service(&self, name: &str) -> Option<&Arc<Service>> {
+        self.services.get(name).map(|listing| &listing.service)
+    }
+
+    pub(crate) fn policy(&self, service: &str, operation: &str) -> &Arc<Policy> {
+        // Callbacks and reports are not bound by the service's `rate` or `schedule`.
+        let listing =
+            self.services.get(service).filter(|_| ![CALLBACK_OPERATION, REPORT_OPERATION].contains(&operation));
+        let policies = listing.map(|listing| &listing.policies);
+        policies.and_then(|policies| policies.get(operation).or(policies.get(""))).unwrap_or(&self.plain)
+    }
+
+    /// The destinations that an operator may move a service's messages to.
+    pub(crate) fn endpoints(&self, service: &str) -> impl Iterator<Item = &Arc<Endpoint>> {
+        self.services.get(service).into_iter().flat_map(|listing| &listing.endpoints).chain(&self.named)
+    }
+
+    /// `None` if the service is gone, or it is not plain which of its destinations is meant.
+    pub(crate) fn route(&self, queue: &QueueName) -> Option<Route> {
+        let listing = self.services.get(&queue.service)?;
+        let (place, url) = fields(&queue.destination);
+        let all = || self.endpoints(&queue.service);
+        let corrected = || {
+            let mut candidates = all().filter(|endpoint| fields(&endpoint.id).0 == place);
+            candidates.next().filter(|first| candidates.all(|other| other.id == first.id))
+        };
+        let moved = || listing.endpoints.iter().find(|endpoint| fields(&endpoint.id).1 == url);
+        let exact = all().find(|endpoint| endpoint.id == queue.destination);
+        // A caller chose a callback's address, so only the very entry that allowed it will do.
+        let endpoint = if place.starts_with(CALLBACK) { exact } else { exact.or_else(corrected).or_else(moved) }?;
+        Some(Route {
+            service: listing.service.clone(),
+            endpoint: endpoint.clone(),
+            policy: self.policy(&queue.service, &queue.operation).clone(),
+        })
+    }
+
+    /// What operators call a queue's destination: its name now, or what it was when the messages were stored.
+    pub(crate) fn label(&self, queue: &QueueName) -> String {
+        let (place, url) = fields(&queue.destination);
+        let stored = place
+            .strip_prefix(NAMED)
+            .map_or(url.split('?').next().unwrap_or(url), |name| name.trim_end_matches(SEPARATOR));
+        self.route(queue).map_or(stored.to_owned(), |route| route.endpoint.name.clone())
+    }
+}
+
+impl Route {
+    /// By the configuration of today. A callback or a report is not the service's to vouch for.
+    pub fn is_idempotent(&self, entry: &Entry) -> bool {
+        let is_follow_up = [CALLBACK_OPERATION, REPORT_OPERATION].contains(&entry.operation.as_str());
+        self.endpoint.idempotent || (!is_follow_up && self.service.operations.plan(Some(&entry.operation)).idempotent)
+    }
+}

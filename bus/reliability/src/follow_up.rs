@@ -1,0 +1,133 @@
+//! What a request owes once all its messages have ended: a callback, or the report on a batch. The store notes the
+//! debt in the transaction that ends the request, and clears it in the one that queues the follow-up.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use http::StatusCode;
+use wsmb_pipeline::{Call, Context, Message, PartResult};
+use wsmb_soap::Payload;
+use wsmb_store::{Error, NewMessage, NewRequest, QueueName, Request};
+use wsmb_xml::escape_attribute;
+
+use crate::record::{Origin, encode_message};
+use crate::{Layer, callback};
+
+/// The bits of a request's `wants`. They are stored.
+pub(crate) const CALLBACK: i64 = 1;
+pub(crate) const REPORT: i64 = 2;
+
+/// What follow-ups have in place of an operation. No contract can use these names.
+pub(crate) const CALLBACK_OPERATION: &str = "(callback)";
+pub(crate) const REPORT_OPERATION: &str = "(report)";
+
+const REPORT_NAMESPACE: &str = "urn:wsmb:report";
+const BATCH: usize = 256;
+
+pub(crate) async fn run(layer: Arc<Layer>) {
+    let mut stopping = layer.stopping.subscribe();
+    loop {
+        tokio::select! {
+            _ = stopping.wait_for(|stop| *stop) => return,
+            () = layer.owed.notified() => {}
+        }
+        let mut after = 0;
+        while let Ok(owing) = layer.store().owing(after, BATCH).await
+            && let Some(&last) = owing.last()
+        {
+            // What fails stays owed, and is tried again at the next round of upkeep.
+            stream::iter(owing).for_each_concurrent(32, async |id| drop(pay(&layer, id).await)).await;
+            after = last;
+        }
+        // Every delivery wakes this task, and most owe nothing.
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
+    let Some(request) = layer.store().request(id, false).await?.filter(|request| !request.open) else { return Ok(()) };
+    let Ok(origin) = Origin::decode(&request.context) else { return Ok(()) };
+    let (context, heavy) = (origin.context(), AtomicBool::new(false));
+    // If the service has been removed, the debt waits for its return, like its messages.
+    let Some(service) = context.service.clone().filter(|name| layer.directory().service(name).is_some()) else {
+        return Ok(());
+    };
+    let policy = layer.directory().policy(&service, context.operation.as_deref().unwrap_or(""));
+    let call = Call::new(None, None, &heavy);
+
+    let mut messages = Vec::new();
+    if request.owes & CALLBACK != 0 {
+        let result = call.drive(layer.outcome(&request, &call)).await?;
+        let made = call.drive(callback::make(layer, result, &origin, &call)).await;
+        messages.extend(made.map(|(destination, message)| (CALLBACK_OPERATION, destination, message)));
+    }
+    if request.owes & REPORT != 0 {
+        let report = report(layer, &layer.results(&request, &call).await?, &context);
+        messages.extend(policy.queue.report.iter().map(|to| (REPORT_OPERATION, to.id.clone(), report.clone())));
+    }
+    let follow_ups: Vec<_> = messages
+        .into_iter()
+        .map(|(operation, destination, message)| {
+            let queue = QueueName { service: service.clone(), operation: operation.into(), destination };
+            follow_up(layer, &request, queue, &message, policy.retention)
+        })
+        .collect();
+    let queues: Vec<_> = follow_ups.iter().map(|new| new.messages[0].queue.clone()).collect();
+    // A retry by an operator can end the request again. The caller then hears the new outcome; a batch reports once.
+    let entries = layer.store().pay(id, request.revision, CALLBACK, follow_ups).await?;
+    entries.iter().zip(&queues).for_each(|(entry, queue)| layer.wake(entry.queue, queue));
+    Ok(())
+}
+
+fn follow_up(layer: &Layer, request: &Request, queue: QueueName, message: &Message, retention: i64) -> NewRequest {
+    let (name, operation) = (message.context.id.to_string(), queue.operation.to_string());
+    let body = encode_message(message, (layer.speller)(message));
+    NewRequest {
+        name: name.clone(),
+        caller: request.caller.clone(),
+        secret: uuid::Uuid::new_v4().into_bytes(),
+        context: Origin::new(&message.context).encode(),
+        retention,
+        messages: vec![NewMessage {
+            queue,
+            name,
+            operation,
+            body,
+            priority: 0,
+            expires_at: None,
+            order: None,
+            direct: false,
+        }],
+        ..NewRequest::default()
+    }
+}
+
+fn report(layer: &Layer, results: &[PartResult], batch: &Context) -> Message {
+    let [id, service, operation] =
+        [Some(&batch.id), batch.service.as_ref(), batch.operation.as_ref().or(batch.element.as_ref())]
+            .map(|text| escape_attribute(text.map_or("", |text| text)));
+    let (parts, failed) = (results.len(), results.iter().filter(|part| !part.succeeded()).count());
+    let envelope = format!(
+        "<soap:Envelope xmlns:soap=\"{}\"><soap:Body><report xmlns=\"{REPORT_NAMESPACE}\" id=\"{id}\" service=\"{service}\" \
+         operation=\"{operation}\" parts=\"{parts}\" failed=\"{failed}\">{}</report></soap:Body></soap:Envelope>\n",
+        batch.version.namespace(),
+        PartResult::markup(results),
+    );
+    outgoing(layer, Payload::new(batch.version, envelope), batch, REPORT_NAMESPACE)
+}
+
+/// A request of the bus's own, about the request of `about`.
+pub(crate) fn outgoing(layer: &Layer, payload: Payload, about: &Context, action: &str) -> Message {
+    let context = Context {
+        id: about.id.clone(),
+        service: about.service.clone(),
+        caller: about.caller.clone(),
+        version: about.version,
+        ..Context::default()
+    };
+    let mut message = Message::made(StatusCode::OK, payload, context, &layer.bounds);
+    message.status = None;
+    message.clone().with_action(action, "").unwrap_or(message)
+}

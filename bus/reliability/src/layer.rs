@@ -1,0 +1,165 @@
+//! What every reliable service shares: the store, the workers, and the way back into the configuration.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio_util::task::TaskTracker;
+use wsmb_pipeline::{Bounds, Code, Failure, Metrics, Sent, now};
+use wsmb_store::{Entry, Location, OpenError, QueueName, Settlement, Store, Then};
+
+use crate::metrics::Meters;
+use crate::record::Speller;
+use crate::waiting::Waiting;
+use crate::{Directory, follow_up, upkeep, worker};
+
+pub struct Layer {
+    store: OnceLock<Store>,
+    directory: OnceLock<Directory>,
+    pub(crate) bounds: Arc<Bounds>,
+    pub(crate) speller: Speller,
+    pub(crate) meters: Meters,
+    pub(crate) waiting: Waiting,
+    /// What wakes each queue's worker, by the queue's id.
+    workers: Mutex<HashMap<i64, (QueueName, Arc<Notify>)>>,
+    /// The store's pauses, as last read.
+    pauses: Mutex<Vec<(String, String)>>,
+    /// Wakes the task that makes callbacks and reports.
+    pub(crate) owed: Notify,
+    pub(crate) stopping: watch::Sender<bool>,
+    pub(crate) tasks: TaskTracker,
+}
+
+impl Layer {
+    /// Services are built with it before it is given their directory, or a store.
+    pub fn new(bounds: &Arc<Bounds>, metrics: &Metrics, speller: Speller) -> Arc<Self> {
+        Arc::new(Self {
+            store: OnceLock::new(),
+            directory: OnceLock::new(),
+            bounds: bounds.clone(),
+            speller,
+            meters: Meters::new(metrics),
+            waiting: Waiting::default(),
+            workers: Mutex::default(),
+            pauses: Mutex::default(),
+            owed: Notify::new(),
+            stopping: watch::Sender::new(false),
+            tasks: TaskTracker::new(),
+        })
+    }
+
+    pub fn set_directory(&self, directory: Directory) {
+        self.meters.announce(&directory);
+        let _ = self.directory.set(directory);
+    }
+
+    /// Opens the store, if a service needs one or an earlier configuration has left messages in it. It blocks.
+    pub fn open(&self, location: &Location) -> Result<(), OpenError> {
+        if self.directory().needs_store() || location.exists() {
+            let _ = self.store.set(Store::open(location, Arc::new(now))?);
+        }
+        Ok(())
+    }
+
+    /// Settles what a crash has left behind, and starts delivering.
+    pub async fn start(self: &Arc<Self>) {
+        if self.store.get().is_some() {
+            upkeep::catch_up(self).await;
+            self.tasks.spawn(upkeep::run(self.clone()));
+            self.tasks.spawn(follow_up::run(self.clone()));
+        }
+    }
+
+    /// Starts no further attempt, and returns when those in flight are recorded and the store is closed.
+    pub async fn stop(&self) {
+        self.stopping.send_replace(true);
+        self.tasks.close();
+        self.tasks.wait().await;
+        if let Some(store) = self.store.get() {
+            tokio::task::block_in_place(|| store.close());
+        }
+    }
+
+    pub(crate) fn has_store(&self) -> bool {
+        self.store.get().is_some()
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        self.store.get().expect("the store is opened before a service that needs it takes a request")
+    }
+
+    pub(crate) fn directory(&self) -> &Directory {
+        self.directory.get().expect("the directory is set when the configuration is built")
+    }
+
+    /// Tells a queue's worker that there may be work, and starts one if there is none.
+    pub(crate) fn wake(self: &Arc<Self>, queue: i64, name: &QueueName) {
+        let mut workers = lock(&self.workers);
+        let (_, wake) = workers.entry(queue).or_insert_with(|| {
+            let wake = Arc::new(Notify::new());
+            self.tasks.spawn(worker::run(self.clone(), queue, name.clone(), wake.clone()));
+            (name.clone(), wake)
+        });
+        wake.notify_one();
+    }
+
+    /// The next message of a key can be in any queue of its service.
+    pub(crate) fn wake_service(&self, service: &str) {
+        lock(&self.workers)
+            .values()
+            .filter(|(name, _)| *name.service == *service)
+            .for_each(|(_, wake)| wake.notify_one());
+    }
+
+    pub(crate) fn set_pauses(&self, pauses: Vec<(String, String)>) {
+        *lock(&self.pauses) = pauses;
+    }
+
+    pub(crate) fn is_paused(&self, service: &str, destination: &str) -> bool {
+        let covers = |pattern: &str, name: &str| pattern.is_empty() || pattern == name;
+        lock(&self.pauses)
+            .iter()
+            .any(|(own_service, own_destination)| covers(own_service, service) && covers(own_destination, destination))
+    }
+
+    /// Records an attempt's outcome. It is known only here, so this goes on until the store takes it.
+    pub(crate) async fn settle(&self, entry: &Entry, settlement: Settlement, service: &str) {
+        let ends = !matches!(settlement.then, Then::RetryAt(_));
+        persist(|| self.store().settle(entry, settlement.clone())).await;
+        if ends {
+            self.waiting.tell(entry.request);
+            self.owed.notify_one();
+        }
+        if entry.order_key.is_some() || !ends {
+            self.wake_service(service);
+        }
+    }
+}
+
+/// Repeats a command that is safe to repeat until it succeeds.
+pub(crate) async fn persist<T, F: Future<Output = Result<T, wsmb_store::Error>>>(command: impl Fn() -> F) -> T {
+    loop {
+        match command().await {
+            Ok(value) => return value,
+            Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
+        }
+    }
+}
+
+/// For a request that the store failed to take.
+pub(crate) fn not_stored(error: wsmb_store::Error) -> Failure {
+    let failure = match error.uncertain {
+        false => Failure::new(Code::StoreUnavailable, "the bus cannot store messages now; nothing was accepted"),
+        true => Failure::new(
+            Code::StoreUnavailable,
+            "the bus lost its store while taking the message, which may have been accepted",
+        )
+        .sent(Sent::Maybe),
+    };
+    failure.because(format!("the store: {error}"))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

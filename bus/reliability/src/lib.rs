@@ -1,0 +1,35 @@
+//! The reliability layer: an accepted message is never lost, never silently repeated, and never overtaken within
+//! its key.
+//!
+//! [`Reliable`] accepts a request into the store. A worker, or without `queue` the call itself, makes each attempt;
+//! `judge` says what becomes of it. Waiting callers, duplicates, polls and callbacks all read the stored outcome.
+
+mod accept;
+mod callback;
+mod calling;
+mod dedupe;
+mod direct;
+mod directory;
+mod expiry;
+mod follow_up;
+mod judge;
+mod layer;
+mod metrics;
+pub mod operator;
+mod options;
+mod outcome;
+mod policy;
+mod record;
+mod resend;
+mod rows;
+mod schedule;
+mod upkeep;
+mod waiting;
+mod worker;
+
+pub use accept::Reliable;
+pub use directory::{Directory, Listing, Slot};
+pub use layer::Layer;
+pub use options::ReliabilityOptions;
+pub use policy::{Policy, Setup};
+pub use wsmb_store::Location;

@@ -1,0 +1,210 @@
+//! Retrying, resolving, dropping and pausing.
+
+use bytes::Bytes;
+use serde_json::{Value, json};
+use wsmb_pipeline::options::nearest;
+use wsmb_pipeline::{Code, Failure, Outcome, Sent};
+use wsmb_store::{Entry, NewMessage, QueueName, Settlement, State, Then};
+use wsmb_xml::Document;
+
+use super::select::Found;
+use super::{Error, Operator, Selection, mask};
+use crate::record::{decode_message, encode_message, encode_outcome};
+use crate::upkeep;
+
+#[derive(Debug, Clone)]
+pub enum Action {
+    Retry {
+        /// Take in-doubt messages too, although the back end may have them.
+        in_doubt: bool,
+        /// A named destination, or one of the service's own.
+        to: Option<String>,
+        /// A corrected envelope, for one message.
+        body: Option<Bytes>,
+    },
+    /// Settles doubts by what the back end's records show.
+    Resolve {
+        delivered: bool,
+    },
+    Drop,
+}
+
+const PENDING: [State; 4] = [State::Ready, State::Delayed, State::Blocked, State::Early];
+
+impl Action {
+    /// The states that it applies to, and those that it takes when none is named.
+    fn states(&self) -> (Vec<State>, Vec<State>) {
+        let all = [&PENDING[..], &[State::Dead, State::Expired, State::InDoubt]].concat();
+        match self {
+            Self::Resolve { .. } => (vec![State::InDoubt], vec![State::InDoubt]),
+            Self::Retry { in_doubt: true, .. } => (all, vec![State::Dead, State::Expired, State::InDoubt]),
+            Self::Retry { .. } | Self::Drop => (all, vec![State::Dead, State::Expired]),
+        }
+    }
+}
+
+impl Operator<'_> {
+    /// Acts on a page of messages, and gives those that it changed, as they were.
+    pub async fn act(&self, action: &Action, selection: &Selection, dry_run: bool) -> Result<Value, Error> {
+        let (possible, usual) = action.states();
+        // A batch's id is still a bulk selection, so only a reference takes a message in any state.
+        let is_reference = selection.id.as_ref().is_some_and(|id| id.starts_with('@'));
+        let states = selection.states()?.unwrap_or_else(|| if is_reference { possible.clone() } else { usual });
+        let states: Vec<_> = states.into_iter().filter(|state| possible.contains(state)).collect();
+        if states.is_empty() {
+            let names: std::collections::BTreeSet<_> = possible.iter().map(|state| state.name()).collect();
+            return Err(Error::Invalid(format!(
+                "this applies only to messages that are {}",
+                Vec::from_iter(names).join(", ")
+            )));
+        }
+        let found = self.find(selection, states).await?;
+        let (store, seen) = (self.0.store(), found.page.entries.clone());
+        let changed: Vec<i64> = match action {
+            Action::Retry { to, body, .. } if to.is_some() || body.is_some() => {
+                self.replace(&found, to.as_deref(), body.as_ref(), dry_run).await?
+            }
+            _ if dry_run => ids(seen),
+            Action::Retry { .. } => ids(store.retry(seen).await?),
+            Action::Resolve { delivered: true } => {
+                ids(store.resolve(seen, State::Delivered, Some(by_operator(None, false))).await?)
+            }
+            Action::Resolve { delivered: false } => {
+                // Without a queue the caller has had a fault, so it is for the caller to send again.
+                let (direct, queued) = seen.into_iter().partition(|entry| entry.direct);
+                let unsent = by_operator(
+                    Some(Failure::new(Code::Dropped, "the message was not delivered; send it again")),
+                    true,
+                );
+                ids([store.resolve(direct, State::Dropped, Some(unsent)).await?, store.retry(queued).await?].concat())
+            }
+            Action::Drop => {
+                // A dead or in-doubt message keeps what it met, for whoever asks about it.
+                let (tried, untried): (Vec<_>, _) =
+                    seen.into_iter().partition(|entry| matches!(entry.state, State::Dead | State::InDoubt));
+                let dropped = by_operator(
+                    Some(Failure::new(Code::Dropped, "an operator dropped the message").sent(Sent::No)),
+                    false,
+                );
+                ids([
+                    store.resolve(tried, State::Dropped, None).await?,
+                    store.resolve(untried, State::Dropped, Some(dropped)).await?,
+                ]
+                .concat())
+            }
+        };
+        let changed: Vec<_> = found.page.entries.iter().filter(|entry| changed.contains(&entry.id)).collect();
+        if !dry_run && !changed.is_empty() {
+            tracing::info!(action = action.name(), messages = changed.len(), "an operator changed stored messages");
+            changed.iter().for_each(|entry| self.0.waiting.tell(entry.request));
+            upkeep::wake_workers(self.0).await?;
+        }
+        Ok(found.answer(changed.into_iter().map(|entry| found.row(entry)).collect()))
+    }
+
+    /// What is stored never changes, so a correction or a move is a new message in the old one's place.
+    async fn replace(
+        &self,
+        found: &Found,
+        to: Option<&str>,
+        body: Option<&Bytes>,
+        dry_run: bool,
+    ) -> Result<Vec<i64>, Error> {
+        if body.is_some() && found.page.entries.len() > 1 {
+            return Err(Error::Invalid(
+                "a corrected body is for one message, but several match; name it by its ref".into(),
+            ));
+        }
+        let (store, mut replaced) = (self.0.store(), Vec::new());
+        for entry in &found.page.entries {
+            let Some(stored) = store.details(entry.id).await?.body else { continue };
+            let queue = &found.queues[&entry.queue].0;
+            let new = NewMessage {
+                queue: to.map_or(Ok(queue.clone()), |to| self.moved(queue, to))?,
+                name: entry.name.clone(),
+                operation: entry.operation.clone(),
+                body: body
+                    .map_or(Ok(stored.clone()), |body| tokio::task::block_in_place(|| self.corrected(stored, body)))?,
+                priority: entry.priority,
+                expires_at: entry.expires_at.filter(|at| *at > store.now()),
+                order: None,
+                direct: false,
+            };
+            if dry_run || !store.replace(None, vec![(entry.clone(), new)]).await?.is_empty() {
+                replaced.push(entry.id);
+            }
+        }
+        Ok(replaced)
+    }
+
+    fn moved(&self, queue: &QueueName, to: &str) -> Result<QueueName, Error> {
+        let directory = self.0.directory();
+        if directory.service(&queue.service).is_none() {
+            return Err(Error::Invalid(format!(
+                "the service `{}` is not in the configuration; put it back first",
+                queue.service
+            )));
+        }
+        let endpoint = directory.endpoints(&queue.service).find(|endpoint| endpoint.name == to);
+        let unknown = || {
+            Error::Invalid(format!(
+                "unknown destination `{to}`; {}",
+                nearest(to, directory.endpoints(&queue.service).map(|endpoint| &*endpoint.name))
+            ))
+        };
+        Ok(QueueName { destination: endpoint.ok_or_else(unknown)?.id.clone(), ..queue.clone() })
+    }
+
+    fn corrected(&self, stored: Bytes, body: &Bytes) -> Result<Bytes, Error> {
+        let original = decode_message(stored, &self.0.bounds)?;
+        let envelope = original.envelope()?;
+        let unfit = |cause: String| Error::Invalid(format!("the corrected body is not used: {cause}"));
+        let corrected = Document::read_file(body, None).map_err(|error| unfit(error.to_string()))?;
+        let text = mask::restore(&corrected, envelope.document()).map_err(unfit)?;
+        let message =
+            original.part(envelope.replaced(text.into(), "utf-8")).map_err(|failure| unfit(failure.reason))?;
+        Ok(encode_message(&message, (self.0.speller)(&message)))
+    }
+
+    /// Stops or resumes delivery for the selection's service and destination, or for all. It outlasts a restart.
+    pub async fn set_paused(&self, selection: &Selection, paused: bool) -> Result<Value, Error> {
+        self.check_names(selection, &self.queues().await?)?;
+        let [service, destination] =
+            [&selection.service, &selection.destination].map(|name| name.clone().unwrap_or_default());
+        tracing::info!(service, destination, paused, "an operator paused or resumed delivery");
+        self.0.store().set_paused(service, destination, paused).await?;
+        upkeep::wake_workers(self.0).await?;
+        Ok(json!({ "pauses": self.pauses().await? }))
+    }
+
+    /// Gives up on the sequence number that the selection's key is waiting for.
+    pub async fn skip_gap(&self, selection: &Selection) -> Result<Value, Error> {
+        let key =
+            selection.key.clone().ok_or_else(|| Error::Invalid("name the key whose gap is to be skipped".into()))?;
+        let skipped = self.0.store().skip_gap(selection.service.clone(), key).await?;
+        tracing::info!(skipped, "an operator gave up on a missing sequence number");
+        upkeep::wake_workers(self.0).await?;
+        Ok(json!({ "skipped": skipped }))
+    }
+}
+
+impl Action {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Retry { .. } => "retry",
+            Self::Resolve { .. } => "resolve",
+            Self::Drop => "drop",
+        }
+    }
+}
+
+fn ids(entries: Vec<Entry>) -> Vec<i64> {
+    entries.into_iter().map(|entry| entry.id).collect()
+}
+
+/// An ending that an operator gives a message: this failure, or else a success with no reply.
+fn by_operator(failure: Option<Failure>, repeatable: bool) -> Settlement {
+    let error = failure.as_ref().map(|failure| (failure.code.as_str().to_owned(), failure.reason.clone()));
+    let ending = Some(encode_outcome(&failure.map_or(Ok(Outcome::Dropped), Err)));
+    Settlement { then: Then::End(State::Dropped), error, ending, reached: false, repeatable }
+}

@@ -1,0 +1,58 @@
+//! Keeping forwarded credentials out of what operators see, and in what they send again.
+
+use http::{HeaderName, HeaderValue};
+use wsmb_soap::Envelope;
+use wsmb_xml::{Document, Edits, Node, escape_text, relabel_as_utf8};
+
+const MASK: &str = "********";
+
+pub(super) fn header(name: &HeaderName, value: &HeaderValue) -> String {
+    let marks = ["auth", "cookie", "key", "password", "secret", "session", "signature", "token"];
+    if name != "idempotency-key" && marks.iter().any(|mark| name.as_str().contains(mark)) {
+        return MASK.to_owned();
+    }
+    String::from_utf8_lossy(value.as_bytes()).into_owned()
+}
+
+/// Passwords anywhere, and in the Header also nonces, tokens, secrets and session ids.
+fn secrets(document: &Document) -> impl Iterator<Item = Node<'_>> {
+    let header = document
+        .element()
+        .elements()
+        .find(|child| child.name().local == "Header")
+        .map_or(0..0, |header| header.range());
+    document.root().descendants().filter(move |node| {
+        let name = node.name().local.to_ascii_lowercase();
+        let marks = if header.contains(&node.range().start) {
+            &["passw", "nonce", "token", "secret", "session", "apikey"][..]
+        } else {
+            &["passw"]
+        };
+        node.is_element() && node.elements().next().is_none() && marks.iter().any(|mark| name.contains(mark))
+    })
+}
+
+/// The envelope's text, which is now UTF-8 and says so.
+pub(super) fn envelope(envelope: &Envelope) -> String {
+    let mut edits = Edits::default();
+    secrets(envelope.document())
+        .filter(|secret| !secret.text().is_empty())
+        .for_each(|secret| edits.set_content(secret, MASK));
+    relabel_as_utf8(edits.apply(envelope.document().text()).into()).to_string()
+}
+
+/// A corrected envelope, with each mask that is still in it replaced by what it stood for.
+pub(super) fn restore(corrected: &Document, original: &Document) -> Result<String, String> {
+    let (mut edits, mut originals) = (Edits::default(), secrets(original).collect::<Vec<_>>());
+    for secret in secrets(corrected) {
+        let was = originals.iter().position(|was| was.name() == secret.name()).map(|index| originals.remove(index));
+        match was {
+            _ if secret.text() != MASK => {}
+            Some(was) => edits.set_content(secret, escape_text(&was.text())),
+            None => {
+                return Err(format!("line {} holds a mask, but the stored message has no such element", secret.line()));
+            }
+        }
+    }
+    Ok(relabel_as_utf8(edits.apply(corrected.text()).into()).to_string())
+}

@@ -1,0 +1,206 @@
+//! Handing out what became of a stored request: to a caller who waits, to a duplicate, or to a poll.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use http::StatusCode;
+use http::header::{RETRY_AFTER, SET_COOKIE};
+use subtle::ConstantTimeEq;
+use tokio::time::Instant;
+use wsmb_pipeline::{
+    Call, Code, Context, Failure, Message, Outcome, PartResult, Sent, Service, Tickets, Verdict, gather,
+};
+use wsmb_soap::{Class, Version};
+use wsmb_store::{Entry, Error, Request, State};
+use wsmb_xml::{Edits, escape_text};
+
+use crate::calling::Way;
+use crate::layer::not_stored;
+use crate::record::{Origin, decode_outcome};
+use crate::{Layer, judge};
+
+/// The request's number, and the secret that makes it unguessable.
+pub(crate) fn ticket(request: i64, secret: &[u8]) -> Arc<str> {
+    format!("{request}-{:032x}", secret.iter().fold(0_u128, |all, byte| all << 8 | u128::from(*byte))).into()
+}
+
+/// Someone who has sent a request, and is on the line.
+pub(crate) struct Caller<'c> {
+    pub layer: &'c Arc<Layer>,
+    pub context: &'c Context,
+    pub way: &'c Way,
+    pub call: &'c Call<'c>,
+}
+
+impl Caller<'_> {
+    /// Waits for a stored request, for as long as the caller wants to. `is_own` says that this call set it going.
+    pub async fn stay(&self, id: i64, ticket: Arc<str>, is_own: bool) -> Result<Outcome, Failure> {
+        if self.way.wait.is_zero() {
+            return Ok(Outcome::Accepted(Some(ticket)));
+        }
+        Box::pin(self.wait(id, ticket, is_own)).await
+    }
+
+    async fn wait(&self, id: i64, ticket: Arc<str>, is_own: bool) -> Result<Outcome, Failure> {
+        let (deadline, mut waiter) = (Instant::now() + self.way.wait, self.layer.waiting.join(id));
+        let (request, mut result) = loop {
+            // The message is safe in the store, so trouble in reading it is only a reason to look again.
+            if let Ok(Some(request)) = self.layer.store().request(id, false).await
+                && !request.open
+                && let Ok(result) = self.layer.outcome(&request, self.call).await
+            {
+                break (request, result);
+            }
+            if Instant::now() >= deadline || self.has_hung_up() {
+                let reason =
+                    "the message is accepted and pending; do not send it anew, but poll the Location for its outcome";
+                return Err(Failure { ticket: Some(ticket), ..Failure::new(Code::Pending, reason).sent(Sent::Queued) });
+            }
+            waiter.news(deadline).await;
+        };
+        let failed = !result
+            .as_ref()
+            .is_ok_and(|outcome| !matches!(outcome, Outcome::Reply(reply) if Verdict::of(reply) != Verdict::Success));
+        if failed && self.way.diverts_faults() {
+            return Ok(Outcome::Accepted(Some(ticket)));
+        }
+        let dead: Vec<_> = request.messages.iter().filter(|entry| entry.state == State::Dead).cloned().collect();
+        if !dead.is_empty() && !self.has_hung_up() {
+            // The caller now has the fault, as it would without a queue, so no operator needs to.
+            let (seen, unseen) = dead.into_iter().partition(|entry| entry.reached);
+            let _ = self.layer.store().resolve(seen, State::Delivered, None).await;
+            let _ = self.layer.store().resolve(unseen, State::Dropped, None).await;
+            self.layer.wake_service(self.context.service.as_deref().unwrap_or(""));
+        }
+        match &mut result {
+            Ok(Outcome::Reply(reply)) if is_own => {
+                reply.headers.extend(waiter.cookies().into_iter().map(|cookie| (SET_COOKIE, cookie)))
+            }
+            Err(failure)
+                if request.messages.iter().any(|entry| matches!(entry.state, State::InDoubt | State::Expired)) =>
+            {
+                failure.ticket = Some(ticket)
+            }
+            _ => {}
+        }
+        match result {
+            Ok(Outcome::Reply(reply)) => {
+                Ok(Outcome::Reply(self.fit(reply, &Origin::decode(&request.context)?.context())))
+            }
+            other => other,
+        }
+    }
+
+    fn has_hung_up(&self) -> bool {
+        self.call.entrance.is_some_and(|entrance| entrance.has_hung_up())
+    }
+
+    /// A duplicate can differ from the first request in its SOAP version and its MessageID.
+    fn fit(&self, mut reply: Message, first: &Context) -> Message {
+        reply.context.converted |= first.version != self.context.version;
+        let mut edits = Edits::default();
+        if first.id != self.context.id
+            && self.context.addressing.is_some()
+            && let Ok(envelope) = reply.envelope()
+        {
+            let stale =
+                envelope.addressing().relates_to.into_iter().filter(|header| header.text().trim() == &*first.id);
+            stale.for_each(|header| edits.set_content(header, escape_text(&self.context.id)));
+        }
+        reply.clone().edited(edits).unwrap_or(reply)
+    }
+}
+
+impl Layer {
+    /// The raw outcome of a request that has ended.
+    pub(crate) async fn outcome(&self, request: &Request, call: &Call<'_>) -> Result<Result<Outcome, Failure>, Error> {
+        let mut results = self.results(request, call).await?;
+        Ok(match results.as_slice() {
+            [PartResult { part: None, .. }] => results.remove(0).result,
+            _ => gather(results, call).await,
+        })
+    }
+
+    pub(crate) async fn results(&self, request: &Request, call: &Call<'_>) -> Result<Vec<PartResult>, Error> {
+        let split = Origin::decode(&request.context).is_ok_and(|origin| origin.split);
+        let mut results = Vec::with_capacity(request.messages.len());
+        for entry in &request.messages {
+            let part = entry.name.rsplit('#').next().and_then(|position| position.parse().ok()).filter(|_| split);
+            results.push(PartResult { id: entry.name.as_str().into(), part, result: self.result(entry, call).await? });
+        }
+        Ok(results)
+    }
+
+    async fn result(&self, entry: &Entry, call: &Call<'_>) -> Result<Result<Outcome, Failure>, Error> {
+        if entry.state == State::Expired {
+            return Ok(Err(judge::expired(entry)));
+        }
+        let Some(ending) = self.store().ending(entry.id).await? else { return Ok(Ok(Outcome::Dropped)) };
+        call.expect_work(ending.len()).await;
+        let result = decode_outcome(ending, &self.bounds);
+        // A 503 would invite the caller to send again what the bus is keeping.
+        Ok(result.map_err(
+            |failure| if failure.sent == Sent::No && entry.reached { failure.sent(Sent::Maybe) } else { failure },
+        ))
+    }
+
+    /// Takes a raw outcome back out through every service that its request came through, up to the last step
+    /// before the outermost one's `on_send`. Gives that service and the request's context in it.
+    pub(crate) async fn hand_out(
+        &self,
+        mut result: Result<Outcome, Failure>,
+        mut context: Context,
+        call: &Call<'_>,
+    ) -> Option<(&Arc<Service>, Result<Outcome, Failure>, Context)> {
+        loop {
+            let service = self.directory().service(context.service.as_deref()?)?;
+            if let Ok(outcome) = result {
+                result = service.operations.plan(context.operation.as_deref()).respond(outcome, &context, call).await;
+            }
+            let Some(hop) = context.trail.pop() else { return Some((service, result, context)) };
+            if let Ok(Outcome::Reply(mut reply)) = result {
+                reply.context.converted = hop.converted;
+                result = service.leave(reply, call).await;
+            }
+            (context.service, context.operation) = (Some(hop.service), hop.operation);
+            context.version = if hop.soap12 { Version::V12 } else { Version::V11 };
+        }
+    }
+}
+
+#[async_trait]
+impl Tickets for Layer {
+    async fn poll(&self, given: &str, call: &Call<'_>) -> Result<Message, Failure> {
+        let unknown = || Failure::new(Code::NotFound, "no outcome is kept for this ticket");
+        let unreadable =
+            |error| Failure { reason: "the outcome cannot be read now; poll again".into(), ..not_stored(error) };
+        let id =
+            given.split('-').next().and_then(|id| id.parse().ok()).filter(|_| self.has_store()).ok_or_else(unknown)?;
+        let request = self.store().request(id, false).await.map_err(unreadable)?;
+        let request = request
+            .filter(|request| ticket(id, &request.secret).as_bytes().ct_eq(given.as_bytes()).into())
+            .ok_or_else(unknown)?;
+        let result = match request.open {
+            true => Ok(Outcome::Accepted(Some(given.into()))),
+            false => self.outcome(&request, call).await.map_err(unreadable)?,
+        };
+        let is_empty = |outcome: &Outcome| matches!(outcome, Outcome::Reply(reply) if reply.class() == Class::Empty && Verdict::of(reply) == Verdict::Success);
+        // A back end's own 202 must not read as "still pending".
+        let ends_empty = result.as_ref().is_ok_and(is_empty);
+        let (service, result, context) =
+            self.hand_out(result, Origin::decode(&request.context)?.context(), call).await.ok_or_else(unknown)?;
+        let (pending, dropped) = (
+            matches!(result, Ok(Outcome::Accepted(Some(_)))),
+            matches!(result, Ok(Outcome::Dropped | Outcome::Accepted(None))),
+        );
+        let mut reply = service.answer(result, context, &self.bounds, call).await;
+        if pending {
+            reply.headers.insert(RETRY_AFTER, 1.into());
+        } else if ends_empty || dropped {
+            reply.status = Some(StatusCode::NO_CONTENT);
+        } else if reply.status == Some(StatusCode::ACCEPTED) {
+            reply.status = Some(StatusCode::OK);
+        }
+        Ok(reply)
+    }
+}

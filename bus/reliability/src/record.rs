@@ -1,0 +1,314 @@
+//! Messages and outcomes as they are stored: the length of a JSON head, the head, and the message's own bytes.
+//!
+//! This is a storage format. A field may be added with a default; none may change its name or meaning.
+
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+use http::header::SET_COOKIE;
+use http::{HeaderName, HeaderValue, StatusCode};
+use serde::{Deserialize, Serialize};
+use wsmb_pipeline::{
+    Blame, Bounds, Code, Context, Direction, Failure, Hop, Judgement, Message, Outcome, Received, Sent, Spelling,
+};
+use wsmb_soap::{Addressing, Version};
+use wsmb_xml::xpath::Scalar;
+
+use crate::calling::Address;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Declares a struct whose fields are left out of the JSON when they are empty.
+macro_rules! sparse {
+    ($(#[$doc:meta])* $vis:vis struct $name:ident { $($(#[$field_doc:meta])* $field_vis:vis $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        $vis struct $name { $($(#[$field_doc])* #[serde(skip_serializing_if = "is_default")] $field_vis $field: $type,)* }
+    };
+}
+
+sparse! {
+    struct StoredContext {
+        id: Arc<str>,
+        caller: Option<Arc<str>>,
+        soap12: bool,
+        converted: bool,
+        addressing: Option<String>,
+        addressed_to: Option<Arc<str>>,
+        query: Option<Arc<str>>,
+        target: Option<Arc<str>>,
+        service: Option<Arc<str>>,
+        trail: Vec<Hop>,
+        operation: Option<Arc<str>>,
+        element: Option<Arc<str>>,
+        part: Option<(usize, usize)>,
+        judgement: Option<Judgement>,
+        variables: Vec<(Arc<str>, Variable)>,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Variable {
+    Text(String),
+    /// As text, since JSON has no NaN or infinity.
+    Number(String),
+    Boolean(bool),
+}
+
+sparse! {
+    struct Head {
+        status: Option<u16>,
+        /// Each byte of a value is the character of that number.
+        headers: Vec<(String, String)>,
+        spelling: Vec<String>,
+        charset: Option<Arc<str>>,
+        /// If the message is compressed, its length. It is then followed by its plain form.
+        compressed: Option<usize>,
+        context: StoredContext,
+        failure: Option<StoredFailure>,
+        accepted: bool,
+        ticket: Option<Arc<str>>,
+    }
+}
+
+sparse! {
+    struct StoredFailure {
+        code: String,
+        sender: bool,
+        sent: String,
+        reason: String,
+        detail: String,
+    }
+}
+
+sparse! {
+    /// What is kept of a request besides its messages, to answer for it later.
+    pub(crate) struct Origin {
+        context: StoredContext,
+        pub split: bool,
+        pub reply_to: Option<Address>,
+        pub fault_to: Option<Address>,
+    }
+}
+
+impl From<&Context> for StoredContext {
+    fn from(context: &Context) -> Self {
+        let Context {
+            id,
+            caller,
+            converted,
+            addressed_to,
+            query,
+            target,
+            service,
+            trail,
+            operation,
+            element,
+            part,
+            judgement,
+            ..
+        } = context.clone();
+        let variables = context.variables.iter().map(|(name, value)| {
+            let value = match value {
+                Scalar::Text(text) => Variable::Text(text.clone()),
+                Scalar::Number(number) => Variable::Number(number.to_string()),
+                Scalar::Boolean(truth) => Variable::Boolean(*truth),
+            };
+            (name.clone(), value)
+        });
+        let (soap12, addressing, variables) =
+            (context.version == Version::V12, context.addressing.map(str::to_owned), variables.collect());
+        Self {
+            id,
+            caller,
+            soap12,
+            converted,
+            addressing,
+            addressed_to,
+            query,
+            target,
+            service,
+            trail,
+            operation,
+            element,
+            part,
+            judgement,
+            variables,
+        }
+    }
+}
+
+impl From<StoredContext> for Context {
+    fn from(stored: StoredContext) -> Self {
+        let StoredContext {
+            id,
+            caller,
+            soap12,
+            converted,
+            addressing,
+            addressed_to,
+            query,
+            target,
+            service,
+            trail,
+            operation,
+            element,
+            part,
+            judgement,
+            variables,
+        } = stored;
+        let variables = variables.into_iter().map(|(name, value)| match value {
+            Variable::Text(text) => (name, Scalar::Text(text)),
+            Variable::Number(number) => (name, Scalar::Number(number.parse().unwrap_or(f64::NAN))),
+            Variable::Boolean(truth) => (name, Scalar::Boolean(truth)),
+        });
+        Self {
+            version: if soap12 { Version::V12 } else { Version::V11 },
+            addressing: Addressing::NAMESPACES.into_iter().find(|known| Some(*known) == addressing.as_deref()),
+            variables: variables.collect(),
+            id,
+            caller,
+            converted,
+            addressed_to,
+            query,
+            target,
+            service,
+            trail,
+            operation,
+            element,
+            part,
+            judgement,
+            ..Self::default()
+        }
+    }
+}
+
+impl Origin {
+    /// The query is left out, since it can hold a credential and this outlives the request's delivery.
+    pub fn new(context: &Context) -> Self {
+        Self { context: StoredContext { query: None, addressed_to: None, ..context.into() }, ..Self::default() }
+    }
+
+    pub fn context(&self) -> Context {
+        self.context.clone().into()
+    }
+
+    pub fn encode(&self) -> Bytes {
+        serde_json::to_vec(self).expect("it has no maps").into()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, Failure> {
+        serde_json::from_slice(bytes).map_err(|_| unreadable())
+    }
+}
+
+/// Tells which of a message's header names are spelled in an unusual way. Only its channel knows.
+pub(crate) type Speller = fn(&Message) -> Vec<String>;
+
+/// Of a reply, cookies and the request's query are left out: they are never handed to anyone else.
+pub(crate) fn encode_message(message: &Message, spelling: Vec<String>) -> Bytes {
+    let (wire, plain) = (message.wire(), &message.payload().bytes);
+    let compressed = (wire.as_ptr_range() != plain.as_ptr_range()).then_some(wire.len());
+    let headers = message.headers.iter().filter(|(name, _)| message.status.is_none() || **name != SET_COOKIE);
+    let mut head = Head {
+        status: message.status.map(u16::from),
+        headers: headers
+            .map(|(name, value)| (name.to_string(), value.as_bytes().iter().copied().map(char::from).collect()))
+            .collect(),
+        spelling,
+        charset: message.charset().cloned(),
+        compressed,
+        context: (&message.context).into(),
+        ..Head::default()
+    };
+    head.context.query.take_if(|_| message.status.is_some());
+    frame(&head, &[&wire[..compressed.unwrap_or(0)], plain])
+}
+
+pub(crate) fn encode_outcome(result: &Result<Outcome, Failure>) -> Bytes {
+    let head = match result {
+        Ok(Outcome::Reply(reply)) => return encode_message(reply, Vec::new()),
+        Ok(Outcome::Dropped) => Head::default(),
+        Ok(Outcome::Accepted(ticket)) => Head { accepted: true, ticket: ticket.clone(), ..Head::default() },
+        Err(Failure { code, blame, sent, reason, detail, ticket, cause: _ }) => {
+            let (code, sent, sender) = (code.as_str().into(), sent.as_str().into(), *blame == Blame::Sender);
+            let failure = StoredFailure { code, sender, sent, reason: reason.clone(), detail: detail.clone() };
+            Head { failure: Some(failure), ticket: ticket.clone(), ..Head::default() }
+        }
+    };
+    frame(&head, &[])
+}
+
+fn frame(head: &Head, pieces: &[&[u8]]) -> Bytes {
+    let mut bytes = Vec::with_capacity(512 + pieces.iter().map(|piece| piece.len()).sum::<usize>());
+    bytes.extend([0; 4]);
+    serde_json::to_writer(&mut bytes, head).expect("it has no maps");
+    let length = bytes.len() as u32 - 4;
+    bytes[..4].copy_from_slice(&length.to_be_bytes());
+    pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
+    bytes.into()
+}
+
+fn unframe(mut bytes: Bytes) -> Result<(Head, Bytes), Failure> {
+    let length = bytes
+        .try_get_u32()
+        .ok()
+        .map(|length| length as usize)
+        .filter(|length| *length <= bytes.len())
+        .ok_or_else(unreadable)?;
+    Ok((serde_json::from_slice(&bytes.split_to(length)).map_err(|_| unreadable())?, bytes))
+}
+
+pub(crate) fn decode_message(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Message, Failure> {
+    unframe(bytes).and_then(|(head, rest)| message(head, rest, bounds))
+}
+
+pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Outcome, Failure> {
+    let (head, rest) = unframe(bytes).map_err(Failure::in_reply)?;
+    match head.failure {
+        Some(StoredFailure { code, sender, sent, reason, detail }) => Err(Failure {
+            code: Code::ALL.iter().copied().find(|known| known.as_str() == code).unwrap_or(Code::StepFailed),
+            blame: if sender { Blame::Sender } else { Blame::Receiver },
+            sent: [Sent::No, Sent::Partly, Sent::Yes, Sent::Queued]
+                .into_iter()
+                .find(|known| known.as_str() == sent)
+                .unwrap_or(Sent::Maybe),
+            cause: Some("a stored outcome was handed out".into()),
+            reason,
+            detail,
+            ticket: head.ticket,
+        }),
+        None if head.status.is_some() => message(head, rest, bounds).map(Outcome::Reply).map_err(Failure::in_reply),
+        None if head.accepted => Ok(Outcome::Accepted(head.ticket)),
+        None => Ok(Outcome::Dropped),
+    }
+}
+
+fn message(head: Head, bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Message, Failure> {
+    let lease = bounds.lease(if head.status.is_some() { Direction::Reply } else { Direction::Request });
+    lease.grow(bytes.len())?;
+    let (wire, plain) = match head.compressed {
+        Some(length) if length > bytes.len() => return Err(unreadable()),
+        Some(length) => (bytes.slice(..length), bytes.slice(length..)),
+        None => (bytes.clone(), bytes),
+    };
+    let headers = head.headers.iter().map(|(name, value)| {
+        let value: Vec<u8> = value.chars().map(|c| c as u8).collect();
+        HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok()).ok_or_else(unreadable)
+    });
+    let status = head.status.map(StatusCode::from_u16).transpose().map_err(|_| unreadable())?;
+    let body = Received { wire, plain, charset: head.charset, lease };
+    let mut message = Message::received(status, headers.collect::<Result<_, _>>()?, body, head.context.into());
+    if !head.spelling.is_empty() {
+        message.extensions.insert(Spelling(head.spelling));
+    }
+    Ok(message)
+}
+
+fn unreadable() -> Failure {
+    Failure::new(Code::StepFailed, "what the bus stored for this message cannot be read")
+}

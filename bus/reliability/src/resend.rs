@@ -1,0 +1,96 @@
+//! A request whose dedupe key is taken.
+
+use std::collections::HashMap;
+
+use wsmb_pipeline::{Code, Context, Failure, Outcome, Prepared, Sent};
+use wsmb_store::{Entry, Key, NewMessage, Request, State};
+
+use crate::layer::not_stored;
+use crate::outcome::{Caller, ticket};
+use crate::record::Origin;
+use crate::{Reliable, direct};
+
+impl Reliable {
+    pub(crate) async fn read(&self, first: i64) -> Result<Option<Request>, Failure> {
+        self.layer.store().request(first, true).await.map_err(|error| not_stored(error).sent(Sent::Maybe))
+    }
+
+    pub(crate) fn differs(&self, first: Option<&Request>, key: &Key) -> bool {
+        let compares = self.policy.dedupe.as_ref().is_some_and(|dedupe| dedupe.compare);
+        compares && first.is_some_and(|first| first.fingerprint.as_deref() != Some(&key.fingerprint))
+    }
+
+    /// Answers a duplicate, after running again the parts that had no effect the first time.
+    pub(crate) async fn repeat(
+        &self,
+        first: Option<Request>,
+        again: Option<(Vec<NewMessage>, Prepared)>,
+        caller: &Caller<'_>,
+    ) -> Result<Outcome, Failure> {
+        let first = first.ok_or_else(|| {
+            Failure::new(Code::StoreUnavailable, "the first outcome has just been removed; send the request again")
+        })?;
+        self.layer.meters.count_duplicate(caller.context);
+        let mut runs_again = false;
+        // While a direct call is under way, a duplicate only waits for it.
+        if let Some((messages, prepared)) = again.filter(|_| self.policy.queued || !first.open) {
+            let indexes = self.to_run_again(&first, &messages, caller.context).await?;
+            let pairs: Vec<_> =
+                indexes.iter().map(|&(old, new)| (first.messages[old].clone(), messages[new].clone())).collect();
+            let news: Vec<_> = pairs.iter().map(|(_, new)| new.clone()).collect();
+            let entries = if pairs.is_empty() {
+                Vec::new()
+            } else {
+                self.layer.store().replace(Some(first.revision), pairs).await.map_err(not_stored)?
+            };
+            runs_again = !entries.is_empty();
+            if self.policy.queued {
+                self.wake(&entries, &news);
+            } else if runs_again {
+                let mut deliveries: Vec<_> = prepared.deliveries.into_iter().map(Some).collect();
+                let deliveries = indexes.iter().filter_map(|&(_, new)| deliveries[new].take()).collect();
+                let result =
+                    direct::run(self, entries, Prepared { deliveries, split: prepared.split }, caller.call).await;
+                if indexes.len() == first.messages.len() {
+                    return result;
+                }
+            }
+        }
+        caller.stay(first.id, ticket(first.id, &first.secret), runs_again).await
+    }
+
+    /// Pairs the first request's messages that may run again with the resend's: by part and destination, or, if that
+    /// destination has gone and nothing else differs, by position.
+    async fn to_run_again(
+        &self,
+        first: &Request,
+        messages: &[NewMessage],
+        context: &Context,
+    ) -> Result<Vec<(usize, usize)>, Failure> {
+        let may_run = |entry: &Entry| entry.repeatable && !entry.state.is_open() && entry.state != State::InDoubt;
+        let olds: Vec<_> = first.messages.iter().enumerate().filter(|(_, entry)| may_run(entry)).collect();
+        if olds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (directory, first_id) = (self.layer.directory(), Origin::decode(&first.context)?.context().id);
+        let queues = self.layer.store().queues().await.map_err(not_stored)?;
+        let resolved: HashMap<_, _> =
+            queues.iter().filter_map(|(id, name)| Some((*id, directory.route(name)?.endpoint.id.clone()))).collect();
+        let part = |name: &str, request: &str| name.strip_prefix(request).unwrap_or("").to_owned();
+        let mut news: HashMap<_, _> = messages
+            .iter()
+            .enumerate()
+            .map(|(index, new)| ((part(&new.name, &context.id), &new.queue.destination), index))
+            .collect();
+        let only = (first.messages.len() == 1 && messages.len() == 1).then_some(0);
+        Ok(olds
+            .into_iter()
+            .filter_map(|(index, old)| {
+                let found = resolved
+                    .get(&old.queue)
+                    .and_then(|destination| news.remove(&(part(&old.name, &first_id), destination)));
+                Some((index, found.or(only)?))
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,99 @@
+//! What is stored for a request: a row for each part and destination, with its priority and its place in the order.
+
+use wsmb_pipeline::{Code, Delivery, Failure, Prepared};
+use wsmb_store::{Key, NewMessage, NewRequest, Order, QueueName, Sequence};
+use wsmb_xml::WHITESPACE;
+
+use crate::Reliable;
+use crate::dedupe::Digest;
+use crate::follow_up::{CALLBACK, REPORT};
+use crate::outcome::Caller;
+use crate::record::{Origin, encode_message};
+
+/// An order key is stored and shown up to this length. All of it counts.
+const SHOWN_KEY: usize = 200;
+
+impl Reliable {
+    pub(crate) fn new_request(
+        &self,
+        prepared: &Prepared,
+        key: Option<Key>,
+        caller: &Caller<'_>,
+    ) -> Result<NewRequest, Failure> {
+        let (context, way, queue) = (caller.context, caller.way, &self.policy.queue);
+        let mut origin = Origin::new(context);
+        (origin.split, origin.reply_to, origin.fault_to) = (prepared.split, way.reply_to.clone(), way.fault_to.clone());
+        let wants = [(way.calls_back(), CALLBACK), (prepared.split && !queue.report.is_empty(), REPORT)];
+        Ok(NewRequest {
+            name: context.id.to_string(),
+            caller: context.caller.as_deref().unwrap_or("").to_owned(),
+            secret: uuid::Uuid::new_v4().into_bytes(),
+            context: origin.encode(),
+            key,
+            retention: self.policy.retention,
+            wants: wants.into_iter().filter_map(|(wanted, bit)| wanted.then_some(bit)).sum(),
+            capacity: if self.policy.queued { queue.capacity } else { Default::default() },
+            messages: prepared
+                .deliveries
+                .iter()
+                .map(|delivery| self.new_message(delivery))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn new_message(&self, delivery: &Delivery) -> Result<NewMessage, Failure> {
+        let (message, context) = (&delivery.message, &delivery.message.context);
+        let service = context.service.clone().unwrap_or_default();
+        Ok(NewMessage {
+            order: self.order(delivery, &service)?,
+            queue: QueueName { service, operation: self.scope.clone(), destination: delivery.endpoint.id.clone() },
+            name: context.id.to_string(),
+            operation: context.operation.as_deref().or(context.element.as_deref()).unwrap_or("").to_owned(),
+            body: encode_message(message, (self.layer.speller)(message)),
+            priority: self.policy.queue.priority.as_ref().map_or(Ok(0), |priority| priority.priority(message))?,
+            expires_at: context.expires_at,
+            direct: !self.policy.queued,
+        })
+    }
+
+    fn order(
+        &self,
+        Delivery { message, endpoint, copies }: &Delivery,
+        service: &str,
+    ) -> Result<Option<Order>, Failure> {
+        let Some(order) = &self.policy.order else { return Ok(None) };
+        let key = order.key.as_ref().map_or(Ok(String::new()), |key| key.text(message))?;
+        let key = key.trim_matches(WHITESPACE);
+        if let Some(wanted) = order.key.as_ref().filter(|_| key.is_empty()) {
+            return Err(Failure::new(
+                Code::MissingKey,
+                format!("the request needs a value at {}, by which it is kept in order", wanted.source()),
+            ));
+        }
+        let sequence = order.sequence.as_ref().map(|sequence| {
+            let number = sequence
+                .text(message)?
+                .trim_matches(WHITESPACE)
+                .parse()
+                .ok()
+                .filter(|number| (0..i64::MAX).contains(number));
+            let unfit = || {
+                Failure::new(Code::BadSequence, format!("the request needs a whole number at {}", sequence.source()))
+            };
+            let (first, skip_gap_after, forget_after) = (order.first, order.skip_gap_after, order.forget_after);
+            Ok::<_, Failure>(Sequence { number: number.ok_or_else(unfit)?, first, skip_gap_after, forget_after })
+        });
+        let mut route = copies
+            .iter()
+            .map(|target| Ok(&*target.endpoint(message.context.port)?.id))
+            .collect::<Result<Vec<_>, Failure>>()?;
+        route.sort_unstable();
+        Ok(Some(Order {
+            key: key[..key.floor_char_boundary(SHOWN_KEY)].to_owned(),
+            lane: Digest::of(&[service, key]).number(),
+            route: Digest::of(&route).number(),
+            track: Digest::of(&[&route[..], &[&endpoint.id]].concat()).number().max(i64::MIN + 1),
+            sequence: sequence.transpose()?,
+        }))
+    }
+}

@@ -1,0 +1,188 @@
+//! Delivering one queue.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use http::header::SET_COOKIE;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, sleep, sleep_until};
+use wsmb_pipeline::guard::{Circuit, Permit};
+use wsmb_pipeline::{Call, Outcome, now};
+use wsmb_store::{Claim, QueueName, Then};
+
+use crate::directory::Route;
+use crate::judge::{Judged, judge};
+use crate::layer::persist;
+use crate::{Layer, record};
+
+/// Attempts in flight for a queue whose destination has no `concurrency`.
+const CONCURRENCY: usize = 16;
+/// Pauses, windows and breakers are looked at again after this at the latest.
+const RECHECK: Duration = Duration::from_millis(250);
+/// A rate lets this much time's worth of attempts start together, since timers are no finer.
+const BURST: Duration = Duration::from_millis(20);
+
+/// Leave for one attempt, from the queue and from its destination.
+type Slot = (OwnedSemaphorePermit, Permit);
+
+struct Worker {
+    layer: Arc<Layer>,
+    queue: i64,
+    route: Route,
+    slots: Arc<Semaphore>,
+    /// With a `rate`, the time of the next attempt.
+    next_start: Instant,
+}
+
+pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Arc<Notify>) {
+    let Some(route) = layer.directory().route(&name) else {
+        let destination = layer.directory().label(&name);
+        return tracing::warn!(
+            service = &*name.service,
+            destination,
+            "stored messages wait, since the configuration no longer has their destination"
+        );
+    };
+    let slots = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
+    let mut stopping = layer.stopping.subscribe();
+    let mut worker = Worker { layer, queue, route, slots: Arc::new(Semaphore::new(slots)), next_start: Instant::now() };
+    let mut idle = None;
+    loop {
+        // Only the waiting is given up at a stop. A claim that has been sent off is seen through.
+        let ready = async {
+            match idle {
+                Some(Some(due)) => drop(tokio::time::timeout(due, wake.notified()).await),
+                Some(None) => wake.notified().await,
+                None => {}
+            }
+            worker.free_slots().await
+        };
+        let slots = tokio::select! {
+            biased;
+            _ = stopping.wait_for(|stop| *stop) => return,
+            slots = ready => slots,
+        };
+        idle = worker.fill(slots).await;
+    }
+}
+
+impl Worker {
+    /// Waits until at least one attempt may start, and gives leave for as many as may.
+    async fn free_slots(&self) -> Vec<Slot> {
+        let line = self.route.endpoint.line.as_ref().map(|(line, _)| line);
+        loop {
+            while let Err(until) = self.allowance() {
+                sleep_until(until.min(Instant::now() + RECHECK)).await;
+            }
+            let own = self.slots.clone().acquire_owned().await.expect("the semaphore is never closed");
+            let first = (own, if let Some(line) = line { line.enter_patiently().await } else { Permit::default() });
+            // The attempts that have just ended may have opened the breaker.
+            let Ok(most) = self.allowance() else { continue };
+            let another = || {
+                Some((
+                    self.slots.clone().try_acquire_owned().ok()?,
+                    line.map_or(Some(Permit::default()), |line| line.try_enter())?,
+                ))
+            };
+            return std::iter::once(first).chain(std::iter::from_fn(another)).take(most).collect();
+        }
+    }
+
+    /// How many attempts may start now, or else when to ask again.
+    fn allowance(&self) -> Result<usize, Instant> {
+        let (now, queue) = (Instant::now(), &self.route.policy.queue);
+        if self.layer.suspension(&self.route).is_some() {
+            return Err(now + RECHECK);
+        }
+        let by_rate = match queue.interval {
+            Some(_) if now < self.next_start => return Err(self.next_start),
+            Some(interval) => 1 + (now - self.next_start).min(BURST).div_duration_f64(interval) as usize,
+            None => usize::MAX,
+        };
+        match self.route.endpoint.breaker.circuit() {
+            Circuit::Closed => Ok(by_rate),
+            Circuit::Due => Ok(1),
+            Circuit::OpenUntil(until) => Err(until),
+        }
+    }
+
+    /// Starts an attempt in each slot that there is a message for. If some stay empty, gives how long the queue
+    /// has nothing due, as far as it knows.
+    async fn fill(&mut self, slots: Vec<Slot>) -> Option<Option<Duration>> {
+        let (store, fence, wanted) = (self.layer.store(), fastrand::i64(1..), slots.len());
+        let (claims, next_due) = match store.claim(self.queue, wanted, fence).await {
+            Ok(claimed) => claimed,
+            Err(error) => {
+                drop(slots);
+                if error.uncertain {
+                    persist(|| store.unclaim(self.queue, fence)).await;
+                }
+                sleep(RECHECK).await;
+                return None;
+            }
+        };
+        let count = claims.len();
+        if count > 0 {
+            self.route.endpoint.breaker.probe();
+        }
+        if let Some(interval) = self.route.policy.queue.interval {
+            self.next_start = self.next_start.max(Instant::now() - BURST) + interval * count as u32;
+        }
+        for (claim, slot) in claims.into_iter().zip(slots) {
+            self.layer.tasks.spawn(deliver(self.layer.clone(), self.route.clone(), claim, slot));
+        }
+        (count < wanted).then(|| next_due.map(|due| Duration::from_millis((due - now()).max(0).unsigned_abs())))
+    }
+}
+
+/// The slot is held until the outcome is on disk, so a crash leaves no more in doubt than may be in flight.
+async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, _slot: Slot) {
+    let heavy = AtomicBool::new(false);
+    let call = Call::new(None, None, &heavy);
+    let idempotent = route.is_idempotent(&entry);
+    let attempt = async {
+        call.expect_work(body.len()).await;
+        let result = async {
+            let mut message = record::decode_message(body, &layer.bounds)?;
+            message.context.idempotent = idempotent;
+            route.endpoint.attempt(message, &call, true).await
+        };
+        judge(result.await, &entry, &route.policy, idempotent)
+    };
+    let Judged { settlement, result } = call.drive(attempt).await;
+    if let Ok(Outcome::Reply(reply)) = &result
+        && reply.headers.contains_key(SET_COOKIE)
+    {
+        layer.waiting.pass_cookies(entry.request, reply.headers.get_all(SET_COOKIE).iter());
+    }
+    drop(result);
+    layer.note_attempt(&route.service.name, &route.endpoint.name, &entry, &settlement);
+    layer.settle(&entry, settlement, &route.service.name).await;
+}
+
+impl Layer {
+    pub(crate) fn note_attempt(
+        &self,
+        service: &str,
+        destination: &str,
+        entry: &wsmb_store::Entry,
+        settlement: &wsmb_store::Settlement,
+    ) {
+        let state = match settlement.then {
+            Then::RetryAt(_) => "retry",
+            Then::End(state) | Then::Hold(state) => state.name(),
+        };
+        self.meters.attempts.with_label_values(&[service, destination, state]).inc();
+        let (id, attempt) = (&entry.name[..entry.name.floor_char_boundary(200)], entry.attempts);
+        match (&settlement.error, settlement.then) {
+            (None, _) => tracing::debug!(id, service, destination, attempt, "delivered"),
+            (Some((error, cause)), Then::RetryAt(_)) => {
+                tracing::info!(id, service, destination, attempt, error, cause, "to be retried")
+            }
+            (Some((error, cause)), _) => {
+                tracing::warn!(id, service, destination, attempt, state, error, cause, "not delivered")
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The keys of a service that its operations can replace.
+
+use std::collections::HashMap;
+use std::mem::take;
+use std::sync::Arc;
+use std::time::Duration;
+
+use wsmb_handlers::Contracts;
+use wsmb_pipeline::options::{Located, Place};
+use wsmb_pipeline::{Direct, Dispatch, Operations, Owner, Plan, Stage};
+use wsmb_reliability::{Policy, ReliabilityOptions, Reliable, Slot};
+
+use super::Builder;
+use crate::options::{OperationOptions, ServiceOptions, To};
+
+const DEADLINE: Duration = Duration::from_secs(300);
+
+/// By operation; the service's own has the empty name.
+pub(super) type Policies = HashMap<String, Arc<Policy>>;
+
+impl Builder<'_> {
+    pub(super) fn operations(
+        &mut self,
+        service: &Located<String>,
+        options: &ServiceOptions,
+        contract: Contracts<'_>,
+    ) -> (Operations, Policies) {
+        let owner = Owner::Service(service);
+        let inherits =
+            |operation: &str, own: fn(&OperationOptions) -> bool| !options.operations.get(operation).is_some_and(own);
+        let request = self.steps(&options.request, owner, Stage::Request, contract, &|name| {
+            inherits(name, |own| own.request.is_some())
+        });
+        let below_routes = take(&mut self.notes.queues_below);
+        let to = match &options.to {
+            Some(to) => self.to(to, Slot::To(""), contract).map(Some),
+            None => Ok(self.contract_addresses(contract, &service.place)),
+        };
+        let below_to = take(&mut self.notes.queues_below);
+        let response = self.steps(&options.response, owner, Stage::Response, contract, &|name| {
+            inherits(name, |own| own.response.is_some())
+        });
+        let mut policies = Policies::new();
+        self.add_policy("", options.reliability.as_ref(), &mut policies);
+        let direct = Direct {
+            parallel: options.parallel.map_or(1, usize::from),
+            deadline: options.deadline.map_or(DEADLINE, |span| span.0),
+        };
+        let default = Plan {
+            request: Arc::new(request),
+            to: self.note(to).unwrap_or(Some(Arc::new([]))),
+            dispatch: self.dispatch("", &policies, direct, [&below_routes, &below_to]),
+            response: Arc::new(response),
+            idempotent: options.idempotent,
+        };
+
+        let names = if let Contracts::One(contract) = contract { Some(contract.operation_names()) } else { None };
+        let mut known: Vec<_> = names.iter().flatten().map(|name| ((*name).to_owned(), None)).collect();
+        for (operation, own) in &options.operations.0 {
+            if let Some(names) = names.as_ref().filter(|names| !names.contains(&operation.as_str())) {
+                self.findings.errors.insert(operation.place.unknown("operation", operation, names.iter().copied()));
+            }
+            let mut steps = |list: Option<_>, stage| {
+                list.map(|list| Arc::new(self.steps(list, owner, stage, contract, &|name| name == operation.value)))
+            };
+            let (request, response) =
+                (steps(own.request.as_ref(), Stage::Request), steps(own.response.as_ref(), Stage::Response));
+            let own_routes = take(&mut self.notes.queues_below);
+            let to =
+                own.to.as_ref().map(|to| self.to(to, Slot::To(operation), contract)).and_then(|built| self.note(built));
+            let own_to = take(&mut self.notes.queues_below);
+            self.add_policy(operation, own.reliability.as_ref(), &mut policies);
+            let direct = Direct {
+                parallel: own.parallel.map_or(direct.parallel, usize::from),
+                deadline: own.deadline.map_or(direct.deadline, |span| span.0),
+            };
+            let below = [
+                if request.is_some() { &own_routes } else { &below_routes },
+                if to.is_some() { &own_to } else { &below_to },
+            ];
+            let plan = Plan {
+                dispatch: self.dispatch(operation, &policies, direct, below),
+                request: request.unwrap_or_else(|| default.request.clone()),
+                to: to.or_else(|| default.to.clone()),
+                response: response.unwrap_or_else(|| default.response.clone()),
+                idempotent: own.idempotent.unwrap_or(default.idempotent),
+            };
+            known.push((operation.value.clone(), Some(plan)));
+        }
+        (Operations::new(default, known), policies)
+    }
+
+    fn add_policy(&mut self, scope: &str, options: Option<&ReliabilityOptions<To>>, policies: &mut Policies) {
+        match options.map(|options| Policy::new(options, self)) {
+            Some(Ok(policy)) => drop(policies.insert(scope.to_owned(), Arc::new(policy))),
+            Some(Err(problems)) => problems.into_iter().for_each(|problem| self.note(Err(problem)).unwrap_or(())),
+            None => {}
+        }
+        // A report is queued by the bus, and may well go to a service that has a queue of its own.
+        self.notes.queues_below.clear();
+    }
+
+    /// `below` are the places where the plan names a destination that leads to a queue.
+    fn dispatch(
+        &mut self,
+        operation: &str,
+        policies: &Policies,
+        direct: Direct,
+        below: [&Vec<Place>; 2],
+    ) -> Arc<dyn Dispatch> {
+        let Some((scope, policy)) = policies.get_key_value(operation).or(policies.get_key_value("")) else {
+            return Arc::new(direct);
+        };
+        if policy.is_queued() {
+            self.notes.leads_to_queue = true;
+            let twice = "this service has a queue, and so does the one that it sends to; keep one of the two";
+            self.findings.errors.extend(below.into_iter().flatten().map(|place| place.problem(twice)));
+        }
+        Arc::new(Reliable { layer: self.layer.clone(), policy: policy.clone(), scope: scope.as_str().into(), direct })
+    }
+}

@@ -1,0 +1,201 @@
+//! The admin API's answers, for a terminal.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+/// Keys beyond these are left to `--json`.
+const SHOWN_KEYS: usize = 20;
+
+/// Callers choose ids, keys and bodies, so nothing in them may drive the terminal.
+fn harmless(text: &str, keep: &[char]) -> String {
+    text.chars()
+        .map(|c| if c.is_control() && !keep.contains(&c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::String(text) if text.is_empty() => "-".to_owned(),
+        Value::String(text) => harmless(text, &[]),
+        other => other.to_string(),
+    }
+}
+
+/// How long ago, in the largest unit that fits.
+fn age(time: &Value) -> String {
+    let then = time.as_str().and_then(|text| humantime::parse_rfc3339(text).ok());
+    match then.and_then(|then| then.elapsed().ok()).map_or(0, |age| age.as_secs()) {
+        seconds @ 0..120 => format!("{seconds}s"),
+        seconds @ 120..7200 => format!("{}m", seconds / 60),
+        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+fn table(heading: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = std::iter::once(heading.split(',').map(str::to_owned).collect()).chain(rows).collect();
+    let widths: Vec<_> = (0..rows[0].len())
+        .map(|column| rows.iter().map(|row| row[column].chars().count().min(60)).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}  "))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+fn items<'v>(of: &'v Value, key: &str) -> std::slice::Iter<'v, Value> {
+    of[key].as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+/// Messages that are printed page by page, as a table or as one JSON array.
+pub struct Listing {
+    json: bool,
+    count: usize,
+}
+
+impl Listing {
+    pub fn new(json: bool) -> Self {
+        Self { json, count: 0 }
+    }
+
+    pub fn page(&mut self, messages: &[Value]) -> String {
+        let before = self.count;
+        self.count += messages.len();
+        if self.json || messages.is_empty() {
+            return messages
+                .iter()
+                .zip(before..)
+                .map(|(message, index)| format!("{}\n{message}", if index == 0 { '[' } else { ',' }))
+                .collect();
+        }
+        let rows = messages.iter().map(|message| {
+            let fields = ["ref", "id", "state", "service", "operation", "destination", "key", "attempts", "error"];
+            fields.iter().map(|field| cell(&message[field])).chain([age(&message["accepted_at"])]).collect()
+        });
+        table("REF,ID,STATE,SERVICE,OPERATION,DESTINATION,KEY,TRIES,ERROR,AGE", rows)
+    }
+
+    pub fn end(&self) -> String {
+        match (self.json, self.count) {
+            (true, 0) => "[]\n",
+            (true, _) => "\n]\n",
+            (false, 0) => "No message matches.\n",
+            (false, _) => "",
+        }
+        .to_owned()
+    }
+}
+
+pub fn pauses(answer: &Value) -> String {
+    let name = |value: &Value, kind: &str| value.as_str().map_or(format!("every {kind}"), |name| harmless(name, &[]));
+    items(answer, "pauses")
+        .map(|pause| {
+            format!(
+                "Paused: {} to {}.\n",
+                name(&pause["service"], "service"),
+                name(&pause["destination"], "destination")
+            )
+        })
+        .collect()
+}
+
+pub fn summary(summary: &Value) -> String {
+    if items(summary, "queues").len() == 0 {
+        return format!("No message is waiting or stuck.\n{}", pauses(summary));
+    }
+    let mut text =
+        table("SERVICE,DESTINATION,PENDING,SENDING,DEAD,EXPIRED,IN-DOUBT,OLDEST,", items(summary, "queues").map(queue));
+    if items(summary, "causes").len() > 0 {
+        let rows = items(summary, "causes").map(|cause| {
+            ["messages", "state", "service", "error", "example", "cause"].map(|field| cell(&cause[field])).to_vec()
+        });
+        let _ = write!(text, "\nBy cause:\n{}", table("MESSAGES,STATE,SERVICE,ERROR,EXAMPLE,CAUSE", rows));
+    }
+    if let held @ 1.. = summary["held_keys"].as_u64().unwrap_or(0) {
+        let more = if held > SHOWN_KEYS as u64 {
+            format!(" (the first {SHOWN_KEYS}; --json has more)")
+        } else {
+            String::new()
+        };
+        let rows = items(summary, "keys").take(SHOWN_KEYS).map(held_key);
+        let _ = write!(text, "\nHeld keys: {held}{more}\n{}", table("SERVICE,KEY,WAITING,FOR,HELD BY", rows));
+    }
+    let has = |state: &str| items(summary, "queues").any(|queue| queue["messages"][state].is_number());
+    let advice = [
+        (
+            has("dead") || has("expired"),
+            "Once a cause is mended:   wsmb queue retry --error ERROR [--dry-run] [--rate 10/s]",
+        ),
+        (has("in-doubt"), "Once you know of a doubt: wsmb queue resolve ID --as delivered|not-delivered"),
+        (items(summary, "keys").any(|key| key["awaited"].is_number()), "If a number is lost:      wsmb queue skip KEY"),
+    ];
+    let rest = pauses(summary)
+        + &advice.iter().filter(|(applies, _)| *applies).map(|(_, line)| format!("{line}\n")).collect::<String>();
+    if rest.is_empty() { text } else { format!("{text}\n{rest}") }
+}
+
+fn queue(queue: &Value) -> Vec<String> {
+    let counts = ["pending", "sending", "dead", "expired", "in-doubt"].map(|state| cell(&queue["messages"][state]));
+    let note = match queue["halted"].as_str() {
+        Some("paused") => "paused by an operator",
+        Some("schedule") => "outside its schedule",
+        Some("breaker") => "the destination is failing, and is being probed",
+        Some("unknown-service") => "the configuration no longer has this service",
+        Some("unknown-destination") => "the configuration no longer has this destination; see `retry --to`",
+        _ => "",
+    };
+    [cell(&queue["service"]), cell(&queue["destination"])]
+        .into_iter()
+        .chain(counts)
+        .chain([age(&queue["oldest"]), note.to_owned()])
+        .collect()
+}
+
+fn held_key(key: &Value) -> Vec<String> {
+    let by = match &key["message"] {
+        Value::Null => format!("the missing number {}", key["awaited"]),
+        message => {
+            let [reference, id, state, error] = ["ref", "id", "state", "error"].map(|field| cell(&message[field]));
+            format!("{reference} {id} ({state}: {error})")
+        }
+    };
+    vec![cell(&key["service"]), cell(&key["key"]), cell(&key["waiting"]), age(&key["since"]), by]
+}
+
+pub fn message(message: &Value) -> String {
+    let fields = message
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| value.is_string() || value.is_number() || **value == true);
+    let mut text: String =
+        fields.map(|(name, value)| format!("{:16} {}\n", name.replace('_', " "), cell(value))).collect();
+    if items(message, "failed_attempts").len() > 0 {
+        let rows = items(message, "failed_attempts")
+            .map(|attempt| ["number", "at", "error", "cause"].map(|field| cell(&attempt[field])).to_vec());
+        let _ = write!(text, "\n{}", table("ATTEMPT,AT,ERROR,CAUSE", rows));
+    }
+    for (name, content) in [("Request", &message["request"]), ("Last reply", &message["reply"])] {
+        let Some(body) = content["body"].as_str() else { continue };
+        let status = content["status"].as_u64().map_or(String::new(), |status| format!(", status {status}"));
+        let headers: String =
+            items(content, "headers").map(|header| format!("{}: {}\n", cell(&header[0]), cell(&header[1]))).collect();
+        let _ = write!(
+            text,
+            "\n{name}{status}:\n{headers}\n{}\n",
+            harmless(&body.trim_end().replace("\r\n", "\n"), &['\n', '\t'])
+        );
+        text.extend(
+            items(content, "attachments").map(|attachment| format!("(attachment {})\n", cell(&attachment["id"]))),
+        );
+    }
+    text
+}
