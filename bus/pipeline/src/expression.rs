@@ -3,7 +3,7 @@
 use wsmb_soap::Envelope;
 use wsmb_xml::xpath::{Environment, Item, Scalar, XPath};
 
-use crate::{Failure, Message};
+use crate::{Failure, Message, header_text};
 
 #[derive(Debug)]
 pub struct Expression(XPath);
@@ -84,8 +84,6 @@ impl Environment for Bindings<'_> {
 
     fn header(&self, name: &str) -> Option<String> {
         let values = self.message.headers.get_all(name).into_iter();
-        values
-            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
-            .reduce(|all, more| all + ", " + &more)
+        values.map(|value| header_text(value).into_owned()).reduce(|all, more| all + ", " + &more)
     }
 }

@@ -28,7 +28,7 @@ pub use failure::{Blame, Code, Failure, Sent};
 pub use fault::fault_reply;
 pub use gather::{PartResult, gather};
 pub use memory::{Bounds, Direction, Lease};
-pub use message::{Message, Received, SOAP_ACTION, Spelling, has_connection_auth, is_hop_by_hop};
+pub use message::{Fields, Message, Received, SOAP_ACTION, Spelling, has_connection_auth, header_text, is_hop_by_hop};
 pub use metrics::{Meter, Metrics, Owner};
 pub use service::{Admission, Operations, Plan, Prepared, Service};
 pub use step::{Flow, Stage, Step, Steps};

@@ -1,6 +1,7 @@
 //! A request or a reply. The bytes are the message; the tree is a view that is built when first needed.
 
 use std::borrow::Cow;
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -12,8 +13,12 @@ use crate::{Bounds, Code, Context, Direction, Failure, Lease};
 
 pub static SOAP_ACTION: HeaderName = HeaderName::from_static("soapaction");
 
+/// Boxed, since it is moved through many futures.
 #[derive(Debug, Clone)]
-pub struct Message {
+pub struct Message(Box<Fields>);
+
+#[derive(Debug, Clone)]
+pub struct Fields {
     /// End-to-end headers. Those that describe the bytes are kept in step with them.
     pub headers: HeaderMap,
     /// What the channel that received the message wants back when it sends it, such as the spelling of headers.
@@ -51,6 +56,20 @@ pub struct Received {
     pub lease: Lease,
 }
 
+impl Deref for Message {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.0
+    }
+}
+
+impl DerefMut for Message {
+    fn deref_mut(&mut self) -> &mut Fields {
+        &mut self.0
+    }
+}
+
 impl Content {
     fn new(content_type: String, body: Received) -> Arc<Self> {
         let Received { wire, plain, charset, lease } = body;
@@ -70,9 +89,9 @@ impl AsRef<[u8]> for Wire {
 
 impl Message {
     pub fn received(status: Option<StatusCode>, headers: HeaderMap, body: Received, context: Context) -> Self {
-        let content_type = headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let content_type = headers.get(CONTENT_TYPE).map(header_text);
         let content = Content::new(content_type.unwrap_or_default().into_owned(), body);
-        Self { headers, extensions: Extensions::new(), status, context, content }
+        Self(Box::new(Fields { headers, extensions: Extensions::new(), status, context, content }))
     }
 
     /// A small reply of the bus's own.
@@ -94,6 +113,10 @@ impl Message {
             self.extensions.get_or_insert_default::<Spelling>().0.push(name.to_owned());
         }
         Ok(())
+    }
+
+    pub fn into_context(self) -> Context {
+        self.0.context
     }
 
     /// The bytes to send.
@@ -151,11 +174,10 @@ impl Message {
     /// Every action that the message claims, the one proper to its SOAP version first.
     pub fn actions(&self) -> Vec<Cow<'_, str>> {
         let Ok(envelope) = self.envelope() else { return Vec::new() };
-        let headers =
-            self.headers.get_all(&SOAP_ACTION).into_iter().map(|value| match str::from_utf8(value.as_bytes()) {
-                Ok(text) => unquote_action(text),
-                Err(_) => unquote_action(&String::from_utf8_lossy(value.as_bytes())).into_owned().into(),
-            });
+        let headers = self.headers.get_all(&SOAP_ACTION).into_iter().map(|value| match header_text(value) {
+            Cow::Borrowed(text) => unquote_action(text),
+            Cow::Owned(text) => unquote_action(&text).into_owned().into(),
+        });
         let mut actions = envelope.action_parameters();
         let at = if envelope.version() == Version::V11 { 0 } else { actions.len() };
         actions.splice(at..at, headers);
@@ -186,13 +208,8 @@ impl Message {
         }
         let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
         let content = Content::new(payload.content_type, body);
-        let changed = Self {
-            headers,
-            extensions: self.extensions.clone(),
-            status: self.status,
-            context: self.context.clone(),
-            content,
-        };
+        let (extensions, context) = (self.extensions.clone(), self.context.clone());
+        let changed = Self(Box::new(Fields { headers, extensions, status: self.status, context, content }));
         changed.envelope()?;
         Ok(changed)
     }
@@ -224,4 +241,9 @@ pub fn has_connection_auth(headers: &HeaderMap, name: &HeaderName) -> bool {
     schemes.any(|scheme| {
         ["NTLM", "Negotiate", "Kerberos", "Nego2"].iter().any(|own| scheme.eq_ignore_ascii_case(own.as_bytes()))
     })
+}
+
+/// A header's value as text. Nearly all are ASCII, which is the quickest to check.
+pub fn header_text(value: &HeaderValue) -> Cow<'_, str> {
+    value.to_str().map_or_else(|_| String::from_utf8_lossy(value.as_bytes()), Cow::Borrowed)
 }

@@ -12,7 +12,7 @@ pub fn quote_action(action: &str) -> String {
 
 /// The action in a SOAPAction value, quoted or not.
 pub fn unquote_action(value: &str) -> Cow<'_, str> {
-    media::unquote(value.trim())
+    media::unquote(value.trim_ascii())
 }
 
 const XOP: &str = "application/xop+xml";

@@ -1,9 +1,6 @@
 //! What kind of reply a payload is, found by reading only up to the Body's first child.
 
-use quick_xml::NsReader;
-use quick_xml::events::Event;
-use quick_xml::name::ResolveResult;
-use wsmb_xml::decode;
+use wsmb_xml::{Tag, decode, skim};
 
 use crate::{Payload, Version};
 
@@ -15,9 +12,6 @@ pub enum Class {
     NotSoap,
 }
 
-/// Enough for the start of the Body in most messages.
-const PREFIX: usize = 1024;
-
 impl Class {
     pub fn of(payload: &Payload, max_parts: usize) -> Self {
         if payload.bytes.trim_ascii_start().is_empty() {
@@ -27,10 +21,9 @@ impl Class {
         // Markup is ASCII in every supported charset except UTF-16, which has a NUL in each such character.
         let class = if opened.xml.iter().take(4).any(|&byte| byte == 0) {
             let label = opened.media(payload).get("charset");
-            decode(&opened.xml, label.as_deref()).ok().and_then(|decoded| peek(&decoded.text).1)
+            decode(&opened.xml, label.as_deref()).ok().and_then(|decoded| peek(decoded.text.as_bytes()))
         } else {
-            let read = |length: usize| peek(&String::from_utf8_lossy(&opened.xml[..length.min(opened.xml.len())])).1;
-            read(PREFIX).or_else(|| read(usize::MAX))
+            peek(&opened.xml)
         };
         class.unwrap_or(Self::NotSoap)
     }
@@ -38,38 +31,30 @@ impl Class {
 
 /// The version to answer in when a request could not be read: that of its first tag, else of its Content-Type.
 pub fn version_hint(payload: &Payload) -> Version {
-    let start = String::from_utf8_lossy(&payload.bytes[..payload.bytes.len().min(4 * PREFIX)]);
     let labelled = payload.content_type.to_ascii_lowercase().contains(Version::V12.media_type());
-    peek(&start).0.unwrap_or(if labelled { Version::V12 } else { Version::V11 })
+    let first = skim(&payload.bytes).next().and_then(|tag| version_of(&[tag], b"Envelope"));
+    first.unwrap_or(if labelled { Version::V12 } else { Version::V11 })
 }
 
-/// The version and the class, each if the text reaches far enough to tell.
-fn peek(text: &str) -> (Option<Version>, Option<Class>) {
-    let mut reader = NsReader::from_str(text);
-    let (mut version, mut in_body) = (None, false);
-    loop {
-        let (namespace, tag, empty) = match reader.read_resolved_event() {
-            Ok((namespace, Event::Start(tag))) => (namespace, tag, false),
-            Ok((namespace, Event::Empty(tag))) => (namespace, tag, true),
-            Ok((_, Event::End(_))) => return (version, Some(if in_body { Class::Envelope } else { Class::NotSoap })),
-            Ok((_, Event::Eof)) | Err(_) => return (version, None),
-            Ok(_) => continue,
-        };
-        let soap = match namespace {
-            ResolveResult::Bound(namespace) => Version::of_namespace(namespace.into_inner()),
-            _ => None,
-        };
-        let is = |local: &str| soap.is_some() && tag.local_name().into_inner() == local;
-        match version {
-            None if is("Envelope") => version = soap,
-            None => return (None, Some(Class::NotSoap)),
-            Some(_) if in_body => {
-                return (version, Some(if is("Fault") && soap == version { Class::Fault } else { Class::Envelope }));
-            }
-            Some(_) if is("Body") && empty => return (version, Some(Class::Envelope)),
-            Some(_) if is("Body") => in_body = true,
-            Some(_) if !empty && reader.read_to_end(tag.name()).is_err() => return (version, None),
-            Some(_) => {}
+/// The SOAP version of the first of `tags`, if it has that local name. The others are the tags around it.
+fn version_of(tags: &[Tag<'_>], local: &[u8]) -> Option<Version> {
+    let (prefix, _) = Some(tags[0].name()).filter(|(_, own)| *own == local)?;
+    let namespace = tags.iter().find_map(|tag| tag.declaration(prefix))?;
+    [Version::V11, Version::V12].into_iter().find(|version| version.namespace().as_bytes() == namespace)
+}
+
+fn peek(text: &[u8]) -> Option<Class> {
+    let mut tags = skim(text);
+    let envelope = tags.next()?;
+    let version = Some(version_of(&[envelope], b"Envelope")?);
+    let mut depth = 0_usize;
+    let body = loop {
+        match tags.next()? {
+            tag if tag.is_end() => depth = depth.checked_sub(1)?,
+            tag if depth == 0 && version_of(&[tag, envelope], b"Body") == version => break tag,
+            tag => depth += usize::from(!tag.is_empty()),
         }
-    }
+    };
+    let is_fault = !body.is_empty() && version_of(&[tags.next()?, body, envelope], b"Fault") == version;
+    Some(if is_fault { Class::Fault } else { Class::Envelope })
 }

@@ -17,7 +17,7 @@ struct Parameter<'a> {
 impl<'a> MediaType<'a> {
     /// The type without its parameters.
     pub fn essence(self) -> &'a str {
-        self.0[..self.essence_end()].trim()
+        self.0[..self.essence_end()].trim_ascii()
     }
 
     pub fn is(self, essence: &str) -> bool {
@@ -25,8 +25,8 @@ impl<'a> MediaType<'a> {
     }
 
     pub fn is_xml(self) -> bool {
-        let subtype = self.essence().rsplit(['/', '+']).next();
-        subtype.is_some_and(|subtype| subtype.eq_ignore_ascii_case("xml"))
+        let subtype = self.essence().as_bytes().rsplit(|byte| matches!(byte, b'/' | b'+')).next();
+        subtype.is_some_and(|subtype| subtype.eq_ignore_ascii_case(b"xml"))
     }
 
     pub fn is_multipart(self) -> bool {
@@ -61,7 +61,7 @@ impl<'a> MediaType<'a> {
     }
 
     fn essence_end(self) -> usize {
-        self.0.find(';').unwrap_or(self.0.len())
+        self.0.bytes().position(|byte| byte == b';').unwrap_or(self.0.len())
     }
 
     fn parameters(self) -> impl Iterator<Item = Parameter<'a>> {
@@ -76,8 +76,9 @@ impl<'a> MediaType<'a> {
             });
             at = length.map_or(text.len(), |length| start + 1 + length);
             let written = &text[start + 1..at];
-            let (name, value) = written.split_once('=').unwrap_or((written, ""));
-            Some(Parameter { name: name.trim(), value: unquote(value.trim()), range: start..at })
+            let equals = written.bytes().position(|byte| byte == b'=');
+            let (name, value) = equals.map_or((written, ""), |at| (&written[..at], &written[at + 1..]));
+            Some(Parameter { name: name.trim_ascii(), value: unquote(value.trim_ascii()), range: start..at })
         })
     }
 }

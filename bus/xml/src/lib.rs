@@ -6,6 +6,7 @@ mod error;
 mod libxml;
 mod name;
 mod node;
+mod skim;
 mod tag;
 mod text;
 pub mod xpath;
@@ -17,6 +18,7 @@ pub use edit::{Edits, escape_attribute, escape_text, is_xml_char};
 pub use error::Error;
 pub use name::{Name, QName};
 pub use node::{Attribute, Kind, Node, NodeId};
+pub use skim::{Tag, skim};
 pub use text::{Charset, Decoded, Text, decode, labels_agree, relabel_as_utf8};
 
 /// The namespace that the prefix `xml` is always bound to.

@@ -185,7 +185,7 @@ impl Destination for HttpDestination {
         if !tied && !self.settings.keep_alive {
             message.headers.insert(CONNECTION, HeaderValue::from_static("close"));
         }
-        spelling::settle(&message.headers, &mut message.extensions);
+        spelling::settle(&mut message);
 
         let link = if tied { pinned } else { self.pool.take() };
         let may_repeat = !tied && (self.settings.idempotent || message.context.idempotent);
@@ -223,7 +223,7 @@ impl Destination for HttpDestination {
             Err(failure) => return Err(failure.in_reply()),
         };
         let body = Received { wire, plain, charset: self.settings.charset.clone(), lease };
-        let mut reply = Message::received(Some(head.status), head.headers, body, message.context);
+        let mut reply = Message::received(Some(head.status), head.headers, body, message.into_context());
         reply.extensions = head.extensions;
         Ok(Outcome::Reply(reply))
     }

@@ -1,23 +1,26 @@
 //! The traffic port: requests become messages, and contracts are published.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http::{HeaderName, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::{Body, Incoming};
 use url::Url;
 use wsmb_pipeline::{
     Bounds, Call, Code, Context, Direction, Entrance, Failure, Message, Metrics, Outcome, Received, Tickets,
-    fault_reply, has_connection_auth,
+    fault_reply, has_connection_auth, header_text,
 };
 use wsmb_soap::{MediaType, Payload, version_hint};
 
 use crate::body::{self, BodyError};
 use crate::forwarding::Seen;
 use crate::{Handler, Mount, Paths, Peer, Publicity, Reply, headers, paths, spelling, text_reply};
+
+static IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 
 pub struct Site {
     pub paths: Paths,
@@ -31,11 +34,10 @@ pub struct Site {
 impl Handler for Site {
     async fn handle(&self, request: Request<Incoming>, peer: &Peer) -> Reply {
         let (mut head, body) = request.into_parts();
-        self.publicity.forward(&mut head.headers, peer);
+        let seen = self.publicity.forward(&mut head.headers, peer);
         let found = self.paths.find(head.uri.path());
-        let arrival = Arrival { site: self, mount: found.map(|(mount, _)| mount), seen: Seen::of(&head.headers), peer };
-        let mut context =
-            Context::new(head.headers.get("idempotency-key").and_then(|id| str::from_utf8(id.as_bytes()).ok()));
+        let arrival = Arrival { site: self, mount: found.map(|(mount, _)| mount), seen, peer };
+        let mut context = Context::new(head.headers.get(&IDEMPOTENCY_KEY).map(header_text).as_deref());
         context.port = found.and_then(|(_, port)| port);
 
         let heavy = AtomicBool::new(false);
@@ -214,7 +216,7 @@ fn check_media_type(head: &Parts) -> Result<(), Failure> {
     if values.any(|other| other != first) {
         return Err(Failure::new(Code::BadRequest, "the request has more than one Content-Type"));
     }
-    let text = String::from_utf8_lossy(first.as_bytes());
+    let text = header_text(first);
     if MediaType(&text).is_xml() || MediaType(&text).is_multipart() {
         return Ok(());
     }
@@ -225,9 +227,9 @@ fn check_media_type(head: &Parts) -> Result<(), Failure> {
 }
 
 fn write(mut message: Message) -> Reply {
-    spelling::settle(&message.headers, &mut message.extensions);
+    spelling::settle(&mut message);
     let mut reply = Response::new(Full::new(message.wire()));
     *reply.status_mut() = message.status.unwrap_or_default();
-    (*reply.headers_mut(), *reply.extensions_mut()) = (message.headers, message.extensions);
+    (*reply.headers_mut(), *reply.extensions_mut()) = (take(&mut message.headers), take(&mut message.extensions));
     reply
 }

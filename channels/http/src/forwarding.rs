@@ -23,49 +23,44 @@ pub struct Publicity {
 
 impl Publicity {
     /// Drops the forwarding headers of a peer that is not trusted, and adds what the bus itself knows.
-    pub(crate) fn forward(&self, headers: &mut HeaderMap, peer: &Peer) {
-        if !self.trusted_proxies.iter().any(|network| network.contains(&peer.remote.ip().to_canonical())) {
-            // Gateways in the CGI tradition read `_` as `-`.
-            let is_claim = |name: &&HeaderName| {
-                let name = name.as_str();
-                name == "forwarded"
-                    || (name.starts_with('x') && {
-                        let name = name.replace('_', "-");
-                        name == "x-real-ip" || name.starts_with("x-forwarded-")
-                    })
-            };
-            for claim in headers.keys().filter(is_claim).cloned().collect::<Vec<_>>() {
+    pub(crate) fn forward(&self, headers: &mut HeaderMap, peer: &Peer) -> Seen {
+        let (http, host) = (HeaderValue::from_static("http"), headers.get(HOST).cloned());
+        let trusted = self.trusted_proxies.iter().any(|network| network.contains(&peer.remote.ip().to_canonical()));
+        let (chain, seen) = if trusted {
+            let claimed = |name| forwarded(headers, name).and_then(|value| HeaderValue::try_from(value).ok());
+            let [proto, forwarded_host, port, prefix] =
+                [&PROTO, &FORWARDED_HOST, &PORT, &PREFIX].map(|name| headers.get(name).cloned());
+            let chain = tokens(headers, &FOR).chain(peer.ip.to_str()).collect::<Vec<_>>().join(", ");
+            (
+                chain.try_into().ok(),
+                [proto.or(claimed("proto")).or(Some(http)), forwarded_host.or(claimed("host")).or(host), port, prefix],
+            )
+        } else {
+            for claim in headers.keys().filter(|name| is_claim(name.as_str())).cloned().collect::<Vec<_>>() {
                 headers.remove(claim);
             }
+            (None, [Some(http), host, None, None])
+        };
+        headers.reserve(4);
+        headers.insert(&FOR, chain.unwrap_or_else(|| peer.ip.clone()));
+        for (name, value) in [&PROTO, &FORWARDED_HOST].into_iter().zip(&seen) {
+            if let Some(value) = value {
+                headers.insert(name, value.clone());
+            }
         }
-        let chain = headers
-            .contains_key(&FOR)
-            .then(|| tokens(headers, &FOR).chain(peer.ip.to_str()).collect::<Vec<_>>().join(", "));
-        headers.insert(&FOR, chain.and_then(|chain| chain.try_into().ok()).unwrap_or_else(|| peer.ip.clone()));
-
-        let claimed = |name| forwarded(headers, name).and_then(|value| HeaderValue::try_from(value).ok());
-        let proto = claimed("proto").unwrap_or(HeaderValue::from_static("http"));
-        let host = claimed("host").or_else(|| headers.get(HOST).cloned());
-        headers.entry(&PROTO).or_insert(proto);
-        if let Some(host) = host {
-            headers.entry(&FORWARDED_HOST).or_insert(host);
-        }
+        Seen(seen)
     }
 
-    /// The bus's root URL, without a final slash, for a request whose headers have been through `forward`.
+    /// The bus's root URL, without a final slash, as one request sees it.
     pub(crate) fn root(&self, seen: &Seen, peer: &Peer) -> String {
         self.public_url.as_ref().map_or_else(|| seen.root(peer), |url| url.as_str().trim_end_matches('/').to_owned())
     }
 }
 
-/// What a request says about the URL that it was sent to.
+/// What a request says about the URL that it was sent to: scheme, host, port and prefix.
 pub(crate) struct Seen([Option<HeaderValue>; 4]);
 
 impl Seen {
-    pub fn of(headers: &HeaderMap) -> Self {
-        Self([&PROTO, &FORWARDED_HOST, &PORT, &PREFIX].map(|name| headers.get(name).cloned()))
-    }
-
     /// Anything that is not plainly a scheme, host, port or path is ignored.
     pub fn root(&self, peer: &Peer) -> String {
         let [proto, host, port, prefix] =
@@ -91,4 +86,13 @@ impl Seen {
 fn forwarded<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     let mut pairs = tokens(headers, &FORWARDED).next()?.split(';').filter_map(|pair| pair.split_once('='));
     pairs.find(|(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
+}
+
+/// Whether a header says who the caller is. Gateways in the CGI tradition read `_` as `-`.
+fn is_claim(name: &str) -> bool {
+    name == "forwarded"
+        || (name.starts_with('x') && {
+            let name = name.replace('_', "-");
+            name == "x-real-ip" || name.starts_with("x-forwarded-")
+        })
 }

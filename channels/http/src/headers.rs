@@ -27,7 +27,7 @@ pub(crate) fn strip_hop_by_hop(headers: &mut HeaderMap) {
 /// The items of a header that is a comma-separated list.
 pub(crate) fn tokens<'h>(headers: &'h HeaderMap, name: &HeaderName) -> impl Iterator<Item = &'h str> + use<'h> {
     let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).map(str::trim).filter(|token| !token.is_empty())
+    values.flat_map(|value| value.split(',')).map(str::trim_ascii).filter(|token| !token.is_empty())
 }
 
 /// Keeps a back end from answering in a coding that the bus could not class or transform.

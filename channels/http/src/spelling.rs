@@ -14,10 +14,10 @@ use http_body_util::Empty;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use wsmb_pipeline::{Message, Spelling};
+use wsmb_pipeline::{Fields, Message, Spelling};
 
 /// Makes `extensions` spell the headers that the bus added, as well as those that it received.
-pub(crate) fn settle(headers: &HeaderMap, extensions: &mut Extensions) {
+pub(crate) fn settle(Fields { headers, extensions, .. }: &mut Fields) {
     let Some(Spelling(added)) = extensions.remove() else { return };
     if added.iter().all(|name| *name == title_case(name)) {
         return;
