@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from .payloads import ROUTING_KEY
-from .rig import LOOPBACK
+from .rig import LOOPBACK, BenchError
 
 PATH = "/broker"
 HEADERS = {
@@ -35,6 +35,16 @@ def post(port: int, request: Request) -> Reply:
         connection.request("POST", PATH, request.body, request.headers)
         reply = connection.getresponse()
         return Reply(reply.status, reply.getheader(BRANCH_HEADER), reply.read())
+
+
+def fetch(port: int, method: str, path: str, headers: dict[str, str]) -> bytes:
+    """The body of a reply that must have status 200."""
+    with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=30)) as connection:
+        connection.request(method, path, headers=headers)
+        reply = connection.getresponse()
+        if reply.status != 200:
+            raise BenchError(f"{method} {path} got status {reply.status}: {reply.read()[:500]!r}")
+        return reply.read()
 
 
 def status_of(port: int, path: str) -> int | None:

@@ -22,6 +22,15 @@ class Round:
 
 
 @dataclass(frozen=True)
+class Script:
+    """A Lua file in loadtest/, and what it is to send."""
+
+    file: str
+    headers: dict[str, str]
+    arguments: list[str]
+
+
+@dataclass(frozen=True)
 class Load:
     """A request for a running proxy, with the reply that it must get every time."""
 
@@ -32,58 +41,67 @@ class Load:
     reply: Reply
 
     def run(self, seconds: int) -> Round:
-        command = pinned(self.rig.load_core, self._wrk(seconds))
-        cpu_before = self.proxy.cpu_seconds()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
-            try:
-                resident_mb = self._peak_memory_during(wrk, seconds + 2 * _GRACE_SECONDS)
-            finally:
-                wrk.kill()
-            output, _ = wrk.communicate()
-        cpu = self.proxy.cpu_seconds() - cpu_before
-        if wrk.returncode != 0:
-            raise BenchError(f"wrk failed: {output}")
-        totals = json.loads(output.splitlines()[-1])
-        if totals["wrong"] or totals["lost"] or not totals["messages"]:
-            raise BenchError(
-                "of {messages} replies, {wrong} were wrong, and {lost} more were lost".format(
-                    **totals
-                )
-            )
-        elapsed = totals["seconds"]
-        return Round(
-            cpu_us_per_message=cpu / totals["messages"] * 1e6,
-            messages_per_second=totals["messages"] / elapsed,
-            p99_ms=totals["p99_microseconds"] / 1e3,
-            resident_mb=resident_mb,
-            core_busy_percent=cpu / elapsed * 100,
+        request, reply = (self.rig.folder("wrk") / name for name in ("request", "reply"))
+        request.write_bytes(self.request.body)
+        reply.write_bytes(self.reply.body)
+        arguments = [str(request), str(reply), BRANCH_HEADER, str(self.reply.branch)]
+        script = Script("load.lua", self.request.headers, arguments)
+        return run_script(self.rig, self.proxy, self.port, script, seconds)[0]
+
+
+def run_script(
+    rig: Rig, proxy: Process, port: int, script: Script, seconds: int
+) -> tuple[Round, int]:
+    """Also gives the number of messages."""
+    command = pinned(rig.load_core, _wrk(rig, port, script, seconds))
+    cpu_before = proxy.cpu_seconds()
+    # Lua looks for round.lua in the working directory.
+    with subprocess.Popen(command, cwd=LOADTEST, stdout=subprocess.PIPE, text=True) as wrk:
+        try:
+            resident_mb = _peak_memory_during(proxy, wrk, seconds + 2 * _GRACE_SECONDS)
+        finally:
+            wrk.kill()
+        output, _ = wrk.communicate()
+    cpu = proxy.cpu_seconds() - cpu_before
+    if wrk.returncode != 0:
+        raise BenchError(f"wrk failed: {output}")
+    totals = json.loads(output.splitlines()[-1])
+    if totals["wrong"] or totals["lost"] or not totals["messages"]:
+        raise BenchError(
+            "of {messages} replies, {wrong} were wrong, and {lost} more were lost".format(**totals)
         )
+    messages, elapsed = totals["messages"], totals["seconds"]
+    figures = Round(
+        cpu_us_per_message=cpu / messages * 1e6,
+        messages_per_second=messages / elapsed,
+        p99_ms=totals["p99_microseconds"] / 1e3,
+        resident_mb=resident_mb,
+        core_busy_percent=cpu / elapsed * 100,
+    )
+    return figures, messages
 
-    def _wrk(self, seconds: int) -> list[str]:
-        folder = self.rig.folder("wrk")
-        (folder / "request").write_bytes(self.request.body)
-        (folder / "reply").write_bytes(self.reply.body)
-        return [
-            "wrk",
-            "--threads=1",
-            f"--connections={self.rig.connections}",
-            f"--duration={seconds + _GRACE_SECONDS}s",
-            f"--timeout={_GRACE_SECONDS}s",
-            f"--script={LOADTEST / 'load.lua'}",
-            *(f"--header={name}: {value}" for name, value in self.request.headers.items()),
-            f"http://{LOOPBACK}:{self.port}{PATH}",
-            "--",
-            *(str(folder / name) for name in ("request", "reply")),
-            BRANCH_HEADER,
-            str(self.reply.branch),
-            str(seconds),
-            str(self.rig.connections),
-        ]
 
-    def _peak_memory_during(self, wrk: subprocess.Popen[str], seconds: int) -> float:
-        deadline = time.monotonic() + seconds
-        peak = 0.0
-        while wrk.poll() is None and time.monotonic() < deadline:
-            peak = max(peak, self.proxy.resident_mb())
-            time.sleep(0.05)
-        return peak
+def _wrk(rig: Rig, port: int, script: Script, seconds: int) -> list[str]:
+    return [
+        "wrk",
+        "--threads=1",
+        f"--connections={rig.connections}",
+        f"--duration={seconds + _GRACE_SECONDS}s",
+        f"--timeout={_GRACE_SECONDS}s",
+        f"--script={script.file}",
+        *(f"--header={name}: {value}" for name, value in script.headers.items()),
+        f"http://{LOOPBACK}:{port}{PATH}",
+        "--",
+        str(seconds),
+        str(rig.connections),
+        *script.arguments,
+    ]
+
+
+def _peak_memory_during(proxy: Process, wrk: subprocess.Popen[str], seconds: int) -> float:
+    deadline = time.monotonic() + seconds
+    peak = 0.0
+    while wrk.poll() is None and time.monotonic() < deadline:
+        peak = max(peak, proxy.resident_mb())
+        time.sleep(0.05)
+    return peak

@@ -15,6 +15,7 @@ from .proxies import Proxy
 from .proxies.camel import Camel
 from .proxies.nginx import Nginx
 from .proxies.wsmb import Wsmb
+from .queue.measure import measure_backlog, measure_queue
 from .report import Report, machine
 from .rig import OUTPUT, BenchError, Rig
 
@@ -36,7 +37,8 @@ def main() -> int:
 
 
 def _run(options: Options) -> Report:
-    proxies = {name: PROXIES[name]() for name in options.proxies}
+    needed = {"wsmb"}.union(*(scenario.proxies for scenario in options.scenarios))
+    proxies = {name: PROXIES[name]() for name in options.proxies if name in needed}
     rig = _set_up(options)
     load = f"{options.connections} connections, {options.rounds} rounds of {options.seconds} s"
     versions = {name: proxy.version() for name, proxy in proxies.items()}
@@ -48,6 +50,13 @@ def _run(options: Options) -> Report:
             rivals = [proxy for name, proxy in proxies.items() if name in scenario.proxies]
             report.results += measure(rig, scenario, rivals, options)
             # After each scenario, so that a later failure does not cost the earlier figures.
+            report.write(OUTPUT)
+        if options.queue:
+            report.queue.rows += measure_queue(rig, options)
+            report.write(OUTPUT)
+        if options.backlog:
+            rows, report.queue.backlog = measure_backlog(rig, options)
+            report.queue.rows += rows
             report.write(OUTPUT)
     return report
 

@@ -4,7 +4,7 @@ import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from .client import BRANCH_HEADER
+from .client import BRANCH_HEADER, fetch
 from .process import Process, listens, serving
 from .rig import LOOPBACK, Rig
 
@@ -35,6 +35,15 @@ http {{
 }}
 """
 
+REFUSE_HEADER = "refuse"
+"""A request with this header meets a fault."""
+
+_FAULT = (
+    '<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><s:Fault>'
+    "<faultcode>s:Client</faultcode><faultstring>refused</faultstring>"
+    "</s:Fault></s:Body></s:Envelope>"
+)
+
 # `return` alone would answer without reading the body. `mirror` has it read first, and
 # `empty_gif` is the cheapest handler that then refuses a POST, which leads on to the echo.
 _ECHO = f"""
@@ -44,8 +53,10 @@ _ECHO = f"""
             empty_gif;
             error_page 405 = @echo;
         }}
+        location = /status {{ stub_status; }}
         location = /nowhere {{ internal; return 204; }}
         location @echo {{
+            if ($http_{REFUSE_HEADER}) {{ return 500 '{_FAULT}'; }}
             default_type "text/xml; charset=UTF-8";
             add_header {BRANCH_HEADER} $uri;
             return 200 $request_body;
@@ -68,3 +79,8 @@ def serve(
 def back_end(rig: Rig) -> AbstractContextManager[Process]:
     """Reads each request whole, echoes it, and names the path that was called in a header."""
     return serve(rig.folder("back-end"), rig.load_core, rig.back_end_port, _ECHO)
+
+
+def requests_so_far(rig: Rig) -> int:
+    """The back end's own count, which includes these questions."""
+    return int(fetch(rig.back_end_port, "GET", "/status", {}).splitlines()[2].split()[2])

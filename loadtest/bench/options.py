@@ -9,11 +9,15 @@ from . import payloads
 from .scenarios import SCENARIOS, Scenario
 
 _SIZES = [1, 10, 100]
+_ALL = [*SCENARIOS, "queue", "backlog"]
 
 
 @dataclass(frozen=True)
 class Options:
     scenarios: list[Scenario]
+    queue: bool
+    backlog: int
+    """Its number of messages, or 0 to leave it out."""
     proxies: list[str]
     payloads: list[payloads.Payload]
     seconds: int
@@ -28,7 +32,7 @@ def parse(proxies: Collection[str]) -> Options:
         epilog="--scenario, --proxy, --size and --payload may be repeated.",
     )
     add = parser.add_argument
-    add("--scenario", action="append", choices=SCENARIOS, help="default: all")
+    add("--scenario", action="append", choices=_ALL, help="default: all")
     add("--proxy", action="append", choices=proxies, help="default: all")
     add("--size", action="append", type=_up_to(30_000), metavar="KB", help=f"default: {_SIZES}")
     add("--payload", action="append", type=Path, metavar="FILE", help="replaces the default sizes")
@@ -37,12 +41,17 @@ def parse(proxies: Collection[str]) -> Options:
         ("--rounds", 5, 100, "rounds for each proxy, scenario and payload"),
         ("--connections", 32, 4096, "requests in flight"),
         ("--warm-up", 60, 600, "the most seconds to wait for Camel to become steady"),
+        ("--backlog", 1_000_000, 5_000_000, "messages in the scenario `backlog`"),
     ]:
         add(name, type=_up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
     given = parser.parse_args()
     sizes = given.size or ([] if given.payload else _SIZES)
+    chosen = given.scenario or _ALL
+    with_wsmb = "wsmb" in (given.proxy or proxies)
     return Options(
-        scenarios=[SCENARIOS[name] for name in given.scenario or SCENARIOS],
+        scenarios=[SCENARIOS[name] for name in chosen if name in SCENARIOS],
+        queue=with_wsmb and "queue" in chosen,
+        backlog=given.backlog if with_wsmb and "backlog" in chosen else 0,
         proxies=[name for name in proxies if name in (given.proxy or proxies)],
         payloads=[*map(payloads.make, sizes), *map(payloads.read, given.payload or [])],
         seconds=given.seconds,

@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import median
 
 from .measure import Result, Start
+from .queue.results import QueueResults
+from .table import table
 
 _HEADINGS = [
     *("Scenario", "Payload", "Proxy", "CPU µs/message", "CPU / nginx", "CPU / Camel"),
@@ -20,6 +22,7 @@ class Report:
     setup: dict[str, str]
     start: Start | None = None
     results: list[Result] = field(default_factory=list)
+    queue: QueueResults = field(default_factory=QueueResults)
 
     def write(self, folder: Path) -> None:
         (folder / "results.md").write_text(self.markdown(), encoding="utf-8")
@@ -31,11 +34,10 @@ class Report:
         (folder / "results.json").write_text(json.dumps(document, indent=2) + "\n")
 
     def markdown(self) -> str:
-        rows = [_HEADINGS, ["---"] * 3 + ["--:"] * (len(_HEADINGS) - 3)]
-        rows += map(self._row, self.results)
-        lines = [f"| {' | '.join(row)} |" for row in rows] + [""]
+        lines = table(_HEADINGS, [*map(self._row, self.results)], labels=3)
         if not all(result.warmed_up for result in self.results):
             lines += ["† Not steady when `--warm-up` ran out: do not quote ratios to it.", ""]
+        lines += self.queue.markdown()
         if start := self.start:
             ready, idle = f"{start.ready_ms:.0f} ms", f"{start.idle_resident_mb:.1f} MB"
             lines += [f"wsmb is ready in {ready}, and holds {idle} when idle.", ""]

@@ -4,12 +4,13 @@ import json
 import os
 import tempfile
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from ..client import PATH, status_of
 from ..payloads import NAMESPACES
 from ..process import Process, free_port, output_of, serving
 from ..rig import CONTRACT, LOOPBACK, BenchError, Rig
-from ..scenarios import Scenario
+from ..scenarios import Scenario, Service
 
 
 class Wsmb:
@@ -26,14 +27,21 @@ class Wsmb:
 
     def serve(self, rig: Rig, scenario: Scenario, port: int) -> AbstractContextManager[Process]:
         folder = rig.folder(f"wsmb-{scenario.name}")
-        admin = free_port()
+        store = Path(tempfile.mkdtemp(prefix="store-", dir=folder))
+        return self.run(rig, store, scenario.service(rig), port, free_port())
+
+    def run(
+        self, rig: Rig, store: Path, own: Service, port: int, admin: int
+    ) -> AbstractContextManager[Process]:
+        """The configuration and the log go beside the store."""
+        folder = store.parent
         service = {"wsdl": str(CONTRACT / "orders.wsdl"), "to": f"{rig.back_end}/default"}
         settings = {
             "listen": f"{LOOPBACK}:{port}",
             "admin": {"listen": f"{LOOPBACK}:{admin}"},
-            "store": tempfile.mkdtemp(prefix="store-", dir=folder),
+            "store": str(store),
             "namespaces": NAMESPACES,
-            "services": {PATH.lstrip("/"): service | scenario.service(rig)},
+            "services": {PATH.lstrip("/"): service | own},
         }
         file = folder / "wsmb.yaml"
         file.write_text(json.dumps(settings, indent=2))  # JSON is YAML.

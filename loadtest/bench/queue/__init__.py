@@ -1,0 +1,1 @@
+"""The durable queue: synced accepts, draining, and a large backlog."""
