@@ -6,7 +6,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET)/debug/wsmb
 
 .NOTPARALLEL:
-.PHONY: help build demo install test lint corpus interop check-deploy bench docs
+.PHONY: help build demo install test lint corpus interop check-deploy bench crash docs
 
 help: ## List the targets; each installs what it needs
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -32,7 +32,7 @@ lint: ## Check the format and lints of all code
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --workspace --test corpus -- -D warnings
 	tests/interop/run lint
-	shellcheck scripts/* .ci/run tests/interop/run
+	shellcheck scripts/* .ci/run tests/interop/run loadtest/crash
 
 # Cargo runs each test in its crate's folder, so the path must be absolute.
 corpus: override export WSMB_CORPUS := $(if $(WSMB_CORPUS),$(shell cd "$(WSMB_CORPUS)" && pwd))
@@ -55,6 +55,10 @@ bench: ## Measure wsmb against nginx and Camel; BENCH holds options for loadtest
 	@scripts/setup build bench
 	cargo build --release
 	WSMB="$(TARGET)/release/wsmb" loadtest/run $(BENCH)
+
+crash: ## Kill an optimised wsmb thousands of times; CRASH holds seeds for loadtest/crash
+	@scripts/setup build test
+	loadtest/crash $(CRASH)
 
 docs: build ## Regenerate the configuration reference and the JSON Schema
 	"$(DEBUG)" schema --markdown > docs/configuration.md
