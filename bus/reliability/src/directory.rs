@@ -22,8 +22,11 @@ pub enum Slot<'a> {
     Named(&'a str),
     /// The `to` of an operation, or with no name that of the service.
     To(&'a str),
-    /// A rule of a route, by its `when`.
-    Route(&'a str),
+    /// A rule of a route, by its `when`. `operation` is empty for the service's own steps.
+    Route {
+        operation: &'a str,
+        when: &'a str,
+    },
     Report,
     Callback,
 }
@@ -34,7 +37,8 @@ impl Slot<'_> {
         let slot = match self {
             Self::Named(name) => format!("{NAMED}{name}"),
             Self::To(operation) => format!("to {operation}"),
-            Self::Route(when) => format!("when {when}"),
+            Self::Route { operation: "", when } => format!("when {when}"),
+            Self::Route { operation, when } => format!("in {operation} when {when}"),
             Self::Report => "report".to_owned(),
             Self::Callback => return format!("{CALLBACK}{SEPARATOR}{SEPARATOR}{url}").into(),
         };

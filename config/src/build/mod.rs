@@ -49,6 +49,8 @@ struct Notes {
     strict: bool,
     routes: bool,
     by_port: bool,
+    /// The operation whose own steps are being built; empty for the service's.
+    operation: String,
     endpoints: Vec<Arc<Endpoint>>,
     /// Where the steps or the `to` that are being built name a destination that leads to a queue.
     queues_below: Vec<Place>,
@@ -230,7 +232,8 @@ impl Setup<To> for Builder<'_> {
 
     fn targets(&mut self, to: &Located<To>, when: &str, site: &Site<'_>) -> Result<Targets, Problem> {
         self.notes.routes = true;
-        self.to(to, Slot::Route(when), site.contract)
+        let operation = self.notes.operation.clone();
+        self.to(to, Slot::Route { operation: &operation, when }, site.contract)
     }
 
     fn named_steps(&mut self, name: &Located<String>, site: &Site<'_>) -> Result<NamedSteps, Problem> {

@@ -60,6 +60,7 @@ impl Builder<'_> {
             if let Some(names) = names.as_ref().filter(|names| !names.contains(&operation.as_str())) {
                 self.findings.errors.insert(operation.place.unknown("operation", operation, names.iter().copied()));
             }
+            self.notes.operation.clone_from(operation);
             let mut steps = |list: Option<_>, stage| {
                 list.map(|list| Arc::new(self.steps(list, owner, stage, contract, &|name| name == operation.value)))
             };
