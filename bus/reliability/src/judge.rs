@@ -140,3 +140,17 @@ fn retry_after(reply: &Message) -> i64 {
         .unwrap_or(0)
         .min(LONGEST_RETRY_AFTER)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backoff_doubles_up_to_its_limit_and_is_shortened_at_random_by_up_to_half() {
+        for (attempts, full) in [(1, 500), (2, 1000), (6, 16_000), (7, 30_000), (i64::MAX, 30_000)] {
+            let waits: Vec<_> = (0..100).map(|_| backoff(&Policy::default(), attempts)).collect();
+            assert!(waits.iter().all(|wait| (full / 2..=full).contains(wait)), "{attempts}: {waits:?}");
+            assert!(waits.iter().any(|wait| *wait != waits[0]));
+        }
+    }
+}

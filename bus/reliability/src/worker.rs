@@ -31,6 +31,7 @@ struct Worker {
     queue: i64,
     route: Route,
     slots: Arc<Semaphore>,
+    concurrency: usize,
     /// With a `rate`, the time of the next attempt.
     next_start: Instant,
 }
@@ -44,9 +45,10 @@ pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Ar
             "stored messages wait, since the configuration no longer has their destination"
         );
     };
-    let slots = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
+    let concurrency = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
     let mut stopping = layer.stopping.subscribe();
-    let mut worker = Worker { layer, queue, route, slots: Arc::new(Semaphore::new(slots)), next_start: Instant::now() };
+    let slots = Arc::new(Semaphore::new(concurrency));
+    let mut worker = Worker { layer, queue, route, slots, concurrency, next_start: Instant::now() };
     let mut idle = None;
     loop {
         // Only the waiting is given up at a stop. A claim that has been sent off is seen through.
@@ -72,13 +74,13 @@ impl Worker {
     async fn free_slots(&self) -> Vec<Slot> {
         let line = self.route.endpoint.line.as_ref().map(|(line, _)| line);
         loop {
-            while let Err(until) = self.allowance() {
+            while let Err(until) = self.allowance(0) {
                 sleep_until(until.min(Instant::now() + RECHECK)).await;
             }
             let own = self.slots.clone().acquire_owned().await.expect("the semaphore is never closed");
             let first = (own, if let Some(line) = line { line.enter_patiently().await } else { Permit::default() });
             // The attempts that have just ended may have opened the breaker.
-            let Ok(most) = self.allowance() else { continue };
+            let Ok(most) = self.allowance(1) else { continue };
             let another = || {
                 Some((
                     self.slots.clone().try_acquire_owned().ok()?,
@@ -89,8 +91,8 @@ impl Worker {
         }
     }
 
-    /// How many attempts may start now, or else when to ask again.
-    fn allowance(&self) -> Result<usize, Instant> {
+    /// How many attempts may start now, or else when to ask again. `held` slots are taken for the next ones.
+    fn allowance(&self, held: usize) -> Result<usize, Instant> {
         let (now, queue) = (Instant::now(), &self.route.policy.queue);
         if self.layer.suspension(&self.route).is_some() {
             return Err(now + RECHECK);
@@ -102,6 +104,8 @@ impl Worker {
         };
         match self.route.endpoint.breaker.circuit() {
             Circuit::Closed => Ok(by_rate),
+            // At a destination that hangs, each further probe would only be one more message in doubt.
+            Circuit::Due if self.slots.available_permits() + held < self.concurrency => Err(now + RECHECK),
             Circuit::Due => Ok(1),
             Circuit::OpenUntil(until) => Err(until),
         }

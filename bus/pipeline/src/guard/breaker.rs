@@ -60,6 +60,8 @@ struct State {
     /// While open: when the pause began, and how long it is.
     pause: Option<(Instant, Duration)>,
     harmless: bool,
+    /// The present pause has been cut short.
+    hastened: bool,
 }
 
 impl Breaker {
@@ -88,9 +90,16 @@ impl Breaker {
         let mut state = self.lock();
         let circuit = self.circuit_of(&state);
         if circuit == Circuit::Due {
+            state.hastened = false;
             state.pause = state.pause.map(|(_, last)| (Instant::now(), (last * 2).min(self.max_pause)));
         }
         !matches!(circuit, Circuit::OpenUntil(_))
+    }
+
+    /// Makes the next probe due now, for when someone has reason to think that the destination is mended.
+    pub fn hasten(&self) {
+        let mut state = self.lock();
+        state.hastened = state.pause.is_some();
     }
 
     pub fn record(&self, health: Health) {
@@ -113,10 +122,53 @@ impl Breaker {
     fn circuit_of(&self, state: &State) -> Circuit {
         let Some((since, pause)) = state.pause else { return Circuit::Closed };
         let until = since + if state.harmless { pause.min(HARMLESS_PAUSE.max(self.pause)) } else { pause };
-        if Instant::now() < until { Circuit::OpenUntil(until) } else { Circuit::Due }
+        if Instant::now() < until && !state.hastened { Circuit::OpenUntil(until) } else { Circuit::Due }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn opened_by(health: Health) -> Breaker {
+        let breaker = Breaker::new("erp", None, IntGauge::new("open", "open").unwrap());
+        (0..3).for_each(|_| breaker.record(health));
+        breaker
+    }
+
+    /// The seconds before each of seven probes that fail.
+    async fn pauses(health: Health) -> Vec<u64> {
+        let (breaker, mut pauses) = (opened_by(health), Vec::new());
+        while let (Circuit::OpenUntil(until), ..7) = (breaker.circuit(), pauses.len()) {
+            pauses.push((until - Instant::now()).as_secs());
+            tokio::time::sleep_until(until).await;
+            assert_eq!([breaker.probe(), breaker.probe()], [true, false]);
+            breaker.record(health);
+        }
+        pauses
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn pauses_double_up_to_a_limit_that_is_lower_while_probes_cost_nothing() {
+        assert_eq!(pauses(Health::Broken).await, [1, 2, 4, 8, 16, 30, 30]);
+        assert_eq!(pauses(Health::Refusing).await, [1, 2, 4, 5, 5, 5, 5]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_success_closes_it_and_starts_the_count_again() {
+        let breaker = opened_by(Health::Broken);
+        [Health::Up, Health::Broken, Health::Broken].into_iter().for_each(|health| breaker.record(health));
+        assert_eq!((breaker.circuit(), breaker.open.get()), (Circuit::Closed, 0));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn hastening_gives_one_probe() {
+        let breaker = opened_by(Health::Broken);
+        breaker.hasten();
+        assert_eq!([breaker.probe(), breaker.probe()], [true, false]);
     }
 }

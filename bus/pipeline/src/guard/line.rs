@@ -144,3 +144,56 @@ impl Drop for Permit {
         line.count(&places);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use tokio::time::{Instant, sleep, timeout};
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// A line with one place, and the permit for it.
+    fn taken(length: usize) -> (Arc<Line>, Permit) {
+        let options = LineOptions { length: Some(length), ..LineOptions::default() };
+        let line = Line::new(NonZeroUsize::MIN, &options, IntGauge::new("waiting", "waiting").unwrap());
+        let permit = line.try_enter().unwrap();
+        (line, permit)
+    }
+
+    /// The second in which each is let in, if all come at once and hold the place for a second. `None` is a worker.
+    async fn turns(length: usize, priorities: &[Option<i64>]) -> Vec<Option<u64>> {
+        let ((line, first), started) = (taken(length), Instant::now());
+        let turn = async |priority: &Option<i64>| {
+            let _permit = match priority {
+                Some(priority) => line.enter(*priority, 10 * SECOND).await?,
+                None => line.enter_patiently().await,
+            };
+            let second = started.elapsed().as_secs();
+            sleep(SECOND).await;
+            Some(second)
+        };
+        tokio::join!(join_all(priorities.iter().map(turn)), async { drop(first) }).0
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_higher_goes_first_and_among_equals_the_earlier() {
+        assert_eq!(turns(9, &[Some(-1), None, Some(0), Some(5), Some(5)]).await, [4, 2, 3, 0, 1].map(Some));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_full_line_sheds_its_lowest_caller_and_never_a_worker() {
+        assert_eq!(turns(1, &[Some(1), None, Some(2), Some(2)]).await, [None, Some(1), Some(0), None]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn those_who_gave_up_take_no_place() {
+        let (line, first) = taken(9);
+        assert!(line.enter(0, SECOND).await.is_none());
+        assert!(timeout(SECOND, line.enter_patiently()).await.is_err());
+        assert_eq!(line.waiting.get(), 0);
+        drop(first);
+        assert_eq!([line.try_enter(), line.try_enter()].map(|permit| permit.is_some()), [true, false]);
+    }
+}
