@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use http::header::ACCEPT_ENCODING;
 use wsmb_pipeline::{Call, Code, Direct, Dispatch, Failure, Message, Outcome, Plan, Prepared};
 use wsmb_store::{Acceptance, Entry, NewMessage, NewRequest, Refusal};
 
@@ -37,7 +38,8 @@ impl Dispatch for Reliable {
             // A duplicate stays for as long as the first request can take.
             false => (Way { wait: self.direct.deadline + Duration::from_secs(60), ..Way::default() }, request),
         };
-        let caller = Caller { layer: &self.layer, context: &context, way: &way, call };
+        let codings = request.headers.get(ACCEPT_ENCODING).cloned();
+        let caller = Caller { layer: &self.layer, context: &context, way: &way, codings, call };
 
         // Nearly every request is new, so the steps run first and the key is looked up in the write that follows.
         // A duplicate is answered all the same if they no longer let it through.

@@ -7,6 +7,7 @@
 mod accept;
 mod callback;
 mod calling;
+mod coding;
 mod dedupe;
 mod direct;
 mod directory;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use http::StatusCode;
 use http::header::{RETRY_AFTER, SET_COOKIE};
+use http::{HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 use tokio::time::Instant;
 use wsmb_pipeline::{
@@ -15,6 +15,7 @@ use wsmb_store::{Entry, Error, Request, State};
 use wsmb_xml::{Edits, escape_text};
 
 use crate::calling::Way;
+use crate::coding::in_accepted_coding;
 use crate::layer::not_stored;
 use crate::record::{Origin, decode_outcome};
 use crate::{Layer, judge};
@@ -29,6 +30,8 @@ pub(crate) struct Caller<'c> {
     pub layer: &'c Arc<Layer>,
     pub context: &'c Context,
     pub way: &'c Way,
+    /// Its Accept-Encoding.
+    pub codings: Option<HeaderValue>,
     pub call: &'c Call<'c>,
 }
 
@@ -85,6 +88,8 @@ impl Caller<'_> {
         }
         match result {
             Ok(Outcome::Reply(reply)) => {
+                let accepted = self.codings.as_ref().and_then(|codings| codings.to_str().ok()).unwrap_or("");
+                let reply = if is_own { reply } else { in_accepted_coding(reply, accepted) };
                 Ok(Outcome::Reply(self.fit(reply, &Origin::decode(&request.context)?.context())))
             }
             other => other,
@@ -137,7 +142,13 @@ impl Layer {
         }
         let Some(ending) = self.store().ending(entry.id).await? else { return Ok(Ok(Outcome::Dropped)) };
         call.expect_work(ending.len()).await;
-        let result = decode_outcome(ending, &self.bounds);
+        let result = match decode_outcome(ending, &self.bounds) {
+            // A passing lack of memory must not be handed out, or sent to a callback, as what the message met.
+            Err(failure) if failure.code == Code::Overloaded => {
+                return Err(Error { cause: failure.reason, uncertain: false });
+            }
+            decoded => decoded.map_err(Failure::in_reply).flatten(),
+        };
         // A 503 would invite the caller to send again what the bus is keeping.
         Ok(result.map_err(
             |failure| if failure.sent == Sent::No && entry.reached { failure.sent(Sent::Maybe) } else { failure },
@@ -193,7 +204,7 @@ impl Tickets for Layer {
             matches!(result, Ok(Outcome::Accepted(Some(_)))),
             matches!(result, Ok(Outcome::Dropped | Outcome::Accepted(None))),
         );
-        let mut reply = service.answer(result, context, &self.bounds, call).await;
+        let mut reply = in_accepted_coding(service.answer(result, context, &self.bounds, call).await, "");
         if pending {
             reply.headers.insert(RETRY_AFTER, 1.into());
         } else if ends_empty || dropped {

@@ -267,9 +267,10 @@ pub(crate) fn decode_message(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Messa
     unframe(bytes).and_then(|(head, rest)| message(head, rest, bounds))
 }
 
-pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Outcome, Failure> {
-    let (head, rest) = unframe(bytes).map_err(Failure::in_reply)?;
-    match head.failure {
+/// The outer failure is about reading the outcome, and the inner one is the outcome.
+pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Result<Outcome, Failure>, Failure> {
+    let (head, rest) = unframe(bytes)?;
+    Ok(match head.failure {
         Some(StoredFailure { code, sender, sent, reason, detail }) => Err(Failure {
             code: Code::ALL.iter().copied().find(|known| known.as_str() == code).unwrap_or(Code::StepFailed),
             blame: if sender { Blame::Sender } else { Blame::Receiver },
@@ -282,10 +283,10 @@ pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Outco
             detail,
             ticket: head.ticket,
         }),
-        None if head.status.is_some() => message(head, rest, bounds).map(Outcome::Reply).map_err(Failure::in_reply),
+        None if head.status.is_some() => Ok(Outcome::Reply(message(head, rest, bounds)?)),
         None if head.accepted => Ok(Outcome::Accepted(head.ticket)),
         None => Ok(Outcome::Dropped),
-    }
+    })
 }
 
 fn message(head: Head, bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Message, Failure> {

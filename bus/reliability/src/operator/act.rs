@@ -48,7 +48,7 @@ impl Operator<'_> {
     pub async fn act(&self, action: &Action, selection: &Selection, dry_run: bool) -> Result<Value, Error> {
         let (possible, usual) = action.states();
         // A batch's id is still a bulk selection, so only a reference takes a message in any state.
-        let is_reference = selection.id.as_ref().is_some_and(|id| id.starts_with('@'));
+        let is_reference = selection.reference().is_some();
         let states = selection.states()?.unwrap_or_else(|| if is_reference { possible.clone() } else { usual });
         let states: Vec<_> = states.into_iter().filter(|state| possible.contains(state)).collect();
         if states.is_empty() {
@@ -97,6 +97,12 @@ impl Operator<'_> {
         if !dry_run && !changed.is_empty() {
             tracing::info!(action = action.name(), messages = changed.len(), "an operator changed stored messages");
             changed.iter().for_each(|entry| self.0.waiting.tell(entry.request));
+            // Only once for a command, so that a long one is not a stream of probes.
+            if matches!(action, Action::Retry { to: None, .. }) && selection.after.is_none() {
+                let queues = found.queues.iter().filter(|(id, _)| changed.iter().any(|entry| entry.queue == **id));
+                let routes = queues.filter_map(|(_, (name, _))| self.0.directory().route(name));
+                routes.for_each(|route| route.endpoint.breaker.hasten());
+            }
             upkeep::wake_workers(self.0).await?;
         }
         Ok(found.answer(changed.into_iter().map(|entry| found.row(entry)).collect()))

@@ -33,6 +33,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub(super) fn reference(&self) -> Option<i64> {
+        self.id.as_ref()?.strip_prefix('@')?.parse().ok()
+    }
+
     /// The states that are asked for by name.
     pub(super) fn states(&self) -> Result<Option<Vec<State>>, Error> {
         let named =
@@ -97,7 +101,7 @@ impl Operator<'_> {
         let chosen = queues.iter().filter(|(_, (name, label))| {
             fits(&selection.service, &name.service) && fits(&selection.destination, label)
         });
-        let reference = selection.id.as_ref().and_then(|id| id.strip_prefix('@')?.parse().ok());
+        let reference = selection.reference();
         let ago = |age: Span| now() - age.0.as_millis() as i64;
         let filter = Filter {
             states,
@@ -112,9 +116,15 @@ impl Operator<'_> {
             accepted_after: selection.newer_than.map(ago),
         };
         let most = selection.limit.unwrap_or(PAGE).clamp(1, PAGE);
-        let mut page = self.0.store().list(filter.clone(), selection.after.unwrap_or(0), selection.until, most).await?;
+        // One more is read, so that the last page is known to be the last.
+        let mut page =
+            self.0.store().list(filter.clone(), selection.after.unwrap_or(0), selection.until, most + 1).await?;
         while let Some(after) = page.next.filter(|_| page.entries.is_empty()) {
-            page = self.0.store().list(filter.clone(), after, Some(page.until), most).await?;
+            page = self.0.store().list(filter.clone(), after, Some(page.until), most + 1).await?;
+        }
+        if page.entries.len() > most {
+            page.entries.truncate(most);
+            page.next = page.entries.last().map(|last| last.id);
         }
         // A queue can come into being between the two reads.
         let is_known = page.entries.iter().all(|entry| queues.contains_key(&entry.queue));

@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use wsmb_pipeline::Outcome;
 use wsmb_pipeline::guard::Circuit;
+use wsmb_soap::Fault;
 use wsmb_store::QueueName;
 
 use super::view::reference;
 use super::{Error, Operator, Selection, timestamp};
 use crate::Layer;
 use crate::directory::Route;
+use crate::record::decode_outcome;
 
 /// Of each kind of held key, so many are named.
 const KEYS: usize = 1000;
+/// Of a fault's reason, so many characters are given.
+const REASON: usize = 120;
 
 impl Layer {
     /// Why a queue starts no attempt, if that is so.
@@ -59,11 +64,16 @@ impl Operator<'_> {
 
         let mut causes = trouble.causes;
         causes.sort_by_key(|cause| -cause.messages);
-        let causes = causes.iter().filter_map(|cause| {
+        let mut reasons = Vec::new();
+        for cause in &causes {
+            reasons.push(self.fault_reason(cause.example.id).await?);
+        }
+        let causes = causes.iter().zip(reasons).filter_map(|(cause, reason)| {
             let (example, (name, label)) = (&cause.example, place(cause.example.queue)?);
             Some(json!({
                 "messages": cause.messages, "state": example.state.name(), "service": name.service, "destination": label,
                 "error": example.error, "cause": example.cause, "oldest": timestamp(example.accepted_at), "example": reference(example.id),
+                "reason": reason,
             }))
         });
         let holds = trouble.holds.iter().filter_map(|hold| {
@@ -80,6 +90,16 @@ impl Operator<'_> {
             "held_keys": held.iter().flatten().filter(|(service, _)| wanted(service)).map(|(_, keys)| keys).sum::<i64>(),
             "keys": holds.chain(gaps).collect::<Value>(),
             "pauses": self.pauses().await?,
+        }))
+    }
+
+    /// The words of the fault that a message last met. They can quote a request, so its stored cause has none of them.
+    async fn fault_reason(&self, message: i64) -> Result<Option<String>, Error> {
+        let ending = self.0.store().ending(message).await?;
+        Ok(tokio::task::block_in_place(|| {
+            let Ok(Outcome::Reply(reply)) = decode_outcome(ending?, &self.0.bounds).ok()? else { return None };
+            let reason = Fault::read(reply.envelope().ok()?.fault()?).reason;
+            Some(reason.trim().lines().next()?.chars().take(REASON).collect())
         }))
     }
 

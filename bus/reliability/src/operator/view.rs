@@ -42,7 +42,7 @@ impl Operator<'_> {
         tokio::task::block_in_place(|| {
             row["request"] =
                 details.body.map(|body| decode_message(body, bounds)).transpose()?.as_ref().map(content).into();
-            row["reply"] = match details.ending.map(|ending| decode_outcome(ending, bounds)) {
+            row["reply"] = match details.ending.map(|ending| decode_outcome(ending, bounds).flatten()) {
                 Some(Ok(Outcome::Reply(reply))) => content(&reply),
                 Some(Err(failure)) => json!({ "code": failure.code.as_str(), "reason": failure.reason }),
                 _ => Value::Null,
