@@ -90,21 +90,22 @@ impl Client {
         }
     }
 
-    /// Calls a paged resource until it has no more, and hands over each page's messages.
+    /// Calls a paged resource until it has no more, and hands over each page's messages, and whether another follows.
     pub fn pages(
         &self,
         method: &Method,
         resource: &str,
         parameters: &Parameters,
         body: &[u8],
-        mut each: impl FnMut(Vec<Value>) -> Result<()>,
+        mut each: impl FnMut(Vec<Value>, bool) -> Result<()>,
     ) -> Result<()> {
         let mut cursor = Parameters::new();
         loop {
             let mut page =
                 self.call(method.clone(), resource, &[parameters.clone(), cursor].concat(), body.to_vec())?;
-            each(page["messages"].as_array_mut().map(std::mem::take).unwrap_or_default())?;
-            let Some(after) = page["after"].as_i64() else { return Ok(()) };
+            let after = page["after"].as_i64();
+            each(page["messages"].as_array_mut().map(std::mem::take).unwrap_or_default(), after.is_some())?;
+            let Some(after) = after else { return Ok(()) };
             cursor = vec![("after", after.to_string()), ("until", page["until"].to_string())];
         }
     }

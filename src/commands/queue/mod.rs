@@ -1,18 +1,19 @@
 //! `wsmb queue`.
 
+mod bulk;
 mod client;
 mod text;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use http::Method;
 use serde_json::Value;
-use wsmb_reliability::operator::Rate;
+use wsmb_pipeline::options::Span;
 
 use super::print;
+use bulk::Bulk;
 use client::{Client, Parameters};
 
 #[derive(Args)]
@@ -107,26 +108,11 @@ struct Filter {
     #[arg(long)]
     key: Option<String>,
     /// Accepted longer ago than this, as in 2h
-    #[arg(long, value_name = "AGE")]
+    #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Option<String>,
     /// Accepted less long ago than this
-    #[arg(long, value_name = "AGE")]
+    #[arg(long, value_name = "AGE", value_parser = age)]
     newer_than: Option<String>,
-}
-
-#[derive(Args)]
-struct Bulk {
-    /// List what would be changed, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Go no faster than this, as in 10/s
-    #[arg(long)]
-    rate: Option<Rate>,
-    /// Confirm that no filter is meant
-    #[arg(long)]
-    all: bool,
-    #[command(flatten)]
-    filter: Filter,
 }
 
 #[derive(Args)]
@@ -137,6 +123,10 @@ struct Scope {
     /// Only this destination
     #[arg(long)]
     destination: Option<String>,
+}
+
+fn age(text: &str) -> Result<String, &'static str> {
+    Span::try_from(text.to_owned()).map(|_| text.to_owned())
 }
 
 fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
@@ -168,7 +158,7 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
         Command::Show { id, body } => run.show(id, body),
         Command::Export(filter) => {
             let parameters = [filter.parameters(), vec![("contents", true.to_string())]].concat();
-            run.client.pages(&Method::GET, "messages", &parameters, &[], |page| {
+            run.client.pages(&Method::GET, "messages", &parameters, &[], |page, _| {
                 print(page.iter().map(|message| format!("{message}\n")).collect::<String>())
             })
         }
@@ -178,7 +168,7 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
                 .transpose()?;
             ensure!(!body.as_ref().is_some_and(Vec::is_empty), "the corrected body is empty");
             let extra = given([("in_doubt", include_in_doubt.then(|| true.to_string())), ("to", to)]);
-            run.act("retry", "retried", Bulk { all: true, ..bulk }, extra, &body.unwrap_or_default())
+            run.act("retry", "retried", bulk, extra, &body.unwrap_or_default())
         }
         Command::Resolve { bulk, verdict } => {
             run.act("resolve", &format!("resolved as {verdict}"), bulk, vec![("as", verdict)], &[])
@@ -227,7 +217,7 @@ impl Run {
 
     fn list(&self, parameters: &Parameters) -> Result<()> {
         let mut listing = text::Listing::new(self.json);
-        self.client.pages(&Method::GET, "messages", parameters, &[], |page| print(listing.page(&page)))?;
+        self.client.pages(&Method::GET, "messages", parameters, &[], |page, _| print(listing.page(&page)))?;
         print(listing.end())
     }
 
@@ -238,7 +228,7 @@ impl Run {
             "messages",
             &vec![("id", id.clone()), ("contents", true.to_string())],
             &[],
-            |mut page| {
+            |mut page, _| {
                 found.append(&mut page);
                 Ok(())
             },
@@ -255,63 +245,6 @@ impl Run {
             [body] => print(body),
             [] => bail!("{id} is delivered or dropped, so its body is no longer stored"),
             _ => bail!("several messages have the id {id}; `wsmb queue list {id}` shows their refs"),
-        }
-    }
-
-    fn act(
-        &self,
-        resource: &str,
-        done: &str,
-        Bulk { dry_run, rate, all, filter }: Bulk,
-        extra: Parameters,
-        body: &[u8],
-    ) -> Result<()> {
-        let id = filter.id.clone();
-        let mut parameters = filter.parameters();
-        ensure!(all || dry_run || !parameters.is_empty(), "name a message or give a filter, or else say --all");
-        let doubts = [
-            parameters.iter().filter(|(name, _)| *name != "state").cloned().collect(),
-            vec![("state", "in-doubt".to_owned()), ("limit", 1.to_string())],
-        ]
-        .concat();
-        let skips_doubts = resource == "retry"
-            && !parameters.iter().chain(&extra).any(|(name, _)| ["state", "in_doubt"].contains(name));
-        // A tenth of a second's worth at a time.
-        let pace = rate
-            .filter(|_| !dry_run && body.is_empty())
-            .map(|Rate(interval)| (interval, (Duration::from_millis(100).div_duration_f64(interval) as usize).max(1)));
-        parameters.extend(
-            extra
-                .into_iter()
-                .chain([("dry_run", dry_run.to_string())])
-                .chain(pace.map(|(_, limit)| ("limit", limit.to_string()))),
-        );
-
-        let (mut listing, mut count, started) = (text::Listing::new(self.json), 0, Instant::now());
-        self.client.pages(&Method::POST, resource, &parameters, body, |page| {
-            count += page.len();
-            if self.json || dry_run {
-                print(listing.page(&page))?;
-            }
-            pace.inspect(|(interval, _)| {
-                std::thread::sleep(interval.mul_f64(count as f64).saturating_sub(started.elapsed()))
-            });
-            Ok(())
-        })?;
-        let noun = if count == 1 { "message" } else { "messages" };
-        print(if self.json {
-            listing.end()
-        } else {
-            format!("{count} {noun} {}{done}.\n", if dry_run { "would be " } else { "" })
-        })?;
-        if skips_doubts && self.client.call(Method::GET, "messages", &doubts, Vec::new())?["messages"][0].is_object() {
-            eprintln!(
-                "In-doubt messages were left, since the back end may have them: `resolve` them, or add --include-in-doubt."
-            );
-        }
-        match id {
-            Some(id) if count == 0 => bail!("no message {id} is in a state to be {done}; see `wsmb queue list {id}`"),
-            _ => Ok(()),
         }
     }
 }

@@ -1,11 +1,14 @@
 //! The admin API's answers, for a terminal.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde_json::Value;
 
 /// Keys beyond these are left to `--json`.
 const SHOWN_KEYS: usize = 20;
+/// A dry run names so many messages, and counts the rest.
+const PREVIEWED: usize = 10;
 
 /// Callers choose ids, keys and bodies, so nothing in them may drive the terminal.
 fn harmless(text: &str, keep: &[char]) -> String {
@@ -35,20 +38,28 @@ fn age(time: &Value) -> String {
 }
 
 fn table(heading: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<Vec<String>> = std::iter::once(heading.split(',').map(str::to_owned).collect()).chain(rows).collect();
-    let widths: Vec<_> = (0..rows[0].len())
-        .map(|column| rows.iter().map(|row| row[column].chars().count().min(60)).max().unwrap_or(0))
-        .collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    rows.iter().map(line).collect()
+    Columns::default().add(heading, rows)
+}
+
+/// The widths of a table that is printed in pieces. They only grow, and only the first piece has the heading.
+#[derive(Default)]
+struct Columns(Vec<usize>);
+
+impl Columns {
+    fn add(&mut self, heading: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
+        let heading: Vec<_> = heading.split(',').map(str::to_owned).collect();
+        let is_first = self.0.is_empty();
+        self.0.resize(heading.len(), 0);
+        let rows: Vec<_> = is_first.then_some(heading).into_iter().chain(rows).collect();
+        for row in &rows {
+            self.0.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().min(60).max(*width));
+        }
+        let line = |row: &Vec<String>| {
+            let line: String = row.iter().zip(&self.0).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            format!("{}\n", line.trim_end())
+        };
+        rows.iter().map(line).collect()
+    }
 }
 
 fn items<'v>(of: &'v Value, key: &str) -> std::slice::Iter<'v, Value> {
@@ -59,11 +70,12 @@ fn items<'v>(of: &'v Value, key: &str) -> std::slice::Iter<'v, Value> {
 pub struct Listing {
     json: bool,
     count: usize,
+    columns: Columns,
 }
 
 impl Listing {
     pub fn new(json: bool) -> Self {
-        Self { json, count: 0 }
+        Self { json, count: 0, columns: Columns::default() }
     }
 
     pub fn page(&mut self, messages: &[Value]) -> String {
@@ -80,7 +92,7 @@ impl Listing {
             let fields = ["ref", "id", "state", "service", "operation", "destination", "key", "attempts", "error"];
             fields.iter().map(|field| cell(&message[field])).chain([age(&message["accepted_at"])]).collect()
         });
-        table("REF,ID,STATE,SERVICE,OPERATION,DESTINATION,KEY,TRIES,ERROR,AGE", rows)
+        self.columns.add("REF,ID,STATE,SERVICE,OPERATION,DESTINATION,KEY,TRIES,ERROR,AGE", rows)
     }
 
     pub fn end(&self) -> String {
@@ -91,6 +103,51 @@ impl Listing {
             (false, _) => "",
         }
         .to_owned()
+    }
+}
+
+/// The messages that a bulk command takes.
+#[derive(Default)]
+pub struct Tally {
+    pub count: usize,
+    first: Vec<Value>,
+    /// By service, destination, state and error.
+    groups: BTreeMap<[String; 4], usize>,
+}
+
+impl Tally {
+    pub fn add(&mut self, messages: &[Value]) {
+        self.count += messages.len();
+        self.first.extend(messages.iter().take(PREVIEWED - self.first.len()).cloned());
+        for message in messages {
+            let group = ["service", "destination", "state", "error"].map(|field| cell(&message[field]));
+            *self.groups.entry(group).or_default() += 1;
+        }
+    }
+
+    pub fn counted(&self) -> String {
+        format!("{} {}", self.count, if self.count == 1 { "message" } else { "messages" })
+    }
+
+    pub fn preview(&self) -> String {
+        let first = Listing::new(false).page(&self.first);
+        if self.count <= PREVIEWED {
+            return first;
+        }
+        let groups = self.groups.iter().map(|(group, count)| [&[count.to_string()], &group[..]].concat());
+        let groups = table("MESSAGES,SERVICE,DESTINATION,STATE,ERROR", groups);
+        format!("{first}and {} more, which --json lists\n\n{groups}\n", self.count - PREVIEWED)
+    }
+
+    /// A line for each queue of these messages that will not deliver them until someone acts or its time comes.
+    pub fn halts(&self, summary: &Value) -> String {
+        let line = |queue: &Value| {
+            let place = [cell(&queue["service"]), cell(&queue["destination"])];
+            let why = halt(queue).filter(|_| queue["halted"] != "breaker")?;
+            let is_ours = self.groups.keys().any(|group| group.starts_with(&place));
+            is_ours.then(|| format!("Nothing goes from {} to {} now: {why}.\n", place[0], place[1]))
+        };
+        items(summary, "queues").filter_map(line).collect()
     }
 }
 
@@ -114,10 +171,9 @@ pub fn summary(summary: &Value) -> String {
     let mut text =
         table("SERVICE,DESTINATION,PENDING,SENDING,DEAD,EXPIRED,IN-DOUBT,OLDEST,", items(summary, "queues").map(queue));
     if items(summary, "causes").len() > 0 {
-        let rows = items(summary, "causes").map(|cause| {
-            ["messages", "state", "service", "error", "example", "cause"].map(|field| cell(&cause[field])).to_vec()
-        });
-        let _ = write!(text, "\nBy cause:\n{}", table("MESSAGES,STATE,SERVICE,ERROR,EXAMPLE,CAUSE", rows));
+        let rows = items(summary, "causes").map(cause);
+        let _ =
+            write!(text, "\nBy cause:\n{}", table("MESSAGES,STATE,SERVICE,DESTINATION,ERROR,EXAMPLE,WHICH MET", rows));
     }
     if let held @ 1.. = summary["held_keys"].as_u64().unwrap_or(0) {
         let more = if held > SHOWN_KEYS as u64 {
@@ -144,19 +200,31 @@ pub fn summary(summary: &Value) -> String {
 
 fn queue(queue: &Value) -> Vec<String> {
     let counts = ["pending", "sending", "dead", "expired", "in-doubt"].map(|state| cell(&queue["messages"][state]));
-    let note = match queue["halted"].as_str() {
-        Some("paused") => "paused by an operator",
-        Some("schedule") => "outside its schedule",
-        Some("breaker") => "the destination is failing, and is being probed",
-        Some("unknown-service") => "the configuration no longer has this service",
-        Some("unknown-destination") => "the configuration no longer has this destination; see `retry --to`",
-        _ => "",
-    };
     [cell(&queue["service"]), cell(&queue["destination"])]
         .into_iter()
         .chain(counts)
-        .chain([age(&queue["oldest"]), note.to_owned()])
+        .chain([age(&queue["oldest"]), halt(queue).unwrap_or("").to_owned()])
         .collect()
+}
+
+fn halt(queue: &Value) -> Option<&'static str> {
+    Some(match queue["halted"].as_str()? {
+        "paused" => "paused by an operator",
+        "schedule" => "outside its schedule",
+        "breaker" => "the destination is failing, and is being probed",
+        "unknown-service" => "the configuration no longer has this service",
+        "unknown-destination" => "the configuration no longer has this destination; see `retry --to`",
+        _ => return None,
+    })
+}
+
+fn cause(cause: &Value) -> Vec<String> {
+    let words = match cause["reason"].as_str() {
+        Some(reason) => format!("\"{}\"", harmless(reason, &[])),
+        None => cell(&cause["cause"]),
+    };
+    let fields = ["messages", "state", "service", "destination", "error", "example"];
+    fields.iter().map(|field| cell(&cause[field])).chain([words]).collect()
 }
 
 fn held_key(key: &Value) -> Vec<String> {
