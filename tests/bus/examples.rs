@@ -68,3 +68,14 @@ fn the_splitting_example_sends_only_costly_lines_to_the_new_service() {
     send(&bus, "order.xml").expect_status(200);
     assert_eq!(bus.metric("wsmb_messages_total", &[("service", "sales"), ("outcome", "success")]), 1.0);
 }
+
+#[test]
+fn the_reliable_example_places_an_order_once_and_keeps_one_for_a_shop_that_is_down() {
+    let (bus, mut shop) = example("reliable.yaml");
+    let replies = [0, 1].map(|_| send(&bus, "order.xml").expect_status(200).body);
+    assert_eq!((&replies[0], bus.metric("wsmb_queue_attempts_total", &[])), (&replies[1], 1.0));
+    shop.kill();
+    let next = Http::post("/orders", bus.folder.read("shop/order.xml").replace("A-1001", "A-1002"));
+    assert!(bus.send(next.with("Prefer", "respond-async")).expect_status(202).header("Location").is_some());
+    assert_eq!(bus.metric("wsmb_queue_messages", &[("destination", "shop")]), 1.0);
+}

@@ -1,0 +1,26 @@
+//! The reliability layer as its users meet it: the real binary, between callers and a scripted back end.
+
+mod attempts;
+mod callbacks;
+mod calling;
+mod changes;
+mod configuration;
+mod credentials;
+mod dedupe;
+mod expiry;
+#[allow(dead_code, reason = "the other test binary uses the rest")]
+#[path = "../bus/fixtures.rs"]
+mod fixtures;
+mod guards;
+mod harness;
+mod mending;
+mod observing;
+mod on_postgres;
+mod order;
+#[path = "../support/postgres.rs"]
+mod postgres;
+mod queue;
+mod stopping;
+mod stored;
+#[path = "../bus/support/mod.rs"]
+mod support;
