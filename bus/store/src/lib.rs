@@ -11,6 +11,8 @@ mod schema;
 mod sql;
 mod state;
 mod store;
+#[cfg(test)]
+mod tests;
 mod transaction;
 
 pub use commands::{

@@ -1,6 +1,7 @@
 //! The handle to a store, and the threads behind it: one that commits commands in groups, and a few that read.
 
 use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -121,7 +122,7 @@ impl Store {
     ) -> Result<T, Error> {
         let (sender, result) = oneshot::channel();
         let command: Command = Box::new(move |transaction| {
-            let value = transaction.map_err(Error::clone).and_then(command);
+            let value = transaction.map_err(Error::clone).and_then(|transaction| guarded(|| command(transaction)));
             let error = value.as_ref().err().cloned();
             let answer: Answer = Box::new(move |commit| drop(sender.send(commit.map_err(Error::clone).and(value))));
             match error {
@@ -138,7 +139,7 @@ impl Store {
         query: impl FnOnce(&mut dyn Sql) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let (sender, result) = oneshot::channel();
-        let query: Query = Box::new(move |sql| drop(sender.send(sql.and_then(query))));
+        let query: Query = Box::new(move |sql| drop(sender.send(sql.and_then(|sql| guarded(|| query(sql))))));
         self.queries.send(Some(query)).map_err(|_| stopped())?;
         result.await.map_err(|_| stopped())?
     }
@@ -152,6 +153,11 @@ impl Drop for Store {
 
 fn stopped() -> Error {
     Error::new("the store has stopped")
+}
+
+/// Makes an error of a panic. The transaction is then undone like any other that fails, and the thread lives on.
+fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new("the store met a bug in wsmb")))
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {

@@ -157,15 +157,10 @@ impl Transaction<'_> {
 
     fn refusal(&mut self, request: &NewRequest) -> Result<Option<Refusal>, Error> {
         // The number that a gap waits for is let into a full queue, since nothing else can empty it.
-        let mut fills_gap = false;
-        for order in request.messages.iter().filter_map(|message| message.order.as_ref()) {
-            match self.check_number(order)? {
-                Ok(fills) => fills_gap |= fills,
-                Err(refusal) => return Ok(Some(refusal)),
-            }
-        }
-        if fills_gap {
-            return Ok(None);
+        match self.check_numbers(&request.messages)? {
+            Ok(true) => return Ok(None),
+            Ok(false) => {}
+            Err(refusal) => return Ok(Some(refusal)),
         }
         if !self.has_room() {
             return Ok(Some(Refusal::DiskFull));
@@ -202,6 +197,10 @@ impl Transaction<'_> {
                 request.wants,
             ],
         )?;
+        if count == 0 {
+            // No message will end, to start its retention.
+            self.recount(id, 0, 0)?;
+        }
         let mut entries = Vec::with_capacity(request.messages.len());
         for (message, position) in request.messages.iter().zip(0..) {
             let mut entry = self.new_entry(message, id, position, &request.caller)?;

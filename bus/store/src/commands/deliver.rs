@@ -1,5 +1,7 @@
 //! Claiming messages for an attempt, and recording what it met.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use crate::sql::{SqlExt, params};
@@ -8,6 +10,8 @@ use crate::{Entry, Error, State, Store, Time};
 
 /// One claim takes no further message once it holds this much.
 const CLAIM_BYTES: i64 = 64 << 20;
+/// One claim looks past so many messages that the sweep has yet to expire, since a whole backlog can be overdue.
+const OVERDUE_PASSED: usize = 1000;
 /// Of a message that fails for days, so many of the first and of the last attempts are kept.
 const KEPT_ATTEMPTS: i64 = 10;
 
@@ -48,14 +52,14 @@ impl Store {
             let now = transaction.now;
             let mut next_due = transaction.next_due(queue)?;
             if next_due.is_some_and(|due| due <= now) {
-                for mut entry in transaction.entries("queue = ?1 AND state = 1 AND due <= ?2 ORDER BY due LIMIT 1000", params![queue, now])? {
+                let due = "queue = ?1 AND state = 1 AND due <= ?2 ORDER BY due LIMIT 1000";
+                for mut entry in transaction.entries(due, params![queue, now])? {
                     transaction.shift(&mut entry, State::Ready)?;
                 }
                 next_due = transaction.next_due(queue)?;
             }
-            let ready = "queue = ?1 AND state = 0 AND (expires_at IS NULL OR expires_at > ?2) ORDER BY priority DESC, id LIMIT ?3";
             let (mut claims, mut bytes) = (Vec::new(), 0);
-            for mut entry in transaction.entries(ready, params![queue, now, most as i64])? {
+            for mut entry in transaction.ready(queue, most)? {
                 if bytes > CLAIM_BYTES {
                     return Ok((claims, Some(now)));
                 }
@@ -116,13 +120,16 @@ impl Store {
         self.write(move |transaction| {
             let node = transaction.node;
             let busy = "SELECT queue, state FROM depths WHERE state IN (4, 5) AND messages > 0";
-            let mut orphans = Vec::new();
+            let (mut orphans, mut living) = (Vec::new(), HashSet::new());
             for (queue, state) in
                 transaction.sql.all(busy, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))?
             {
                 let foreign = "queue = ?1 AND state = ?2 AND state < 9 AND (owner <> ?3 OR fence = ?4)";
                 for mut entry in transaction.entries(foreign, params![queue, state, node, ADOPTED])? {
-                    if entry.owner == Some(node) || !transaction.sql.is_alive(entry.owner.unwrap_or(0))? {
+                    let owner = entry.owner.unwrap_or(0);
+                    if owner != node && (living.contains(&owner) || transaction.sql.is_alive(owner)?) {
+                        living.insert(owner);
+                    } else {
                         (entry.owner, entry.fence) = (Some(node), Some(ADOPTED));
                         transaction.shift(&mut entry, state)?;
                         orphans.push(entry);
@@ -138,6 +145,16 @@ impl Store {
 impl Transaction<'_> {
     fn next_due(&mut self, queue: i64) -> Result<Option<Time>, Error> {
         self.sql.number("SELECT min(due) FROM messages WHERE queue = ?1 AND state = 1", params![queue])
+    }
+
+    fn ready(&mut self, queue: i64, most: usize) -> Result<Vec<Entry>, Error> {
+        let (first, now) = ("queue = ?1 AND state = 0 ORDER BY priority DESC, id LIMIT ?2", self.now);
+        let in_time = |entry: &Entry| entry.expires_at.is_none_or(|at| at > now);
+        let mut entries = self.entries(first, params![queue, most as i64])?;
+        if entries.len() == most && !entries.iter().all(in_time) {
+            entries = self.entries(first, params![queue, (most + OVERDUE_PASSED) as i64])?;
+        }
+        Ok(entries.into_iter().filter(in_time).take(most).collect())
     }
 
     fn take(&mut self, entry: &mut Entry, fence: i64) -> Result<(), Error> {

@@ -24,11 +24,15 @@ impl Transaction<'_> {
     /// head, it is left `Blocked`, and its lane must be advanced once it is saved.
     pub(crate) fn join_lane(&mut self, entry: &mut Entry) -> Result<(), Error> {
         let turn = entry.turn.map_or_else(|| self.new_id(), Ok)?;
-        let any = "SELECT id FROM messages WHERE lane = ?1 AND place IS NOT NULL LIMIT 1";
-        let alone = self.sql.number(any, params![entry.lane])?.is_none();
+        let alone = self.is_lane_empty(entry.lane)?;
         (entry.turn, entry.place) = (Some(turn), Some(if alone { HEAD } else { turn }));
         entry.state = if alone { self.free_state(entry) } else { State::Blocked };
         Ok(())
+    }
+
+    pub(crate) fn is_lane_empty(&mut self, lane: Option<i64>) -> Result<bool, Error> {
+        let any = "SELECT track FROM messages WHERE lane = ?1 AND place IS NOT NULL ORDER BY track LIMIT 1";
+        Ok(self.sql.number(any, params![lane])?.is_none())
     }
 
     /// The state of a pending message that nothing holds back.

@@ -7,7 +7,9 @@ use crate::{Entry, Error, NewMessage, Settlement, State, Store, Then};
 
 impl Store {
     /// Queues unresolved messages for an attempt now. One that has expired, or would, gets no new deadline.
-    pub async fn retry(&self, seen: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+    pub async fn retry(&self, mut seen: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+        // The first to return to an empty lane becomes its head, and numbered messages have ids in any order.
+        seen.sort_by_key(|entry| entry.turn);
         self.each_unchanged(seen, |transaction, entry| {
             let expired = entry.expires_at.is_some_and(|at| at <= transaction.now);
             entry.expires_at.take_if(|_| expired);
@@ -102,8 +104,8 @@ impl Transaction<'_> {
             (new.state, new.direct, new.owner) = (State::Early, false, None);
         }
         self.insert(&new, &message.body)?;
-        let awaiting = "SELECT number FROM early WHERE lane = ?1 AND number = ?2 LIMIT 1";
-        if new.sequence.is_some() && self.sql.number(awaiting, params![new.lane, new.sequence])?.is_some() {
+        let awaiting = "SELECT number FROM early WHERE lane = ?1 AND number = ?2 AND message = ?3";
+        if new.sequence.is_some() && self.sql.number(awaiting, params![new.lane, new.sequence, old.id])?.is_some() {
             self.execute(
                 "UPDATE early SET message = ?4 WHERE lane = ?1 AND number = ?2 AND message = ?3",
                 params![new.lane, new.sequence, old.id, new.id],

@@ -7,14 +7,34 @@ use crate::transaction::Transaction;
 use crate::{Entry, Error, NewMessage, Order, Refusal, Sequence, State};
 
 impl Transaction<'_> {
-    /// Refuses a number that has been seen. Otherwise tells whether others are waiting for it.
-    pub(crate) fn check_number(&mut self, order: &Order) -> Result<Result<bool, Refusal>, Error> {
-        let Some(Sequence { number, first, .. }) = order.sequence else { return Ok(Ok(false)) };
+    /// Refuses a request with a number that has been seen. Otherwise tells whether others are waiting for one of them.
+    pub(crate) fn check_numbers(&mut self, messages: &[NewMessage]) -> Result<Result<bool, Refusal>, Error> {
+        let (mut fills_gap, mut parts) = (false, BTreeMap::new());
+        for message in messages {
+            let Some(order @ Order { sequence: Some(sequence), .. }) = &message.order else { continue };
+            // The copies of a part share its number; another part may not.
+            let part = *parts.entry((order.lane, order.track, sequence.number)).or_insert(&message.name);
+            match self.check_number(order, sequence, *part != message.name)? {
+                Ok(fills) => fills_gap |= fills,
+                refused => return Ok(refused),
+            }
+        }
+        Ok(Ok(fills_gap))
+    }
+
+    fn check_number(
+        &mut self,
+        order: &Order,
+        sequence: &Sequence,
+        repeated: bool,
+    ) -> Result<Result<bool, Refusal>, Error> {
+        let Sequence { number, first, .. } = *sequence;
         let counter = "SELECT next, gap_since IS NOT NULL FROM sequences WHERE id = ?1";
         let (awaited, has_gap) =
             self.sql.one(counter, params![order.lane], |row| Ok((row.get()?, row.get()?)))?.unwrap_or((first, false));
         let waiting = "SELECT message FROM early WHERE lane = ?1 AND number = ?2 LIMIT 1";
-        if number < awaited || (has_gap && self.sql.number(waiting, params![order.lane, number])?.is_some()) {
+        if repeated || number < awaited || (has_gap && self.sql.number(waiting, params![order.lane, number])?.is_some())
+        {
             return Ok(Err(Refusal::NumberTaken { number, awaited }));
         }
         Ok(Ok(has_gap && number == awaited))
@@ -30,12 +50,15 @@ impl Transaction<'_> {
             }
         }
         for (lane, (service, key, sequence)) in lanes {
+            let Sequence { first, skip_gap_after, forget_after, .. } = *sequence;
+            let forget_at = forget_after.map(|after| self.now.saturating_add(after));
             let next = self.sql.number(
-                "INSERT INTO sequences (id, service, order_key, next, patience, forget_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT (id) DO UPDATE SET patience = ?5, forget_at = ?6 RETURNING next",
-                params![lane, service, key, sequence.first, sequence.skip_gap_after, sequence.forget_after.map(|after| self.now + after)],
+                "INSERT INTO sequences (id, service, order_key, next, patience, memory, forget_at)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                 ON CONFLICT (id) DO UPDATE SET patience = ?5, memory = ?6, forget_at = ?7 RETURNING next",
+                params![lane, service, key, first, skip_gap_after, forget_after, forget_at],
             )?;
-            self.release(lane, next.unwrap_or(sequence.first), false)?;
+            self.release(lane, next.unwrap_or(first), false)?;
         }
         Ok(())
     }
@@ -59,7 +82,7 @@ impl Transaction<'_> {
                 }
             }
             self.execute("DELETE FROM early WHERE lane = ?1 AND number = ?2", params![lane, next])?;
-            next += 1;
+            next = next.saturating_add(1);
         };
         // A gap's clock runs on for as long as the same number is awaited.
         let since = self.sql.number("SELECT gap_since FROM sequences WHERE id = ?1", params![lane])?;

@@ -1,13 +1,15 @@
 //! What time alone does to the store. Each command does a bounded amount, and is repeated while there is more.
 
 use crate::sql::{SqlExt, params};
+use crate::transaction::Transaction;
 use crate::{Entry, Error, State, Store};
 
 impl Store {
     /// Expires pending messages whose time has passed, and gives them.
     pub async fn expire(&self, most: usize) -> Result<Vec<Entry>, Error> {
         self.write(move |transaction| {
-            let overdue = "SELECT id FROM messages WHERE state < 4 AND expires_at IS NOT NULL AND expires_at <= ?1 ORDER BY expires_at LIMIT ?2";
+            let overdue = "SELECT id FROM messages WHERE state < 4 AND expires_at IS NOT NULL AND expires_at <= ?1
+                           ORDER BY expires_at LIMIT ?2";
             let mut expired = Vec::new();
             for id in transaction.sql.all(overdue, params![transaction.now, most as i64], |row| row.get())? {
                 // Read one by one, since each that leaves its lane changes the next.
@@ -25,7 +27,7 @@ impl Store {
     pub async fn skip_gaps(&self, most: usize) -> Result<Vec<(String, i64)>, Error> {
         self.write(move |transaction| {
             let overdue =
-                "SELECT id, service, next FROM sequences WHERE skip_at IS NOT NULL AND skip_at <= ?1 LIMIT ?2";
+                "SELECT id, service, next FROM sequences WHERE skip_at IS NOT NULL AND skip_at <= ?1 ORDER BY skip_at LIMIT ?2";
             let gaps = transaction
                 .sql
                 .all(overdue, params![transaction.now, most as i64], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
@@ -39,8 +41,10 @@ impl Store {
     /// Gives up on the number that a key is waiting for now. Gives how many keys had one.
     pub async fn skip_gap(&self, service: Option<String>, key: String) -> Result<usize, Error> {
         self.write(move |transaction| {
-            let waiting = "SELECT id, next FROM sequences WHERE gap_since IS NOT NULL AND order_key = ?1 AND service = coalesce(?2, service)";
-            let gaps = transaction.sql.all(waiting, params![&key, service.as_ref()], |row| Ok((row.get()?, row.get()?)))?;
+            let waiting = "SELECT id, next FROM sequences WHERE gap_since IS NOT NULL AND order_key = ?1
+                           AND service = coalesce(?2, service)";
+            let gaps =
+                transaction.sql.all(waiting, params![&key, service.as_ref()], |row| Ok((row.get()?, row.get()?)))?;
             gaps.iter().try_for_each(|&(lane, next)| transaction.release(lane, next, true)).map(|()| gaps.len())
         })
         .await
@@ -51,7 +55,8 @@ impl Store {
     pub async fn purge(&self, most: usize) -> Result<usize, Error> {
         self.write(move |transaction| {
             let bounds = params![transaction.now, most as i64];
-            let over = "SELECT id FROM requests WHERE purge_at IS NOT NULL AND purge_at <= ?1 AND owes = 0 LIMIT ?2";
+            let over = "SELECT id FROM requests WHERE purge_at IS NOT NULL AND purge_at <= ?1 AND owes = 0
+                        ORDER BY purge_at LIMIT ?2";
             let requests: Vec<i64> = transaction.sql.all(over, bounds, |row| row.get())?;
             for &request in &requests {
                 for statement in [
@@ -63,12 +68,26 @@ impl Store {
                     transaction.execute(statement, params![request])?;
                 }
             }
-            let idle = "SELECT id FROM sequences WHERE forget_at IS NOT NULL AND forget_at <= ?1 AND gap_since IS NULL
-                        AND NOT EXISTS (SELECT 1 FROM messages WHERE lane = sequences.id AND place IS NOT NULL) LIMIT ?2";
-            let lanes: Vec<i64> = transaction.sql.all(idle, bounds, |row| row.get())?;
-            lanes.iter().try_for_each(|&lane| transaction.execute("DELETE FROM sequences WHERE id = ?1", params![lane]))?;
-            Ok(requests.len() + lanes.len())
+            Ok(requests.len() + transaction.forget_counters(most)?)
         })
         .await
+    }
+}
+
+impl Transaction<'_> {
+    /// A counter whose key is busy gets its time anew, so that sweeps do not go over the whole backlog each time.
+    fn forget_counters(&mut self, most: usize) -> Result<usize, Error> {
+        let due = "SELECT id, gap_since IS NULL FROM sequences WHERE forget_at IS NOT NULL AND forget_at <= ?1
+                   ORDER BY forget_at LIMIT ?2";
+        let mut forgotten = 0;
+        for (lane, gapless) in self.sql.all(due, params![self.now, most as i64], |row| Ok((row.get()?, row.get()?)))? {
+            if gapless && self.is_lane_empty(Some(lane))? {
+                self.execute("DELETE FROM sequences WHERE id = ?1", params![lane])?;
+                forgotten += 1;
+            } else {
+                self.execute("UPDATE sequences SET forget_at = memory + ?2 WHERE id = ?1", params![lane, self.now])?;
+            }
+        }
+        Ok(forgotten)
     }
 }

@@ -88,10 +88,10 @@ CREATE TABLE attempts (
     PRIMARY KEY (message, number)
 );
 
--- `next` is the lowest number that has not arrived.
+-- `next` is the lowest number that has not arrived. `patience` and `memory` are `skip_gap_after` and `forget_after`.
 CREATE TABLE sequences (
     id ID, service TEXT NOT NULL, order_key TEXT NOT NULL, next BIGINT NOT NULL,
-    patience BIGINT, gap_since BIGINT, skip_at BIGINT, forget_at BIGINT
+    patience BIGINT, memory BIGINT, gap_since BIGINT, skip_at BIGINT, forget_at BIGINT
 );
 CREATE INDEX sequences_with_gap ON sequences (gap_since) WHERE gap_since IS NOT NULL;
 CREATE INDEX sequences_to_skip ON sequences (skip_at) WHERE skip_at IS NOT NULL;

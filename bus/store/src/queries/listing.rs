@@ -78,7 +78,12 @@ impl Store {
             }
             page.entries.sort_unstable_by_key(|entry| entry.id);
             page.entries.truncate(most);
-            page.next = page.entries.get(most - 1).map(|last| last.id).or((end < until).then_some(end - 1));
+            page.next = page
+                .entries
+                .last()
+                .filter(|_| page.entries.len() == most)
+                .map(|last| last.id)
+                .or((end < until).then_some(end - 1));
             Ok(page)
         })
         .await
@@ -99,19 +104,14 @@ impl Store {
     }
 }
 
+fn walks_the_table(filter: &Filter) -> bool {
+    filter.id.is_some() || filter.states.iter().any(|state| state.is_resolved())
+}
+
 /// Conditions that each have an index in id order: one per queue and state, or, for resolved messages, the table.
 fn sources(sql: &mut dyn Sql, filter: &Filter) -> Result<Vec<String>, Error> {
-    let numbers = |all: &mut dyn Iterator<Item = i64>| {
-        all.chain([-1]).map(|number| number.to_string()).collect::<Vec<_>>().join(", ")
-    };
-    if filter.id.is_some() || filter.states.iter().any(|state| state.is_resolved()) {
-        // Adding 0 keeps the planner on the primary key.
-        let mut source = format!("state + 0 IN ({})", numbers(&mut filter.states.iter().map(|state| *state as i64)));
-        source.extend(
-            filter.queues.iter().map(|queues| format!(" AND queue + 0 IN ({})", numbers(&mut queues.iter().copied()))),
-        );
-        source.extend(filter.id.map(|id| format!(" AND id = {id}")));
-        return Ok(vec![source]);
+    if walks_the_table(filter) {
+        return Ok(vec![filter.id.map_or("TRUE".into(), |id| format!("id = {id}"))]);
     }
     let occupied = sql.all("SELECT queue, state FROM depths WHERE messages > 0", params![], |row| {
         Ok((row.get::<i64>()?, row.get::<State>()?))
@@ -126,6 +126,11 @@ fn sources(sql: &mut dyn Sql, filter: &Filter) -> Result<Vec<String>, Error> {
 fn conditions<'f>(filter: &'f Filter, leading: &[i64]) -> (String, Vec<Value<'f>>) {
     let (mut text, mut values): (_, Vec<Value<'f>>) =
         (String::new(), leading.iter().map(|number| (*number).into()).collect());
+    if walks_the_table(filter) {
+        // Adding 0 keeps the planner on the primary key.
+        text += &among("state + 0", filter.states.iter().map(|state| *state as i64));
+        text.extend(filter.queues.iter().map(|queues| among("queue + 0", queues.iter().copied())));
+    }
     for (condition, value) in [
         ("(name = ? OR substr(name, 1, length(?) + 1) = ? || '#')", Value::from(filter.name.as_ref())),
         ("operation = ?", filter.operation.as_ref().into()),
@@ -140,4 +145,9 @@ fn conditions<'f>(filter: &'f Filter, leading: &[i64]) -> (String, Vec<Value<'f>
         }
     }
     (text, values)
+}
+
+/// A list in SQL cannot be empty, so it ends with a number that nothing has.
+fn among(column: &str, numbers: impl Iterator<Item = i64>) -> String {
+    format!(" AND {column} IN ({}-1)", numbers.map(|number| format!("{number}, ")).collect::<String>())
 }

@@ -62,7 +62,8 @@ impl Store {
 
     pub async fn depths(&self) -> Result<Vec<Depth>, Error> {
         let depths = "SELECT queue, state, messages, bytes,
-                (SELECT accepted_at FROM messages WHERE queue = depths.queue AND state = depths.state AND state < 9 ORDER BY id LIMIT 1)
+                (SELECT accepted_at FROM messages WHERE queue = depths.queue AND state = depths.state AND state < 9
+                 ORDER BY id LIMIT 1)
              FROM depths WHERE messages > 0 ORDER BY queue, state";
         self.read(|sql| {
             sql.all(depths, params![], |row| {
@@ -94,10 +95,14 @@ impl Store {
     pub async fn trouble(&self, most: usize) -> Result<Trouble, Error> {
         self.read(move |sql| {
             let mut trouble = Trouble::default();
-            let stuck = "SELECT queue, state FROM depths WHERE messages > 0 AND state IN (1, 6, 7, 8) ORDER BY queue, state";
+            let stuck = "SELECT queue, state FROM depths WHERE messages > 0 AND state IN (1, 6, 7, 8)
+                         ORDER BY queue, state";
             for (queue, state) in sql.all(stuck, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))? {
-                let groups = "SELECT count(*), min(id) FROM messages WHERE queue = ?1 AND state = ?2 AND state < 9 GROUP BY error ORDER BY 1 DESC";
-                for (messages, id) in sql.all(groups, params![queue, state], |row| Ok((row.get()?, row.get::<i64>()?)))? {
+                let groups = "SELECT count(*), min(id) FROM messages WHERE queue = ?1 AND state = ?2 AND state < 9
+                              GROUP BY error ORDER BY 1 DESC";
+                for (messages, id) in
+                    sql.all(groups, params![queue, state], |row| Ok((row.get()?, row.get::<i64>()?)))?
+                {
                     let example = sql.one(&format!("{} WHERE id = ?1", *SELECT_ENTRY), params![id], Entry::read)?;
                     trouble.causes.extend(example.map(|example| Cause { messages, example }));
                 }
@@ -107,9 +112,18 @@ impl Store {
                 let behind = "SELECT count(*) FROM messages WHERE lane = ?1 AND place IS NOT NULL AND place > 0";
                 trouble.holds.push(Hold { waiting: sql.number(behind, params![head.lane])?.unwrap_or(0), head });
             }
-            let gaps = "SELECT service, order_key, next, gap_since, (SELECT count(*) FROM early WHERE lane = sequences.id)
+            let gaps = "SELECT service, order_key, next, gap_since,
+                            (SELECT count(*) FROM early WHERE lane = sequences.id)
                         FROM sequences WHERE gap_since IS NOT NULL ORDER BY gap_since LIMIT ?1";
-            trouble.gaps = sql.all(gaps, params![most as i64], |row| Ok(Gap { service: row.get()?, key: row.get()?, awaited: row.get()?, since: row.get()?, waiting: row.get()? }))?;
+            trouble.gaps = sql.all(gaps, params![most as i64], |row| {
+                Ok(Gap {
+                    service: row.get()?,
+                    key: row.get()?,
+                    awaited: row.get()?,
+                    since: row.get()?,
+                    waiting: row.get()?,
+                })
+            })?;
             Ok(trouble)
         })
         .await

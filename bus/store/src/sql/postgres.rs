@@ -11,8 +11,19 @@ use super::{EachRow, Row, Sql, SqlExt, Value, params};
 use crate::Error;
 
 /// Writers take turns under this advisory lock, as they do in SQLite, so that a command sees no change but its own.
-/// Node ids, which are locks too, are positive.
-const BEGIN: &str = "BEGIN; SELECT pg_advisory_xact_lock(-2004053346)";
+/// Node ids, which are locks too, are positive. A stricter isolation would read from before the lock was granted.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(-2004053346)";
+
+/// Tables go from empty to large and back faster than statistics follow, and each statement has its index. A node that
+/// freezes or vanishes must give up its locks, since every other writer waits for them.
+const SETTINGS: &str = "
+    SET search_path = wsmb; SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;
+    SET idle_in_transaction_session_timeout = '30s';
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+/// Listings make up statements without end, and each that is kept takes memory in the server.
+const KEPT_STATEMENTS: usize = 128;
 
 pub(crate) struct Postgres {
     config: Config,
@@ -76,13 +87,7 @@ impl Postgres {
         }
         self.session = None;
         let mut client = self.config.connect(NoTls)?;
-        // Tables go from empty to large and back faster than statistics follow, and each statement has its index.
-        client.batch_execute(
-            "SET search_path = wsmb; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off",
-        )?;
-        client.batch_execute(
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
-        )?;
+        client.batch_execute(SETTINGS)?;
         if let Some(node) = self.node {
             client.execute("SELECT pg_advisory_lock_shared($1)", &[&node])?;
         }
@@ -93,6 +98,15 @@ impl Postgres {
 
     fn session(&mut self) -> Result<&mut Session, Error> {
         self.session.as_mut().ok_or_else(|| Error::new("the connection to the database is lost"))
+    }
+}
+
+impl Drop for Postgres {
+    /// The server lets go of a closed connection's locks only some time later, and until then the node seems alive.
+    fn drop(&mut self) {
+        if let (Some(session), Some(_)) = (&mut self.session, self.node) {
+            let _ = session.client.batch_execute("SELECT pg_advisory_unlock_all()");
+        }
     }
 }
 
@@ -116,6 +130,9 @@ impl Sql for Postgres {
     fn query(&mut self, statement: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<(), Error> {
         let Session { client, statements } = self.session()?;
         if !statements.contains_key(statement) {
+            if statements.len() == KEPT_STATEMENTS {
+                statements.clear();
+            }
             statements.insert(statement.to_owned(), client.prepare(&statement.replace('?', "$"))?);
         }
         let params: Vec<&(dyn ToSql + Sync)> = params.iter().map(|value| value as _).collect();

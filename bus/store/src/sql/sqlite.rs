@@ -5,6 +5,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
@@ -15,6 +16,7 @@ pub(crate) const FILE: &str = "wsmb.db";
 
 /// Up to this size every page is checked at each start, which takes well under a second.
 const CHECKED_WHOLLY: u64 = 64 << 20;
+const SMALLEST_PAGE: u64 = 512;
 /// Kept free of new messages, or a quarter of a disk that is smaller than four times this.
 const RESERVE: u64 = 128 << 20;
 
@@ -56,6 +58,10 @@ pub(crate) fn hold(folder: &Path, known: usize) -> Result<File, OpenError> {
             lock.sync_all().map_err(Error::new)?;
         }
         (0, _) => return Err(OpenError::Damaged(format!("{FILE} is empty or missing, but its log is there"))),
+        // SQLite would fill the rest of the page with zeros, and take a single byte for an empty store.
+        (bytes, 0) if bytes % SMALLEST_PAGE != 0 => {
+            return Err(OpenError::Damaged(format!("{FILE} ends in the middle of a page")));
+        }
         (bytes, logged) => inspect(&path, bytes, logged > 0, known)?,
     }
     Ok(lock)
@@ -71,13 +77,17 @@ fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), O
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => OpenError::Damaged(error.to_string()),
         _ => Error::from(error).into(),
     };
-    let check = if bytes <= CHECKED_WHOLLY { "PRAGMA quick_check(1)" } else { "PRAGMA quick_check(depths)" };
-    let verdict: String = connection.query_row(check, [], |row| row.get(0)).map_err(judge)?;
-    if verdict != "ok" {
-        return Err(OpenError::Damaged(verdict.replace('\n', " ")));
-    }
+    let check = |connection: &Connection, scope: &str| {
+        let verdict = connection.query_row(&format!("PRAGMA quick_check({scope})"), [], |row| row.get::<_, String>(0));
+        match verdict.map_err(judge)? {
+            verdict if verdict == "ok" => Ok(()),
+            verdict => Err(OpenError::Damaged(verdict.replace('\n', " "))),
+        }
+    };
+    check(&connection, if bytes <= CHECKED_WHOLLY { "1" } else { "sqlite_schema" })?;
     let mut sqlite = Sqlite { connection, path: path.to_owned() };
     if schema::version(&mut sqlite, known)? > 0 {
+        check(&sqlite.connection, "depths")?;
         // The two ends of each table find a file that was cut short or overwritten, however large it is.
         for table in schema::TABLES {
             let ends = format!("SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})");
@@ -93,6 +103,8 @@ impl Sqlite {
         let connection =
             Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise a statement with a limit, or near a partial index, is planned anew for each set of parameters.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.execute_batch(match writes {
             // Vacuuming has to be chosen before the first table. `secure_delete` wipes delivered credentials.
