@@ -120,3 +120,21 @@ fn every_command_pages_past_a_thousand_messages() {
     assert_eq!(bus.queue("drop --state pending"), "1100 messages dropped.\n");
     assert_has(bus.queue("summary"), "No message is waiting or stuck.");
 }
+
+#[test]
+fn faults_are_grouped_and_retried_by_their_reasons() {
+    let backend = Backend::start(|request| match number(request) {
+        number @ (2 | 7 | 9) => fault("Server", &format!("Stock of A-{number} is locked")),
+        _ => fault("Server", "the archive is full"),
+    });
+    let bus = reliable(&backend, "ASYNC");
+    (1..=10).for_each(|number| drop(bus.accept(item(number).with("Idempotency-Key", number))));
+    bus.wait_until(10, "dead");
+    let summary = bus.queue_json("summary");
+    let causes = summary["causes"].as_array().unwrap().iter();
+    let causes: Vec<_> = causes.map(|cause| format!("{} {}", cause["messages"], cause["reason"])).collect();
+    assert_eq!(causes, [r#"7 "the archive is full""#, r#"3 "Stock of A-2 is locked""#]);
+    backend.script(done);
+    assert_eq!(bus.column("retry --reason stock --rate 10/s", "id"), ["2", "7", "9"]);
+    assert_eq!(bus.depth("dead"), 7);
+}

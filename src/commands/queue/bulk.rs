@@ -74,6 +74,9 @@ impl Run {
         if is_retry && tally.count > 0 && !parameters.iter().any(|(name, _)| *name == "to") {
             eprint!("{}", tally.halts(&self.client.call(Method::GET, "summary", &Vec::new(), Vec::new())?));
         }
+        if tally.count == 0 && id.is_none() {
+            eprintln!("Nothing matches; `wsmb queue summary` shows the states and errors that there are.");
+        }
         match id {
             Some(id) if tally.count == 0 => {
                 bail!("no message {id} is in a state to be {done}; see `wsmb queue list {id}`")

@@ -104,6 +104,9 @@ struct Filter {
     /// That last met this error, as `summary` names it
     #[arg(long)]
     error: Option<String>,
+    /// That last met a fault with this text in its reason
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     /// With this order key
     #[arg(long)]
     key: Option<String>,
@@ -135,7 +138,7 @@ fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Par
 
 impl Filter {
     fn parameters(self) -> Parameters {
-        let Self { id, service, operation, destination, state, error, key, older_than, newer_than } = self;
+        let Self { id, service, operation, destination, state, error, reason, key, older_than, newer_than } = self;
         given([
             ("id", id),
             ("service", service),
@@ -143,6 +146,7 @@ impl Filter {
             ("destination", destination),
             ("state", state),
             ("error", error),
+            ("reason", reason),
             ("key", key),
             ("older_than", older_than),
             ("newer_than", newer_than),

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 /// Keys beyond these are left to `--json`.
-const SHOWN_KEYS: usize = 20;
+const SHOWN_KEYS: usize = 10;
 /// A dry run names so many messages, and counts the rest.
 const PREVIEWED: usize = 10;
 
@@ -188,7 +188,7 @@ pub fn summary(summary: &Value) -> String {
     let advice = [
         (
             has("dead") || has("expired"),
-            "Once a cause is mended:   wsmb queue retry --error ERROR [--dry-run] [--rate 10/s]",
+            "Once a cause is mended:   wsmb queue retry --error ERROR [--reason TEXT] [--dry-run] [--rate 10/s]",
         ),
         (has("in-doubt"), "Once you know of a doubt: wsmb queue resolve ID --as delivered|not-delivered"),
         (items(summary, "keys").any(|key| key["awaited"].is_number()), "If a number is lost:      wsmb queue skip KEY"),

@@ -2,6 +2,7 @@
 
 mod act;
 mod mask;
+mod reasons;
 mod select;
 mod summary;
 mod view;

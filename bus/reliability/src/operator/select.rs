@@ -23,6 +23,8 @@ pub struct Selection {
     /// Names, with commas between them.
     pub state: Option<String>,
     pub error: Option<String>,
+    /// A part of the reason of the fault that it last met.
+    pub reason: Option<String>,
     pub key: Option<String>,
     pub older_than: Option<Span>,
     pub newer_than: Option<Span>,
@@ -116,12 +118,18 @@ impl Operator<'_> {
             accepted_after: selection.newer_than.map(ago),
         };
         let most = selection.limit.unwrap_or(PAGE).clamp(1, PAGE);
-        // One more is read, so that the last page is known to be the last.
-        let mut page =
-            self.0.store().list(filter.clone(), selection.after.unwrap_or(0), selection.until, most + 1).await?;
-        while let Some(after) = page.next.filter(|_| page.entries.is_empty()) {
-            page = self.0.store().list(filter.clone(), after, Some(page.until), most + 1).await?;
-        }
+        let (mut after, mut until) = (selection.after.unwrap_or(0), selection.until);
+        let mut page = loop {
+            // One more is read, so that the last page is known to be the last.
+            let mut page = self.0.store().list(filter.clone(), after, until, most + 1).await?;
+            if let Some(text) = &selection.reason {
+                page.entries = self.with_reason(page.entries, text).await?;
+            }
+            match page.next {
+                Some(next) if page.entries.is_empty() => (after, until) = (next, Some(page.until)),
+                _ => break page,
+            }
+        };
         if page.entries.len() > most {
             page.entries.truncate(most);
             page.next = page.entries.last().map(|last| last.id);

@@ -3,21 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use wsmb_pipeline::Outcome;
 use wsmb_pipeline::guard::Circuit;
-use wsmb_soap::Fault;
 use wsmb_store::QueueName;
 
 use super::view::reference;
 use super::{Error, Operator, Selection, timestamp};
 use crate::Layer;
 use crate::directory::Route;
-use crate::record::decode_outcome;
 
 /// Of each kind of held key, so many are named.
 const KEYS: usize = 1000;
-/// Of a fault's reason, so many characters are given.
-const REASON: usize = 120;
 
 impl Layer {
     /// Why a queue starts no attempt, if that is so.
@@ -62,13 +57,12 @@ impl Operator<'_> {
             json!({ "service": service, "destination": destination, "messages": counts, "oldest": timestamp(oldest), "halted": halted })
         });
 
-        let mut causes = trouble.causes;
-        causes.sort_by_key(|cause| -cause.messages);
-        let mut reasons = Vec::new();
-        for cause in &causes {
-            reasons.push(self.fault_reason(cause.example.id).await?);
+        let mut causes = Vec::new();
+        for cause in trouble.causes.into_iter().filter(|cause| place(cause.example.queue).is_some()) {
+            causes.extend(self.by_reason(cause).await?);
         }
-        let causes = causes.iter().zip(reasons).filter_map(|(cause, reason)| {
+        causes.sort_by_key(|(cause, _)| -cause.messages);
+        let causes = causes.iter().filter_map(|(cause, reason)| {
             let (example, (name, label)) = (&cause.example, place(cause.example.queue)?);
             Some(json!({
                 "messages": cause.messages, "state": example.state.name(), "service": name.service, "destination": label,
@@ -90,16 +84,6 @@ impl Operator<'_> {
             "held_keys": held.iter().flatten().filter(|(service, _)| wanted(service)).map(|(_, keys)| keys).sum::<i64>(),
             "keys": holds.chain(gaps).collect::<Value>(),
             "pauses": self.pauses().await?,
-        }))
-    }
-
-    /// The words of the fault that a message last met. They can quote a request, so its stored cause has none of them.
-    async fn fault_reason(&self, message: i64) -> Result<Option<String>, Error> {
-        let ending = self.0.store().ending(message).await?;
-        Ok(tokio::task::block_in_place(|| {
-            let Ok(Outcome::Reply(reply)) = decode_outcome(ending?, &self.0.bounds).ok()? else { return None };
-            let reason = Fault::read(reply.envelope().ok()?.fault()?).reason;
-            Some(reason.trim().lines().next()?.chars().take(REASON).collect())
         }))
     }
 

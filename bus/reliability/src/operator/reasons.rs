@@ -1,0 +1,73 @@
+//! Telling faults apart by their words. Those can quote a request, so the error and cause that are stored and logged
+//! have none of them, and they are read from the stored replies.
+
+use std::collections::HashMap;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use wsmb_pipeline::Outcome;
+use wsmb_soap::Fault;
+use wsmb_store::{Cause, Entry, Filter};
+
+use super::{Error, Operator};
+use crate::record::decode_outcome;
+
+/// Of the messages with one error, the summary reads the faults of so many.
+const SAMPLE: usize = 5000;
+/// It names so many kinds among them, each by so many characters.
+const KINDS: usize = 8;
+const SHOWN: usize = 120;
+/// Replies that are read at once.
+const READS: usize = 4;
+
+fn met_a_fault(entry: &Entry) -> bool {
+    entry.error.as_ref().is_some_and(|error| error.ends_with("-fault"))
+}
+
+/// The words of a reason without those that hold a digit, which tend to be the message's own.
+fn kind(reason: &str) -> String {
+    reason.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
+}
+
+impl Operator<'_> {
+    /// The entries whose last fault's reason holds `text`, in any case.
+    pub(super) async fn with_reason(&self, entries: Vec<Entry>, text: &str) -> Result<Vec<Entry>, Error> {
+        let (text, all) = (text.to_lowercase(), self.reasons(entries).await?.into_iter());
+        Ok(all.filter(|(_, reason)| reason.to_lowercase().contains(&text)).map(|(entry, _)| entry).collect())
+    }
+
+    /// Divides a cause among the commonest kinds of fault, each with its example's reason. The rest has no reason.
+    pub(super) async fn by_reason(&self, cause: Cause) -> Result<Vec<(Cause, Option<String>)>, Error> {
+        if !met_a_fault(&cause.example) {
+            return Ok(vec![(cause, None)]);
+        }
+        let Entry { queue, state, error, .. } = cause.example.clone();
+        let filter = Filter { states: vec![state], queues: Some(vec![queue]), error, ..Filter::default() };
+        let sample = self.0.store().list(filter, cause.example.id - 1, None, SAMPLE).await?.entries;
+        let mut kinds = HashMap::new();
+        for (example, reason) in self.reasons(sample).await? {
+            let line: String = reason.trim().lines().next().unwrap_or("").chars().take(SHOWN).collect();
+            kinds.entry(kind(&line)).or_insert((Cause { messages: 0, example }, Some(line))).0.messages += 1;
+        }
+        let mut kinds: Vec<_> = kinds.into_values().collect();
+        kinds.sort_by_key(|(kind, _)| (-kind.messages, kind.example.id));
+        let example = kinds.get(KINDS).map_or(cause.example, |(unnamed, _)| unnamed.example.clone());
+        kinds.truncate(KINDS);
+        let messages = cause.messages - kinds.iter().map(|(kind, _)| kind.messages).sum::<i64>();
+        kinds.extend((messages > 0).then_some((Cause { messages, example }, None)));
+        Ok(kinds)
+    }
+
+    /// Leaves out the entries that last met no fault.
+    async fn reasons(&self, entries: Vec<Entry>) -> Result<Vec<(Entry, String)>, Error> {
+        let read = |entry: Entry| async move {
+            let reason = self.0.store().ending(entry.id).await?.and_then(|ending| {
+                let Ok(Outcome::Reply(reply)) = decode_outcome(ending, &self.0.bounds).ok()? else { return None };
+                Some(Fault::read(reply.envelope().ok()?.fault()?).reason)
+            });
+            Ok::<_, Error>(reason.map(|reason| (entry, reason)))
+        };
+        let reads: Vec<_> = entries.into_iter().filter(met_a_fault).map(read).collect();
+        let found: Vec<_> = stream::iter(reads).buffered(READS).try_collect().await?;
+        Ok(found.into_iter().flatten().collect())
+    }
+}
