@@ -13,6 +13,7 @@ mod expiry;
 mod fixtures;
 mod guards;
 mod harness;
+mod memory;
 mod mending;
 mod observing;
 mod on_postgres;

@@ -63,24 +63,3 @@ fn an_outcome_is_removed_after_its_retention() {
     eventually("the ticket is unknown", || bus.ask(&accepted).status() == 404);
     assert_eq!(backend.count(), 1);
 }
-
-#[test]
-fn a_passing_lack_of_memory_is_not_handed_out_as_the_outcome() {
-    let [large, medium] = [2_300_000, 500_000].map(|size| envelope(&format!("<op>{}</op>", "x".repeat(size))));
-    let (backend, gate) = (Backend::answering(Http::ok(&large)), Gate::default());
-    let slow = gate.backend();
-    let services = format!("{{s: {{to: BACKEND, reliability: {{ASYNC}}}}, t: {{to: '{}'}}}}", slow.url());
-    let bus = start(&backend, &format!("{{limits: {{in_flight: 4MiB}}, services: {services}}}"));
-    let accepted = bus.accept(item(1));
-    bus.drain();
-    let others = [1, 2, 3, 4].map(|count| {
-        let mut other = bus.client();
-        other.begin(Http::post("/t", &medium));
-        slow.wait_for(count);
-        other
-    });
-    assert_has(bus.ask(&accepted).expect_status(503).text(), "poll again");
-    gate.open();
-    others.into_iter().for_each(|mut other| drop(other.read().expect_status(200)));
-    eventually("the reply can be read", || bus.ask(&accepted).body == large.as_bytes());
-}

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use url::{Position, Url};
 use wsmb_pipeline::{Call, Code, Context, Failure, Message, Outcome, Sent, Service, Verdict, fault_reply};
 use wsmb_soap::{Addressing, Class};
+use wsmb_store::Error;
 use wsmb_xml::{Edits, escape_text};
 
 use crate::Layer;
 use crate::calling::Address;
 use crate::follow_up::outgoing;
+use crate::outcome::unless_overloaded;
 use crate::record::Origin;
 
 /// The id of the destination and the message for it, unless there is nothing to say or nowhere to say it.
@@ -18,22 +20,27 @@ pub(crate) async fn make(
     result: Result<Outcome, Failure>,
     origin: &Origin,
     call: &Call<'_>,
-) -> Option<(Arc<str>, Message)> {
-    let (service, result, context) = layer.hand_out(result, origin.context(), call).await?;
+) -> Result<Option<(Arc<str>, Message)>, Error> {
+    let Some((service, result, context)) = layer.hand_out(result, origin.context(), call).await? else {
+        return Ok(None);
+    };
     let failure = match result {
-        Ok(Outcome::Reply(reply)) if reply.is_soap() => match address(layer, service, reply, origin, call).await {
-            Ok(made) => return made,
-            Err(failure) => failure.in_reply(),
-        },
+        Ok(Outcome::Reply(reply)) if reply.is_soap() => {
+            match unless_overloaded(address(layer, service, reply, origin, call).await)? {
+                Ok(made) => return Ok(made),
+                Err(failure) => failure.in_reply(),
+            }
+        }
         Ok(Outcome::Reply(reply)) if Verdict::of(&reply) != Verdict::Success => {
             let status = reply.status.map_or(0, u16::from);
             Failure::new(Code::BadReply, format!("the service answered with status {status} and no SOAP message"))
                 .sent(Sent::of(&reply))
         }
-        Ok(_) => return None,
+        Ok(_) => return Ok(None),
         Err(failure) => failure,
     };
-    address(layer, service, fault_reply(&failure, context, &layer.bounds), origin, call).await.ok().flatten()
+    let made = address(layer, service, fault_reply(&failure, context, &layer.bounds), origin, call).await;
+    Ok(unless_overloaded(made)?.ok().flatten())
 }
 
 async fn address(

@@ -60,7 +60,7 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
     let mut messages = Vec::new();
     if request.owes & CALLBACK != 0 {
         let result = call.drive(layer.outcome(&request, &call)).await?;
-        let made = call.drive(callback::make(layer, result, &origin, &call)).await;
+        let made = call.drive(callback::make(layer, result, &origin, &call)).await?;
         messages.extend(made.map(|(destination, message)| (CALLBACK_OPERATION, destination, message)));
     }
     if request.owes & REPORT != 0 {

@@ -25,6 +25,14 @@ pub(crate) fn ticket(request: i64, secret: &[u8]) -> Arc<str> {
     format!("{request}-{:032x}", secret.iter().fold(0_u128, |all, byte| all << 8 | u128::from(*byte))).into()
 }
 
+/// A passing lack of memory while an outcome is made ready must not be polled, or called back, as that outcome.
+pub(crate) fn unless_overloaded<T>(result: Result<T, Failure>) -> Result<Result<T, Failure>, Error> {
+    match result {
+        Err(failure) if failure.code == Code::Overloaded => Err(Error { cause: failure.reason, uncertain: false }),
+        other => Ok(other),
+    }
+}
+
 /// Someone who has sent a request, and is on the line.
 pub(crate) struct Caller<'c> {
     pub layer: &'c Arc<Layer>,
@@ -122,7 +130,7 @@ impl Layer {
         let mut results = self.results(request, call).await?;
         Ok(match results.as_slice() {
             [PartResult { part: None, .. }] => results.remove(0).result,
-            _ => gather(results, call).await,
+            _ => unless_overloaded(gather(results, call).await)?,
         })
     }
 
@@ -142,13 +150,7 @@ impl Layer {
         }
         let Some(ending) = self.store().ending(entry.id).await? else { return Ok(Ok(Outcome::Dropped)) };
         call.expect_work(ending.len()).await;
-        let result = match decode_outcome(ending, &self.bounds) {
-            // A passing lack of memory must not be handed out, or sent to a callback, as what the message met.
-            Err(failure) if failure.code == Code::Overloaded => {
-                return Err(Error { cause: failure.reason, uncertain: false });
-            }
-            decoded => decoded.map_err(Failure::in_reply).flatten(),
-        };
+        let result = unless_overloaded(decode_outcome(ending, &self.bounds))?.map_err(Failure::in_reply).flatten();
         // A 503 would invite the caller to send again what the bus is keeping.
         Ok(result.map_err(
             |failure| if failure.sent == Sent::No && entry.reached { failure.sent(Sent::Maybe) } else { failure },
@@ -162,16 +164,19 @@ impl Layer {
         mut result: Result<Outcome, Failure>,
         mut context: Context,
         call: &Call<'_>,
-    ) -> Option<(&Arc<Service>, Result<Outcome, Failure>, Context)> {
+    ) -> Result<Option<(&Arc<Service>, Result<Outcome, Failure>, Context)>, Error> {
         loop {
-            let service = self.directory().service(context.service.as_deref()?)?;
+            let Some(service) = context.service.as_deref().and_then(|name| self.directory().service(name)) else {
+                return Ok(None);
+            };
             if let Ok(outcome) = result {
-                result = service.operations.plan(context.operation.as_deref()).respond(outcome, &context, call).await;
+                let plan = service.operations.plan(context.operation.as_deref());
+                result = unless_overloaded(plan.respond(outcome, &context, call).await)?;
             }
-            let Some(hop) = context.trail.pop() else { return Some((service, result, context)) };
+            let Some(hop) = context.trail.pop() else { return Ok(Some((service, result, context))) };
             if let Ok(Outcome::Reply(mut reply)) = result {
                 reply.context.converted = hop.converted;
-                result = service.leave(reply, call).await;
+                result = unless_overloaded(service.leave(reply, call).await)?;
             }
             (context.service, context.operation) = (Some(hop.service), hop.operation);
             context.version = if hop.soap12 { Version::V12 } else { Version::V11 };
@@ -198,8 +203,8 @@ impl Tickets for Layer {
         let is_empty = |outcome: &Outcome| matches!(outcome, Outcome::Reply(reply) if reply.class() == Class::Empty && Verdict::of(reply) == Verdict::Success);
         // A back end's own 202 must not read as "still pending".
         let ends_empty = result.as_ref().is_ok_and(is_empty);
-        let (service, result, context) =
-            self.hand_out(result, Origin::decode(&request.context)?.context(), call).await.ok_or_else(unknown)?;
+        let handed = self.hand_out(result, Origin::decode(&request.context)?.context(), call).await;
+        let (service, result, context) = handed.map_err(unreadable)?.ok_or_else(unknown)?;
         let (pending, dropped) = (
             matches!(result, Ok(Outcome::Accepted(Some(_)))),
             matches!(result, Ok(Outcome::Dropped | Outcome::Accepted(None))),
