@@ -23,7 +23,10 @@ impl QueueName {
 }
 
 macro_rules! entry {
-    (fixed { $($(#[$fixed_doc:meta])* $fixed_vis:vis $fixed:ident: $fixed_type:ty,)* } changing { $($(#[$doc:meta])* $vis:vis $field:ident: $type:ty,)* }) => {
+    (
+        fixed { $($(#[$fixed_doc:meta])* $fixed_vis:vis $fixed:ident: $fixed_type:ty,)* }
+        changing { $($(#[$doc:meta])* $vis:vis $field:ident: $type:ty,)* }
+    ) => {
         #[derive(Debug, Clone, PartialEq, Eq)]
         pub struct Entry {
             /// Unique in the store, and ascending in commit order.
@@ -33,7 +36,8 @@ macro_rules! entry {
         }
 
         impl Entry {
-            pub(crate) const COLUMNS: &str = concat!("id" $(, ", ", stringify!($fixed))* $(, ", ", stringify!($field))*);
+            pub(crate) const COLUMNS: &str =
+                concat!("id" $(, ", ", stringify!($fixed))* $(, ", ", stringify!($field))*);
             pub(crate) const CHANGING: &[&str] = &[$(stringify!($field)),*];
 
             pub(crate) fn read(row: &mut Row<'_>) -> Result<Self, Error> {

@@ -90,8 +90,8 @@ impl Store {
     /// Puts back what a claim may have taken, when its commit was in doubt and nothing was sent.
     pub async fn unclaim(&self, queue: i64, fence: i64) -> Result<(), Error> {
         self.write(move |transaction| {
-            for mut entry in
-                transaction.entries("queue = ?1 AND state = 5 AND state < 9 AND fence = ?2", params![queue, fence])?
+            for mut entry in transaction
+                .entries("queue = ?1 AND state = 5 AND state + 0 < 9 AND fence = ?2", params![queue, fence])?
             {
                 entry.attempts -= 1;
                 transaction.requeue(&mut entry)?;
@@ -124,7 +124,7 @@ impl Store {
             for (queue, state) in
                 transaction.sql.all(busy, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))?
             {
-                let foreign = "queue = ?1 AND state = ?2 AND state < 9 AND (owner <> ?3 OR fence = ?4)";
+                let foreign = "queue = ?1 AND state = ?2 AND state + 0 < 9 AND (owner <> ?3 OR fence = ?4)";
                 for mut entry in transaction.entries(foreign, params![queue, state, node, ADOPTED])? {
                     let owner = entry.owner.unwrap_or(0);
                     if owner != node && (living.contains(&owner) || transaction.sql.is_alive(owner)?) {

@@ -26,8 +26,8 @@ impl Store {
     /// Gives up on sequence numbers that have been awaited for too long. Gives each one's service and number.
     pub async fn skip_gaps(&self, most: usize) -> Result<Vec<(String, i64)>, Error> {
         self.write(move |transaction| {
-            let overdue =
-                "SELECT id, service, next FROM sequences WHERE skip_at IS NOT NULL AND skip_at <= ?1 ORDER BY skip_at LIMIT ?2";
+            let overdue = "SELECT id, service, next FROM sequences WHERE skip_at IS NOT NULL AND skip_at <= ?1
+                           ORDER BY skip_at LIMIT ?2";
             let gaps = transaction
                 .sql
                 .all(overdue, params![transaction.now, most as i64], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
@@ -59,14 +59,13 @@ impl Store {
                         ORDER BY purge_at LIMIT ?2";
             let requests: Vec<i64> = transaction.sql.all(over, bounds, |row| row.get())?;
             for &request in &requests {
-                for statement in [
-                    "DELETE FROM endings WHERE id IN (SELECT id FROM messages WHERE request = ?1)",
-                    "DELETE FROM attempts WHERE message IN (SELECT id FROM messages WHERE request = ?1)",
-                    "DELETE FROM messages WHERE request = ?1",
-                    "DELETE FROM requests WHERE id = ?1",
-                ] {
-                    transaction.execute(statement, params![request])?;
+                // One by one: PostgreSQL would keep a join that it planned while these tables were empty.
+                let messages = "DELETE FROM messages WHERE request = ?1 RETURNING id";
+                for message in transaction.sql.all(messages, params![request], |row| row.get::<i64>())? {
+                    transaction.execute("DELETE FROM endings WHERE id = ?1", params![message])?;
+                    transaction.execute("DELETE FROM attempts WHERE message = ?1", params![message])?;
                 }
+                transaction.execute("DELETE FROM requests WHERE id = ?1", params![request])?;
             }
             Ok(requests.len() + transaction.forget_counters(most)?)
         })

@@ -70,12 +70,15 @@ CREATE TABLE messages (
     cause TEXT
 );
 CREATE INDEX messages_by_request ON messages (request);
-CREATE INDEX messages_by_state ON messages (queue, state, id) WHERE state < 9;
+-- Adding 0, here and in the statements, leaves the planners no other index that seems to fit. They would walk the
+-- primary key for its order, or take `state < 9` for a range.
+CREATE INDEX messages_by_state ON messages (queue, state, (id + 0)) WHERE state + 0 < 9;
 CREATE INDEX messages_ready ON messages (queue, priority DESC, id) WHERE state = 0;
 CREATE INDEX messages_delayed ON messages (queue, due) WHERE state = 1;
 CREATE INDEX messages_expiring ON messages (expires_at) WHERE state < 4 AND expires_at IS NOT NULL;
 CREATE INDEX messages_in_lane ON messages (lane, track, place) WHERE place IS NOT NULL;
-CREATE INDEX messages_holding ON messages (queue, id) WHERE place = 0 AND state > 5;
+-- With a plain `place = 0`, SQLite would look for held keys among all that wait in a lane.
+CREATE INDEX messages_holding ON messages (queue, id) WHERE coalesce(place, 1) = 0 AND state > 5;
 
 -- Written once, and deleted as soon as the message is resolved: they can hold credentials.
 CREATE TABLE bodies (id ID, bytes BYTES NOT NULL);

@@ -60,18 +60,18 @@ impl Store {
                 .map_or_else(|| sql.number("SELECT next_id FROM wsmb", params![]).map(|id| id.unwrap_or(0)), Ok)?;
             let mut page = Page { entries: Vec::new(), next: None, until };
             let sources = sources(sql, &filter)?;
+            let id = if walks_the_table(&filter) { "id" } else { "id + 0" };
             let mut firsts = Vec::new();
             for source in &sources {
-                firsts.extend(
-                    sql.number(&format!("SELECT min(id) FROM messages WHERE {source} AND id > ?1"), params![after])?,
-                );
+                let first = format!("SELECT id FROM messages WHERE {source} AND {id} > ?1 ORDER BY {id} LIMIT 1");
+                firsts.extend(sql.number(&first, params![after])?);
             }
             let Some(first) = firsts.into_iter().min() else { return Ok(page) };
             let end = until.min(first + WINDOW);
             let (conditions, values) = conditions(&filter, &[after, end, most as i64]);
             for source in &sources {
                 let statement = format!(
-                    "{} WHERE {source} AND id > ?1 AND id < ?2{conditions} ORDER BY id LIMIT ?3",
+                    "{} WHERE {source} AND {id} > ?1 AND {id} < ?2{conditions} ORDER BY {id} LIMIT ?3",
                     *SELECT_ENTRY
                 );
                 page.entries.extend(sql.all(&statement, &values, Entry::read)?);
@@ -119,7 +119,7 @@ fn sources(sql: &mut dyn Sql, filter: &Filter) -> Result<Vec<String>, Error> {
     let wanted = occupied.into_iter().filter(|(queue, state)| {
         filter.states.contains(state) && filter.queues.as_ref().is_none_or(|queues| queues.contains(queue))
     });
-    Ok(wanted.map(|(queue, state)| format!("queue = {queue} AND state = {} AND state < 9", state as i64)).collect())
+    Ok(wanted.map(|(queue, state)| format!("queue = {queue} AND state = {} AND state + 0 < 9", state as i64)).collect())
 }
 
 /// The rest of the filter as SQL, with its parameters after `leading`.

@@ -62,8 +62,8 @@ impl Store {
 
     pub async fn depths(&self) -> Result<Vec<Depth>, Error> {
         let depths = "SELECT queue, state, messages, bytes,
-                (SELECT accepted_at FROM messages WHERE queue = depths.queue AND state = depths.state AND state < 9
-                 ORDER BY id LIMIT 1)
+                (SELECT accepted_at FROM messages WHERE queue = depths.queue AND state = depths.state AND state + 0 < 9
+                 ORDER BY id + 0 LIMIT 1)
              FROM depths WHERE messages > 0 ORDER BY queue, state";
         self.read(|sql| {
             sql.all(depths, params![], |row| {
@@ -82,7 +82,7 @@ impl Store {
     /// For each service: how many keys a dead or in-doubt message holds, and how many a gap does.
     pub async fn held_keys(&self) -> Result<[Vec<(String, i64)>; 2], Error> {
         let by_message = "SELECT service, count(DISTINCT lane) FROM messages CROSS JOIN queues
-                          WHERE place = 0 AND state > 5 AND queues.id = queue GROUP BY service";
+                          WHERE coalesce(place, 1) = 0 AND state > 5 AND queues.id = queue GROUP BY service";
         let by_gap = "SELECT service, count(*) FROM sequences WHERE gap_since IS NOT NULL GROUP BY service";
         self.read(move |sql| {
             let mut count = |statement| sql.all(statement, params![], |row| Ok((row.get()?, row.get()?)));
@@ -98,7 +98,7 @@ impl Store {
             let stuck = "SELECT queue, state FROM depths WHERE messages > 0 AND state IN (1, 6, 7, 8)
                          ORDER BY queue, state";
             for (queue, state) in sql.all(stuck, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))? {
-                let groups = "SELECT count(*), min(id) FROM messages WHERE queue = ?1 AND state = ?2 AND state < 9
+                let groups = "SELECT count(*), min(id) FROM messages WHERE queue = ?1 AND state = ?2 AND state + 0 < 9
                               GROUP BY error ORDER BY 1 DESC";
                 for (messages, id) in
                     sql.all(groups, params![queue, state], |row| Ok((row.get()?, row.get::<i64>()?)))?
@@ -107,7 +107,8 @@ impl Store {
                     trouble.causes.extend(example.map(|example| Cause { messages, example }));
                 }
             }
-            let heads = format!("{} WHERE place = 0 AND state > 5 ORDER BY id + 0 LIMIT ?1", *SELECT_ENTRY);
+            let heads =
+                format!("{} WHERE coalesce(place, 1) = 0 AND state > 5 ORDER BY id + 0 LIMIT ?1", *SELECT_ENTRY);
             for head in sql.all(&heads, params![most as i64], Entry::read)? {
                 let behind = "SELECT count(*) FROM messages WHERE lane = ?1 AND place IS NOT NULL AND place > 0";
                 trouble.holds.push(Hold { waiting: sql.number(behind, params![head.lane])?.unwrap_or(0), head });
