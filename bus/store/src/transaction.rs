@@ -152,7 +152,15 @@ impl<'c> Transaction<'c> {
         if !matches!(to, State::Sending | State::Reserved) {
             (entry.owner, entry.fence) = (None, None);
         }
-        self.execute(&UPDATE, &entry.changing_values())?;
+        if to == State::Sending {
+            // Nothing else changes then, and SQLite rewrites the index of each column that is named, changed or not.
+            self.execute(
+                "UPDATE messages SET state = 5, changed_at = ?2, attempts = ?3, owner = ?4, fence = ?5 WHERE id = ?1",
+                params![entry.id, entry.changed_at, entry.attempts, entry.owner, entry.fence],
+            )?;
+        } else {
+            self.execute(&UPDATE, &entry.changing_values())?;
+        }
         if to.is_resolved() {
             self.execute("DELETE FROM bodies WHERE id = ?1", params![entry.id])?;
         }

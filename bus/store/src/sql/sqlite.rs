@@ -108,9 +108,10 @@ impl Sqlite {
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.execute_batch(match writes {
             // Vacuuming has to be chosen before the first table. `secure_delete` wipes delivered credentials.
+            // A larger cache saves nothing, since a commit that has split a page walks all of it.
             true => {
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -49152;
+                 PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -16384;
                  PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
             }
             false => "PRAGMA query_only = ON;",
