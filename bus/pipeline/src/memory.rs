@@ -60,6 +60,11 @@ impl Lease {
         &self.bounds
     }
 
+    /// An empty lease of the same kind.
+    pub(crate) fn sibling(&self) -> Self {
+        self.bounds.lease(self.direction)
+    }
+
     pub fn grow(&self, bytes: usize) -> Result<(), Failure> {
         let fits = |used: usize| used.checked_add(bytes).filter(|total| *total <= self.ceiling());
         self.bounds.used.fetch_update(Relaxed, Relaxed, fits).map_err(|_| self.refusal(bytes))?;

@@ -37,6 +37,7 @@ struct Content {
     charset: Option<Arc<str>>,
     envelope: OnceLock<Result<Envelope, Failure>>,
     class: OnceLock<Class>,
+    /// Covers the tree.
     lease: Lease,
 }
 
@@ -73,17 +74,22 @@ impl DerefMut for Message {
 impl Content {
     fn new(content_type: String, body: Received) -> Arc<Self> {
         let Received { wire, plain, charset, lease } = body;
-        let payload = Payload { content_type, bytes: plain };
-        Arc::new(Self { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease })
+        let for_tree = lease.sibling();
+        let (wire, payload) =
+            (Bytes::from_owner(Leased { bytes: wire, _lease: lease }), Payload { content_type, bytes: plain });
+        Arc::new(Self { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease: for_tree })
     }
 }
 
-/// Keeps the memory lease alive until the last byte has been written.
-struct Wire(Arc<Content>);
+/// Bytes that stay counted until the last of them has been written, which can be after their tree is gone.
+struct Leased {
+    bytes: Bytes,
+    _lease: Lease,
+}
 
-impl AsRef<[u8]> for Wire {
+impl AsRef<[u8]> for Leased {
     fn as_ref(&self) -> &[u8] {
-        &self.0.wire
+        &self.bytes
     }
 }
 
@@ -121,7 +127,7 @@ impl Message {
 
     /// The bytes to send.
     pub fn wire(&self) -> Bytes {
-        Bytes::from_owner(Wire(self.content.clone()))
+        self.content.wire.clone()
     }
 
     /// The charset that overrules the message's own labels.

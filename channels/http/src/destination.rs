@@ -23,6 +23,7 @@ use wsmb_pipeline::{
 use crate::body::{self, BodyError};
 use crate::connect::{Link, Origin};
 use crate::pool::{Pinned, Pool};
+use crate::socket::join_burst;
 use crate::{headers, spelling};
 
 /// A request on a connection that the back end is just closing ends in doubt. Servers wait longer than this.
@@ -86,12 +87,12 @@ impl HttpDestination {
         &self.address
     }
 
-    fn request(&self, message: &mut Message, last_use: bool) -> Request<Full<Bytes>> {
+    fn request(&self, message: &mut Message) -> Request<Full<Bytes>> {
         let wire = message.wire();
         let mut head = HeaderMap::with_capacity(message.headers.len() + 4);
         // Host comes first, as RFC 9112 §3.2 advises and some devices demand.
         head.insert(HOST, self.host.clone());
-        head.extend(if last_use { std::mem::take(&mut message.headers) } else { message.headers.clone() });
+        head.extend(std::mem::take(&mut message.headers));
         head.insert(CONTENT_LENGTH, wire.len().into());
         if let Some(credentials) = &self.credentials {
             head.insert(AUTHORIZATION, credentials.clone());
@@ -105,8 +106,7 @@ impl HttpDestination {
         *request.method_mut() = Method::POST;
         *request.uri_mut() = target.or_else(|| query.and_then(with_query)).unwrap_or_else(|| self.target.clone());
         *request.headers_mut() = head;
-        *request.extensions_mut() =
-            if last_use { std::mem::take(&mut message.extensions) } else { message.extensions.clone() };
+        *request.extensions_mut() = std::mem::take(&mut message.extensions);
         request
     }
 
@@ -187,18 +187,21 @@ impl Destination for HttpDestination {
         }
         spelling::settle(&mut message);
 
+        let (request, lease) = (self.request(&mut message), message.bounds().lease(Direction::Reply));
+        // The tree is let go before the wait, so that the next request builds its own in memory that is still cached.
+        let context = message.into_context();
+        let spare = (!tied && (self.settings.idempotent || context.idempotent)).then(|| Box::new(request.clone()));
+        join_burst().await;
         let link = if tied { pinned } else { self.pool.take() };
-        let may_repeat = !tied && (self.settings.idempotent || message.context.idempotent);
-        let (response, link) = match self.exchange(self.request(&mut message, !may_repeat), link, deadline).await {
-            Err(first) if may_repeat && first.code == Code::ConnectionLost => {
-                let again = Box::pin(self.exchange(self.request(&mut message, true), None, deadline)).await;
+        let (response, link) = match (self.exchange(request, link, deadline).await, spare) {
+            (Err(first), Some(spare)) if first.code == Code::ConnectionLost => {
+                let again = Box::pin(self.exchange(*spare, None, deadline)).await;
                 again.map_err(|second| if second.sent == Sent::No { first } else { second })?
             }
-            result => result?,
+            (result, _) => result?,
         };
 
         let (mut head, body) = response.into_parts();
-        let lease = message.bounds().lease(Direction::Reply);
         let wire = match timeout_at(deadline, body::read(body, &lease)).await.map_err(|_| self.timed_out())? {
             Ok(wire) => wire,
             Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
@@ -223,7 +226,7 @@ impl Destination for HttpDestination {
             Err(failure) => return Err(failure.in_reply()),
         };
         let body = Received { wire, plain, charset: self.settings.charset.clone(), lease };
-        let mut reply = Message::received(Some(head.status), head.headers, body, message.into_context());
+        let mut reply = Message::received(Some(head.status), head.headers, body, context);
         reply.extensions = head.extensions;
         Ok(Outcome::Reply(reply))
     }

@@ -18,6 +18,7 @@ use wsmb_soap::{MediaType, Payload, version_hint};
 
 use crate::body::{self, BodyError};
 use crate::forwarding::Seen;
+use crate::socket::join_burst;
 use crate::{Handler, Mount, Paths, Peer, Publicity, Reply, headers, paths, spelling, text_reply};
 
 static IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -77,7 +78,9 @@ impl Arrival<'_> {
         if opens_handshake {
             return Box::pin(self.open_handshake(mount, request, call)).await;
         }
-        write(mount.service.serve(request, call).await)
+        let reply = write(mount.service.serve(request, call).await);
+        join_burst().await;
+        reply
     }
 
     async fn receive(
