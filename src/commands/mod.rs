@@ -9,9 +9,10 @@ pub mod run;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tokio::runtime::Runtime;
 use wsmb_config::{Bus, Config, Purpose};
+use wsmb_reliability::Location;
 
 pub const DEFAULT_FILE: &str = "wsmb.yaml";
 
@@ -37,4 +38,11 @@ pub fn build(config: Config, purpose: Purpose, runtime: &Runtime) -> Result<Bus>
     config
         .build(purpose, runtime.handle())
         .map_err(|problems| anyhow!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: ")))
+}
+
+pub fn open_store(bus: &Bus) -> Result<()> {
+    bus.layer.open(&bus.store).with_context(|| match &bus.store {
+        Location::Folder(folder) => format!("the store in {} cannot be used", folder.display()),
+        Location::Postgres(_) => "the store in PostgreSQL cannot be used".to_owned(),
+    })
 }

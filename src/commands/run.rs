@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Runtime;
 use wsmb_config::{Address, Config, LogFormat, LogLevel, Purpose};
-use wsmb_reliability::Location;
 
-use super::{DEFAULT_FILE, build, print, read_config};
+use super::{DEFAULT_FILE, build, open_store, print, read_config};
 use crate::logging;
 use crate::running::Running;
 
@@ -59,10 +58,7 @@ pub fn run(options: Options) -> Result<()> {
     bus.admin = options.admin.map_or(bus.admin, |address| address.0);
     // Without a configuration, whatever is stored in this folder is another bus's.
     if options.wsdl.is_none() {
-        bus.layer.open(&bus.store).with_context(|| match &bus.store {
-            Location::Folder(folder) => format!("the store in {} cannot be used", folder.display()),
-            Location::Postgres(_) => "the store in PostgreSQL cannot be used".to_owned(),
-        })?;
+        open_store(&bus)?;
     }
     runtime.block_on(async {
         let running = Running::start(bus).await?;

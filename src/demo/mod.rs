@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use wsmb_config::{Address, Config, LogOptions, Purpose};
 
-use crate::commands::{build, print};
+use crate::commands::{build, open_store, print};
 use crate::logging;
 use crate::running::{Running, Signals};
 
@@ -85,6 +85,7 @@ pub fn run(options: Options) -> Result<()> {
     }
     let mut bus = build(Config::read(&folder.path().join("wsmb.yaml"), false), Purpose::Run, &runtime)?;
     (bus.listen, bus.admin) = (vec![choose(options.listen, 8080)], choose(options.admin, 9464));
+    open_store(&bus)?;
     runtime.block_on(async {
         let running = Running::start(bus).await?;
         let (orders, admin, files) =
@@ -99,6 +100,7 @@ Some are invalid on purpose, and show up below. In another terminal, try:
   curl '{orders}?wsdl'
   curl -s http://{admin}/metrics | grep ^wsmb_messages_total
   cat {files}/wsmb.yaml
+  wsmb queue list --state delivered --newer-than 3s --config {files}/wsmb.yaml --admin {admin}
 
 For a service of your own: wsmb run --wsdl URL
 Ctrl-C stops the demo.

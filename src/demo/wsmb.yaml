@@ -1,4 +1,5 @@
-# The demo's configuration. Callers see the shop's old contract; large orders go to its new service.
+# The demo's configuration. Callers see the shop's old contract; orders are queued, and large ones go to
+# its new service.
 
 namespaces:
   o: urn:shop:orders
@@ -11,7 +12,14 @@ services:
       - route:
           - when: //o:price > 1000
             to: service:sales
-    to: http://127.0.0.1:8081/orders
+    to:
+      url: http://127.0.0.1:8081/orders
+      concurrency: 4
+    operations:
+      PlaceOrder:
+        reliability:
+          dedupe: {required: false}     # by the Idempotency-Key header, where there is one
+          queue: {wait: 5s}
 
   sales:
     from: []

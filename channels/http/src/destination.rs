@@ -189,7 +189,8 @@ impl Destination for HttpDestination {
 
         let (request, lease) = (self.request(&mut message), message.bounds().lease(Direction::Reply));
         // The tree is let go before the wait, so that the next request builds its own in memory that is still cached.
-        let context = message.into_context();
+        // The bytes stay counted until the reply, which is likely to need as much.
+        let (_counted, context) = (message.wire(), message.into_context());
         let spare = (!tied && (self.settings.idempotent || context.idempotent)).then(|| Box::new(request.clone()));
         join_burst().await;
         let link = if tied { pinned } else { self.pool.take() };
