@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -11,6 +12,9 @@ use tokio::task::JoinSet;
 use wsmb_config::Bus;
 
 use crate::admin::Admin;
+
+/// For how long after a signal queues still start attempts.
+const LAST_ATTEMPTS: Duration = Duration::from_secs(2);
 
 pub struct Running {
     pub bus: Arc<Bus>,
@@ -83,9 +87,14 @@ impl Running {
         let timeout = self.bus.site.bounds.limits.drain_timeout;
         tracing::info!("stopping: requests in flight have {timeout} to finish");
         self.stop.send_replace(true);
-        // Queues keep delivering until no caller is left who waits for one.
         let drained = async {
-            self.listeners.join_all().await;
+            // Queues go on for a moment, for the callers who wait. An attempt that began later might outlast the
+            // drain, and leave its message in doubt.
+            let mut answered = std::pin::pin!(self.listeners.join_all());
+            if tokio::time::timeout(LAST_ATTEMPTS.min(timeout.0 / 8), &mut answered).await.is_err() {
+                self.bus.layer.stop_delivering();
+                answered.await;
+            }
             self.bus.layer.stop().await;
         };
         tokio::select! {

@@ -29,3 +29,26 @@ fn a_second_bus_on_the_folder_is_refused_and_the_first_goes_on() {
     assert_has(&refusal, "another");
     bus.send(item(1)).expect_status(200);
 }
+
+#[test]
+fn a_caller_who_waits_for_a_halted_queue_is_let_go_at_a_stop_and_keeps_no_other_queue_sending() {
+    let backend = Backend::start(|request| {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        done(request)
+    });
+    let mut bus = start(
+        &backend,
+        "{limits: {drain_timeout: 8s},
+          services: {s: {to: {url: BACKEND, concurrency: 1}, request: {split: //n}, reliability: {ASYNC}},
+                     t: {to: BACKEND, reliability: {queue: {wait: 10m}}}}}",
+    );
+    bus.queue("pause --service t");
+    let mut caller = bus.client();
+    caller.begin(Http::post("/t", item(0).body));
+    bus.wait_until(1, "pending");
+    bus.accept(batch("B", &Vec::from_iter(1..200)));
+    assert!(bus.terminate().success());
+    caller.read().expect_fault(500, "pending");
+    bus.restart();
+    assert_eq!(bus.depth("in-doubt"), 0);
+}

@@ -71,9 +71,14 @@ impl Layer {
         }
     }
 
-    /// Starts no further attempt, and returns when those in flight are recorded and the store is closed.
-    pub async fn stop(&self) {
+    /// Starts no further attempt from a queue. Callers who wait for one are told that their message is pending.
+    pub fn stop_delivering(&self) {
         self.stopping.send_replace(true);
+    }
+
+    /// Returns when the attempts in flight are recorded and the store is closed.
+    pub async fn stop(&self) {
+        self.stop_delivering();
         self.tasks.close();
         self.tasks.wait().await;
         if let Some(store) = self.store.get() {

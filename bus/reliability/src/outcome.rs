@@ -62,7 +62,7 @@ impl Caller<'_> {
             {
                 break (request, result);
             }
-            if Instant::now() >= deadline || self.has_hung_up() {
+            if Instant::now() >= deadline || self.has_hung_up() || self.waits_in_vain(id).await {
                 let reason =
                     "the message is accepted and pending; do not send it anew, but poll the Location for its outcome";
                 return Err(Failure { ticket: Some(ticket), ..Failure::new(Code::Pending, reason).sent(Sent::Queued) });
@@ -102,6 +102,15 @@ impl Caller<'_> {
             }
             other => other,
         }
+    }
+
+    /// The bus is stopping, and will make no further attempt for the request.
+    async fn waits_in_vain(&self, id: i64) -> bool {
+        let is_under_way = |entry: &Entry| matches!(entry.state, State::Reserved | State::Sending);
+        let stopping = *self.layer.stopping.borrow();
+        stopping
+            && matches!(self.layer.store().request(id, true).await,
+                Ok(Some(request)) if request.open && !request.messages.iter().any(is_under_way))
     }
 
     fn has_hung_up(&self) -> bool {
