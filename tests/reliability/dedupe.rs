@@ -83,6 +83,7 @@ fn callers_with_one_key_and_different_credentials_each_get_their_own_reply() {
         with_id("A").with("Authorization", "Basic Ym9i"),
         with_id("A").with("Cookie", "session=alice"),
         with_id("A").with("Cookie", "session=bob"),
+        with_id("A").with("X-Api-Key", "alice"),
         token("alice", "one"),
         token("bob", "one"),
         token("alice", "guess"),
@@ -93,6 +94,23 @@ fn callers_with_one_key_and_different_credentials_each_get_their_own_reply() {
         for (caller, own) in callers.iter().zip(1..).chain(callers.iter().zip(1..)) {
             assert_eq!(bus.send(caller.clone()).element("call"), Some(own.to_string()), "{caller:?}");
         }
+    }
+}
+
+#[test]
+fn a_resend_with_another_password_digest_is_neither_repeated_nor_shown_the_reply() {
+    let signed = |digest: &str| {
+        let fields = format!("<Username>alice</Username><Password Type='urn:x#PasswordDigest'>{digest}</Password>");
+        let header = format!("<Security xmlns='urn:wsse'><UsernameToken>{fields}</UsernameToken></Security>");
+        with_id("A").with_body(envelope_with(&header, "<op><k>a</k><n>1</n></op>"))
+    };
+    for reliability in BOTH_WAYS {
+        let backend = Backend::counting();
+        let bus = reliable(&backend, reliability);
+        assert_eq!(bus.send(signed("first")).element("call").as_deref(), Some("1"));
+        assert_eq!(bus.send(signed("first")).element("call").as_deref(), Some("1"));
+        let other = bus.send(signed("guess")).expect_fault(500, "already-accepted");
+        assert_eq!((other.element("call"), other.header("Location"), backend.count()), (None, None, 1));
     }
 }
 

@@ -97,6 +97,7 @@ codes! {
     Expired "expired" Sender,
     MissingKey "missing-key" Sender,
     KeyReused "key-reused" Sender,
+    AlreadyAccepted "already-accepted" Sender,
     BadSequence "bad-sequence" Sender,
     BadReplyAddress "bad-reply-address" Sender,
     QueueFull "queue-full" Receiver 503,

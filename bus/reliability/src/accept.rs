@@ -54,8 +54,8 @@ impl Dispatch for Reliable {
                 if let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? =>
             {
                 let first = self.read(first).await?;
-                if self.differs(first.as_ref(), &key) {
-                    return Err(other.err().unwrap_or_else(key_reused));
+                if let Some(refusal) = self.refusal(first.as_ref(), &key, &caller) {
+                    return other.err().map_or(refusal, Err);
                 }
                 Box::pin(self.repeat(first, None, &caller)).await
             }
@@ -86,17 +86,14 @@ impl Reliable {
                 Acceptance::Duplicate(first) => self.read(first).await?,
             };
             let key = new.key.as_mut().expect("only a request with a key is a duplicate");
-            match &first {
+            let Some(first) = first else { continue };
+            match self.refusal(Some(&first), key, caller) {
                 // The first came to nothing, and its caller knows. So this is the mended request, and takes its key.
-                Some(first)
-                    if self.differs(Some(first), key)
-                        && first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved()) =>
-                {
+                Some(_) if first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved()) => {
                     key.take_from = Some((first.id, first.revision));
                 }
-                Some(first) if self.differs(Some(first), key) => return Err(key_reused()),
-                Some(_) => return Box::pin(self.repeat(first, Some((new.messages, prepared)), caller)).await,
-                None => {}
+                Some(refusal) => return refusal,
+                None => return Box::pin(self.repeat(Some(first), Some((new.messages, prepared)), caller)).await,
             }
         }
     }
@@ -108,10 +105,6 @@ impl Reliable {
             self.layer.wake_service(&numbered.queue.service);
         }
     }
-}
-
-fn key_reused() -> Failure {
-    Failure::new(Code::KeyReused, "an earlier request had this key and another content; a new request needs a new key")
 }
 
 fn refused(refusal: Refusal) -> Failure {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use blake3::Hasher;
-use http::header::{AUTHORIZATION, COOKIE};
 use wsmb_pipeline::{Code, Failure, Message, now};
 use wsmb_soap::Envelope;
 use wsmb_store::Key;
@@ -46,7 +45,25 @@ impl Digest {
     }
 }
 
+/// How a request stands to the one that holds its key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Likeness {
+    Same,
+    OtherContent,
+    /// It may be a resend with a fresh password digest, or someone who only knows the user's name.
+    OtherProof,
+}
+
 impl Dedupe {
+    /// A fingerprint is eight bytes of content, and eight of proof.
+    pub fn likeness(&self, first: &[u8], key: &Key) -> Likeness {
+        match first.split_at_checked(8) {
+            Some((content, _)) if self.compare && *content != key.fingerprint[..8] => Likeness::OtherContent,
+            Some((_, proof)) if *proof == key.fingerprint[8..] => Likeness::Same,
+            _ => Likeness::OtherProof,
+        }
+    }
+
     /// `None` if the request has no key and needs none.
     pub fn key_of(&self, request: &Message) -> Result<Option<Key>, Failure> {
         let context = &request.context;
@@ -70,13 +87,13 @@ impl Dedupe {
         let [service, operation, caller] =
             [context.service.as_deref(), operation, context.caller.as_deref()].map(|name| name.unwrap_or(""));
         let mut digest = Digest::of(&[service, operation, caller, key]);
-        for (kind, name) in [(b'a', AUTHORIZATION), (b'c', COOKIE)] {
+        for (kind, name) in [(b'a', "authorization"), (b'c', "cookie"), (b'k', "x-api-key")] {
             request.headers.get_all(name).iter().for_each(|value| digest.add(kind, value));
         }
         add_username_tokens(&mut digest, envelope);
         Ok(Some(Key {
             hash: digest.finish(),
-            fingerprint: fingerprint(envelope),
+            fingerprint: (u128::from(content(envelope)) << 64 | u128::from(proof(envelope))).to_be_bytes(),
             until: now() + self.window,
             take_from: None,
         }))
@@ -97,9 +114,19 @@ fn add_username_tokens(digest: &mut Digest, envelope: &Envelope) {
     }
 }
 
+/// Every password in the Header, digests included. It decides who may see a reply, not what is a duplicate.
+fn proof(envelope: &Envelope) -> u64 {
+    let fields = envelope.header().into_iter().flat_map(|header| header.descendants());
+    let mut digest = Digest::default();
+    fields
+        .filter(|field| field.name().local.to_ascii_lowercase().contains("passw"))
+        .for_each(|field| digest.add(b'p', &*field.text()));
+    u64::from_le_bytes(digest.finish())
+}
+
 /// What the Body and the attachments say. A client that writes the message anew can change prefixes, indentation,
 /// charset, boundary and Content-IDs, so those are left out.
-fn fingerprint(envelope: &Envelope) -> [u8; 16] {
+fn content(envelope: &Envelope) -> u64 {
     let mut digest = Digest::default();
     let hashes: Vec<_> = envelope
         .attachment_contents()
@@ -109,7 +136,7 @@ fn fingerprint(envelope: &Envelope) -> [u8; 16] {
     all.sort_unstable();
     all.iter().for_each(|hash| digest.add(b'f', hash));
     add_content(&mut digest, envelope.body(), &hashes.into_iter().collect());
-    digest.finish()
+    u64::from_le_bytes(digest.finish())
 }
 
 fn add_content(digest: &mut Digest, parent: Node<'_>, attachments: &HashMap<String, blake3::Hash>) {

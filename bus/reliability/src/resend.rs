@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use wsmb_pipeline::{Code, Context, Failure, Outcome, Prepared, Sent};
 use wsmb_store::{Entry, Key, NewMessage, Request, State};
 
+use crate::dedupe::Likeness;
 use crate::layer::not_stored;
 use crate::outcome::{Caller, ticket};
 use crate::record::Origin;
@@ -15,9 +16,26 @@ impl Reliable {
         self.layer.store().request(first, true).await.map_err(|error| not_stored(error).sent(Sent::Maybe))
     }
 
-    pub(crate) fn differs(&self, first: Option<&Request>, key: &Key) -> bool {
-        let compares = self.policy.dedupe.as_ref().is_some_and(|dedupe| dedupe.compare);
-        compares && first.is_some_and(|first| first.fingerprint.as_deref() != Some(&key.fingerprint))
+    /// The answer to a request that has the first one's key, but may not have its outcome.
+    pub(crate) fn refusal(
+        &self,
+        first: Option<&Request>,
+        key: &Key,
+        caller: &Caller<'_>,
+    ) -> Option<Result<Outcome, Failure>> {
+        match self.policy.dedupe.as_ref()?.likeness(first?.fingerprint.as_deref()?, key) {
+            Likeness::Same => None,
+            Likeness::OtherContent => Some(Err(Failure::new(
+                Code::KeyReused,
+                "an earlier request had this key and another content; a new request needs a new key",
+            ))),
+            Likeness::OtherProof => {
+                self.layer.meters.count_duplicate(caller.context);
+                let reason = "this request was taken before, and is not carried out again; its reply is given only for the same password or digest";
+                let withheld = Failure::new(Code::AlreadyAccepted, reason).sent(Sent::Maybe);
+                Some(if caller.way.wait.is_zero() { Ok(Outcome::Accepted(None)) } else { Err(withheld) })
+            }
+        }
     }
 
     /// Answers a duplicate, after running again the parts that had no effect the first time.
