@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::sql::{EachRow, Sql, SqlExt, Value, params};
+use crate::sql::{EachRow, Room, Sql, SqlExt, Value, params};
 use crate::{Entry, Error, QueueName, State, Time};
 
 pub(crate) struct Transaction<'c> {
@@ -16,7 +16,7 @@ pub(crate) struct Transaction<'c> {
     /// Messages and bytes that are unresolved, by queue.
     loads: HashMap<i64, (i64, i64)>,
     depth_changes: HashMap<(i64, State), (i64, i64)>,
-    has_room: Option<bool>,
+    room: Option<Room>,
     changed: bool,
 }
 
@@ -25,7 +25,7 @@ pub(crate) static SELECT_ENTRY: LazyLock<String> = LazyLock::new(|| format!("SEL
 impl<'c> Transaction<'c> {
     pub fn new(sql: &'c mut dyn Sql, node: i64, now: Time) -> Self {
         let (queues, loads, depth_changes) = Default::default();
-        Self { sql, node, now, next_id: None, queues, loads, depth_changes, has_room: None, changed: false }
+        Self { sql, node, now, next_id: None, queues, loads, depth_changes, room: None, changed: false }
     }
 
     /// Tells whether anything changed.
@@ -65,8 +65,8 @@ impl<'c> Transaction<'c> {
         Ok(id)
     }
 
-    pub fn has_room(&mut self) -> bool {
-        *self.has_room.get_or_insert_with(|| self.sql.has_room())
+    pub fn room(&mut self) -> Room {
+        *self.room.get_or_insert_with(|| self.sql.room())
     }
 
     pub fn queue(&mut self, name: &QueueName) -> Result<i64, Error> {

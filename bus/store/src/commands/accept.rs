@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 
-use crate::sql::{SqlExt, params};
+use crate::sql::{Room, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, QueueName, State, Store, Time};
 
@@ -162,7 +162,7 @@ impl Transaction<'_> {
             Ok(false) => {}
             Err(refusal) => return Ok(Some(refusal)),
         }
-        if !self.has_room() {
+        if self.room() < Room::Messages {
             return Ok(Some(Refusal::DiskFull));
         }
         let mut loads = HashMap::new();

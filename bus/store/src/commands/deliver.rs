@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 
-use crate::sql::{SqlExt, params};
+use crate::sql::{Room, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, State, Store, Time};
 
@@ -50,6 +50,9 @@ impl Store {
     pub async fn claim(&self, queue: i64, most: usize, fence: i64) -> Result<(Vec<Claim>, Option<Time>), Error> {
         self.write(move |transaction| {
             let now = transaction.now;
+            if transaction.room() < Room::Attempts {
+                return Ok((Vec::new(), Some(now + 500)));
+            }
             let mut next_due = transaction.next_due(queue)?;
             if next_due.is_some_and(|due| due <= now) {
                 let due = "queue = ?1 AND state = 1 AND due <= ?2 ORDER BY due LIMIT 1000";

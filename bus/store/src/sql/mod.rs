@@ -83,6 +83,15 @@ impl<T: Column> Column for Option<T> {
     }
 }
 
+/// What the disk still has room for. New messages stop first, and attempts while their outcomes can still be
+/// recorded, so that a store never fills up beyond what operators and retention can undo.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Room {
+    Upkeep,
+    Attempts,
+    Messages,
+}
+
 pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&mut Row<'_>) -> Result<(), Error>;
 
 /// One connection. Statements are in the SQL that both databases share, with parameters written `?1`.
@@ -100,8 +109,7 @@ pub(crate) trait Sql: Send {
     fn tables(&mut self) -> Result<Vec<String>, Error>;
     /// Whether a node other than this one is still connected.
     fn is_alive(&mut self, node: i64) -> Result<bool, Error>;
-    /// Whether new messages leave enough room to go on delivering those that are stored.
-    fn has_room(&mut self) -> bool;
+    fn room(&mut self) -> Room;
     /// Outside a transaction: gives free space back, and wipes what was deleted from logs. Tells whether there is
     /// more of that to do.
     fn tidy(&mut self) -> Result<bool, Error>;

@@ -7,7 +7,7 @@ use bytes::BytesMut;
 use postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Config, NoTls, Statement};
 
-use super::{EachRow, Row, Sql, SqlExt, Value, params};
+use super::{EachRow, Room, Row, Sql, SqlExt, Value, params};
 use crate::Error;
 
 /// Writers take turns under this advisory lock, as they do in SQLite, so that a command sees no change but its own.
@@ -170,8 +170,8 @@ impl Sql for Postgres {
     }
 
     /// The server's disk cannot be seen from here. When it is full, commands fail.
-    fn has_room(&mut self) -> bool {
-        true
+    fn room(&mut self) -> Room {
+        Room::Messages
     }
 
     /// Autovacuum does it.

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
-use super::{EachRow, Row, Sql, SqlExt, Value, params};
+use super::{EachRow, Room, Row, Sql, SqlExt, Value, params};
 use crate::{Error, OpenError, schema};
 
 pub(crate) const FILE: &str = "wsmb.db";
@@ -19,10 +19,13 @@ const CHECKED_WHOLLY: u64 = 64 << 20;
 const SMALLEST_PAGE: u64 = 512;
 /// Kept free of new messages, or a quarter of a disk that is smaller than four times this.
 const RESERVE: u64 = 128 << 20;
+const PAGE: u64 = 4096;
 
 pub(crate) struct Sqlite {
     connection: Connection,
     path: PathBuf,
+    /// As last found.
+    room: Room,
 }
 
 impl From<rusqlite::Error> for Error {
@@ -85,7 +88,7 @@ fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), O
         }
     };
     check(&connection, if bytes <= CHECKED_WHOLLY { "1" } else { "sqlite_schema" })?;
-    let mut sqlite = Sqlite { connection, path: path.to_owned() };
+    let mut sqlite = Sqlite::new(connection, path);
     if schema::version(&mut sqlite, known)? > 0 {
         check(&sqlite.connection, "depths")?;
         // The two ends of each table find a file that was cut short or overwritten, however large it is.
@@ -106,17 +109,40 @@ impl Sqlite {
         // Otherwise a statement with a limit, or near a partial index, is planned anew for each set of parameters.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(Duration::from_secs(5))?;
-        connection.execute_batch(match writes {
-            // Vacuuming has to be chosen before the first table. `secure_delete` wipes delivered credentials.
-            // A larger cache saves nothing, since a commit that has split a page walks all of it.
-            true => {
-                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -16384;
-                 PRAGMA wal_autocheckpoint = 8000; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;"
-            }
-            false => "PRAGMA query_only = ON;",
-        })?;
-        Ok(Self { connection, path })
+        let mut sqlite = Self::new(connection, &path);
+        if !writes {
+            return sqlite.execute("PRAGMA query_only = ON", params![]).map(|()| sqlite);
+        }
+        // It has to be chosen before the first table. Later it would only be a write, which a full disk refuses.
+        if sqlite.number("PRAGMA page_count", params![])? == Some(0) {
+            sqlite.execute("PRAGMA auto_vacuum = INCREMENTAL", params![])?;
+        }
+        // `secure_delete` wipes delivered credentials. A larger cache saves nothing, since a commit that has split
+        // a page walks all of it.
+        let log = sqlite.log_pages();
+        sqlite.connection.execute_batch(&format!(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+             PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY;
+             PRAGMA wal_autocheckpoint = {log}; PRAGMA journal_size_limit = {}",
+            log * PAGE * 5 / 4
+        ))?;
+        Ok(sqlite)
+    }
+
+    fn new(connection: Connection, path: &Path) -> Self {
+        Self { connection, path: path.to_owned(), room: Room::Messages }
+    }
+
+    /// The free bytes on the disk, and how many of them are the reserve.
+    fn disk(&self) -> (u64, u64) {
+        rustix::fs::statvfs(&self.path).map_or((u64::MAX, RESERVE), |disk| {
+            (disk.f_bavail.saturating_mul(disk.f_frsize), RESERVE.min(disk.f_blocks.saturating_mul(disk.f_frsize) / 4))
+        })
+    }
+
+    /// The log, and the growth of the file when the log is emptied into it, must fit in half the reserve.
+    fn log_pages(&self) -> u64 {
+        (self.disk().1 / 5 / PAGE).max(16)
     }
 }
 
@@ -175,21 +201,26 @@ impl Sql for Sqlite {
         Ok(false)
     }
 
-    fn has_room(&mut self) -> bool {
-        let Ok(disk) = rustix::fs::statvfs(&self.path) else { return true };
-        let reserve = RESERVE.min(disk.f_blocks.saturating_mul(disk.f_frsize) / 4);
-        disk.f_bavail.saturating_mul(disk.f_frsize) >= reserve
+    fn room(&mut self) -> Room {
+        let room = match self.disk() {
+            (free, reserve) if free >= reserve => Room::Messages,
+            (free, reserve) if free >= reserve / 2 => Room::Attempts,
+            _ => Room::Upkeep,
+        };
+        if std::mem::replace(&mut self.room, room) != room && room == Room::Upkeep {
+            tracing::error!("the store's disk is full, so nothing is accepted or delivered until there is room");
+        }
+        room
     }
 
     fn tidy(&mut self) -> Result<bool, Error> {
-        const PAGES: i64 = 4096;
-        let free = self.number("PRAGMA freelist_count", params![])?.unwrap_or(0);
+        let (free, most) = (self.number("PRAGMA freelist_count", params![])?.unwrap_or(0), self.log_pages() as i64 / 2);
         // On a full disk this fails, and the log must be emptied all the more.
-        let vacuumed = free == 0 || self.execute(&format!("PRAGMA incremental_vacuum({PAGES})"), params![]).is_ok();
+        let vacuumed = free == 0 || self.execute(&format!("PRAGMA incremental_vacuum({most})"), params![]).is_ok();
         // A long reader makes this give up rather than hold up every writer.
         self.connection.busy_timeout(Duration::from_millis(20))?;
         let busy = self.number("PRAGMA wal_checkpoint(TRUNCATE)", params![]);
         self.connection.busy_timeout(Duration::from_secs(5))?;
-        Ok(busy? != Some(0) || !vacuumed || free > PAGES)
+        Ok(busy? != Some(0) || !vacuumed || free > most)
     }
 }
