@@ -201,7 +201,9 @@ impl Message {
 
     /// This message with other bytes, which are checked like any request's.
     pub(crate) fn with_payload(&self, payload: Payload) -> Result<Self, Failure> {
-        self.bounds().check_size(payload.bytes.len())?;
+        let grown =
+            |failure: Failure| Failure { reason: format!("after the bus's changes, {}", failure.reason), ..failure };
+        self.bounds().check_size(payload.bytes.len()).map_err(grown)?;
         let lease = self.lease();
         lease.grow(payload.bytes.len())?;
         let mut headers = self.headers.clone();
