@@ -3,7 +3,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Shorthand};
 use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Message, Outcome, Step};
-use wsmb_soap::Class;
 
 use crate::{Built, Setup, Site};
 
@@ -36,7 +35,7 @@ pub fn build<To>(options: &Options, _: &Site<'_>, setup: &mut dyn Setup<To>) -> 
 impl Step for Filter {
     async fn run(&self, message: Message, _: &Call<'_>) -> Result<Flow, Failure> {
         // Dropping a fault would tell the caller that all went well.
-        let is_fault = message.status.is_some() && message.class() == Class::Fault;
+        let is_fault = message.is_fault_reply();
         match &self.reject {
             _ if is_fault || self.when.holds(&message)? => Ok(Flow::Next(message)),
             Some(reason) => Err(Failure::new(Code::Rejected, reason)),

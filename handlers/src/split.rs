@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::Located;
-use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Message, Step};
+use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Message, Step, header_text};
 use wsmb_soap::Envelope;
 use wsmb_xml::WHITESPACE;
 use wsmb_xml::xpath::Item;
@@ -117,7 +117,7 @@ fn numbered(mut part: Message, position: usize, count: usize) -> Result<Message,
     part.context.id = format!("{}#{position}", part.context.id).into();
     part.context.part = Some((position, count));
     // A back end that honours the key would answer every part with the first one's reply.
-    if let Some(key) = part.headers.get(KEY).map(|key| String::from_utf8_lossy(key.as_bytes())) {
+    if let Some(key) = part.headers.get(KEY).map(header_text) {
         let key = key.strip_suffix('"').map_or(format!("{key}#{position}"), |open| format!("{open}#{position}\""));
         part.set_header(KEY, &key)?;
     }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wsmb_pipeline::options::{List, Located, Problem};
 use wsmb_pipeline::{Call, Code, Failure, Flow, Message, Metrics, Stage, Step};
+use wsmb_soap::Envelope;
 use wsmb_soap::wsdl::{Contract, Identity, Operation, Shape, Validator};
-use wsmb_soap::{Class, Envelope};
 use wsmb_xml::xsd::Invalid;
 
 use crate::{Built, Contracts, Setup, Site};
@@ -97,7 +97,7 @@ fn refuse_encoded(contract: &Contract, site: &Site<'_>) -> Result<(), Problem> {
 #[async_trait]
 impl Step for Validate {
     async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
-        let is_fault = message.status.is_some() && message.class() == Class::Fault;
+        let is_fault = message.is_fault_reply();
         if is_fault && !self.faults {
             return Ok(Flow::Next(message));
         }

@@ -3,7 +3,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Map, Shorthand};
 use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Message, Step};
-use wsmb_soap::Class;
 use wsmb_xml::Document;
 use wsmb_xml::xslt::{Stylesheet, TransformError};
 
@@ -64,7 +63,7 @@ pub fn build<To>(options: &Options, _: &Site<'_>, setup: &mut dyn Setup<To>) -> 
 #[async_trait]
 impl Step for Xslt {
     async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
-        if message.status.is_some() && message.class() == Class::Fault && !self.faults {
+        if message.is_fault_reply() && !self.faults {
             return Ok(Flow::Next(message));
         }
         let envelope = message.envelope()?;
@@ -73,7 +72,7 @@ impl Step for Xslt {
         // A transform takes some thirty times as long as a parse.
         call.expect_work(text.len() * 2).await;
 
-        let values = self.values.iter().map(|(name, value)| Ok((name.clone(), value.value(&message)?.to_string())));
+        let values = self.values.iter().map(|(name, value)| Ok((name.clone(), value.text(&message)?)));
         let values: Vec<_> = values.collect::<Result<_, Failure>>()?;
         let params: Vec<_> =
             self.params.iter().chain(&values).map(|(name, text)| (name.as_str(), text.as_str())).collect();

@@ -91,14 +91,23 @@ impl Context {
         };
     }
 
+    /// `$operation`. Unlike the label, it can be a name that the caller chose.
+    pub fn operation_name(&self) -> Option<&str> {
+        self.operation.as_deref().or(self.element.as_deref())
+    }
+
     pub fn operation_label(&self) -> &str {
         self.operation.as_deref().unwrap_or(UNKNOWN_OPERATION)
     }
 
-    /// The id, cut to a length that suits a log: callers choose it.
     pub fn logged_id(&self) -> &str {
-        &self.id[..self.id.floor_char_boundary(200)]
+        logged_id(&self.id)
     }
+}
+
+/// An id, cut to a length that suits a log: callers choose it.
+pub fn logged_id(id: &str) -> &str {
+    &id[..id.floor_char_boundary(200)]
 }
 
 pub(crate) const UNKNOWN_OPERATION: &str = "unknown";

@@ -74,10 +74,8 @@ impl Endpoint {
         admitted
     }
 
-    pub fn busy(&self, cause: &str) -> Failure {
-        let failure =
-            Failure::new(Code::Busy, "the service behind the bus is busy, and did nothing; try again shortly");
-        failure.because(format!("{}: {cause}", self.name))
+    fn busy(&self, cause: &str) -> Failure {
+        Failure::busy().because(format!("{}: {cause}", self.name))
     }
 
     /// One attempt, for a request that has been admitted or comes from a queue.

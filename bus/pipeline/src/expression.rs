@@ -74,7 +74,7 @@ impl Environment for Bindings<'_> {
             "id" => text(Some(&context.id)),
             "caller" => text(context.caller.as_deref()),
             "service" => text(context.service.as_deref()),
-            "operation" => text(context.operation.as_deref().or(context.element.as_deref())),
+            "operation" => text(context.operation_name()),
             "action" => Some(Scalar::Text(self.message.action())),
             "part" => Some(Scalar::Number(position as f64)),
             "parts" => Some(Scalar::Number(count as f64)),

@@ -135,6 +135,10 @@ impl Failure {
         }
     }
 
+    pub fn busy() -> Self {
+        Self::new(Code::Busy, "the service behind the bus is busy, and did nothing; try again shortly")
+    }
+
     pub fn because(self, cause: impl fmt::Display) -> Self {
         Self { cause: Some(cause.to_string()), ..self }
     }

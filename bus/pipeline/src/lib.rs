@@ -19,7 +19,7 @@ mod service;
 mod step;
 
 pub use call::{Call, Connection, Entrance, Tickets};
-pub use context::{Context, Hop, Judgement, now};
+pub use context::{Context, Hop, Judgement, logged_id, now};
 pub use destination::{Destination, Outcome, Target, Targets, Verdict};
 pub use dispatch::{Delivery, Direct, Dispatch};
 pub use endpoint::Endpoint;

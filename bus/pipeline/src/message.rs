@@ -173,6 +173,11 @@ impl Message {
         })
     }
 
+    /// Whether this is a reply, and a fault. A request whose Body holds a Fault is a request like any other.
+    pub fn is_fault_reply(&self) -> bool {
+        self.status.is_some() && self.class() == Class::Fault
+    }
+
     pub fn is_soap(&self) -> bool {
         matches!(self.class(), Class::Envelope | Class::Fault)
     }

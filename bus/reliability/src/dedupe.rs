@@ -83,7 +83,7 @@ impl Dedupe {
         }
         let envelope = request.envelope()?;
         // An id names one message. A key such as an order number recurs in the operations on that order.
-        let operation = context.operation.as_deref().or(context.element.as_deref()).filter(|_| self.key.is_some());
+        let operation = context.operation_name().filter(|_| self.key.is_some());
         let [service, operation, caller] =
             [context.service.as_deref(), operation, context.caller.as_deref()].map(|name| name.unwrap_or(""));
         let mut digest = Digest::of(&[service, operation, caller, key]);

@@ -105,9 +105,8 @@ fn follow_up(layer: &Layer, request: &Request, queue: QueueName, message: &Messa
 }
 
 fn report(layer: &Layer, results: &[PartResult], batch: &Context) -> Message {
-    let [id, service, operation] =
-        [Some(&batch.id), batch.service.as_ref(), batch.operation.as_ref().or(batch.element.as_ref())]
-            .map(|text| escape_attribute(text.map_or("", |text| text)));
+    let [id, service, operation] = [Some(&*batch.id), batch.service.as_deref(), batch.operation_name()]
+        .map(|text| escape_attribute(text.unwrap_or("")));
     let (parts, failed) = (results.len(), results.iter().filter(|part| !part.succeeded()).count());
     let envelope = format!(
         "<soap:Envelope xmlns:soap=\"{}\"><soap:Body><report xmlns=\"{REPORT_NAMESPACE}\" id=\"{id}\" service=\"{service}\" \

@@ -105,9 +105,7 @@ fn for_caller(result: Result<Outcome, Failure>, met: Met) -> Result<Outcome, Fai
         _ => return result,
     };
     match met {
-        Met::NotSent => {
-            Err(Failure::new(Code::Busy, "the service behind the bus is busy, and did nothing; try again shortly"))
-        }
+        Met::NotSent => Err(Failure::busy()),
         Met::Doubt => Err(in_doubt(&format!("it answered with status {status} and no SOAP message"))),
         Met::Success | Met::Refusal { .. } => result,
     }

@@ -48,7 +48,7 @@ impl Reliable {
             order: self.order(delivery, &service)?,
             queue: QueueName { service, operation: self.scope.clone(), destination: delivery.endpoint.id.clone() },
             name: context.id.to_string(),
-            operation: context.operation.as_deref().or(context.element.as_deref()).unwrap_or("").to_owned(),
+            operation: context.operation_name().unwrap_or("").to_owned(),
             body: encode_message(message, (self.layer.speller)(message)),
             priority: self.policy.queue.priority.as_ref().map_or(Ok(0), |priority| priority.priority(message))?,
             expires_at: context.expires_at,

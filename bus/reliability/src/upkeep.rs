@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use wsmb_pipeline::logged_id;
 use wsmb_store::{Error, QueueName, State};
 
 use crate::judge::{in_doubt, judge};
@@ -77,7 +78,7 @@ async fn sweep(layer: &Layer) -> Result<bool, Error> {
     let (expired, skipped, purged) = tokio::try_join!(store.expire(BATCH), store.skip_gaps(BATCH), store.purge(BATCH))?;
     let queues = if expired.is_empty() { HashMap::new() } else { queues(layer).await? };
     for (entry, name) in expired.iter().filter_map(|entry| Some((entry, queues.get(&entry.queue)?))) {
-        let (id, service) = (&entry.name[..entry.name.floor_char_boundary(200)], &*name.service);
+        let (id, service) = (logged_id(&entry.name), &*name.service);
         layer.meters.expired.with_label_values(&[service]).inc();
         tracing::warn!(id, service, attempts = entry.attempts, "expired");
         layer.waiting.tell(entry.request);

@@ -8,7 +8,7 @@ use http::header::SET_COOKIE;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use wsmb_pipeline::guard::{Circuit, Permit};
-use wsmb_pipeline::{Call, Outcome, now};
+use wsmb_pipeline::{Call, Outcome, logged_id, now};
 use wsmb_store::{Claim, QueueName, Then};
 
 use crate::directory::Route;
@@ -178,7 +178,7 @@ impl Layer {
             Then::End(state) | Then::Hold(state) => state.name(),
         };
         self.meters.attempts.with_label_values(&[service, destination, state]).inc();
-        let (id, attempt) = (&entry.name[..entry.name.floor_char_boundary(200)], entry.attempts);
+        let (id, attempt) = (logged_id(&entry.name), entry.attempts);
         match (&settlement.error, settlement.then) {
             (None, _) => tracing::debug!(id, service, destination, attempt, "delivered"),
             (Some((error, cause)), Then::RetryAt(_)) => {

@@ -1,6 +1,7 @@
 //! Keeping forwarded credentials out of what operators see, and in what they send again.
 
 use http::{HeaderName, HeaderValue};
+use wsmb_pipeline::header_text;
 use wsmb_soap::Envelope;
 use wsmb_xml::{Document, Edits, Node, escape_text, relabel_as_utf8};
 
@@ -11,7 +12,7 @@ pub(super) fn header(name: &HeaderName, value: &HeaderValue) -> String {
     if name != "idempotency-key" && marks.iter().any(|mark| name.as_str().contains(mark)) {
         return MASK.to_owned();
     }
-    String::from_utf8_lossy(value.as_bytes()).into_owned()
+    header_text(value).into_owned()
 }
 
 /// Passwords anywhere, and in the Header also nonces, tokens, secrets and session ids.
