@@ -53,8 +53,9 @@ impl Dispatch for Reliable {
             (other, Some(key))
                 if let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? =>
             {
-                let first = self.read(first).await?;
-                if let Some(refusal) = self.refusal(first.as_ref(), &key, &caller) {
+                let removed = "the first outcome has just been removed; send the request again";
+                let first = self.read(first).await?.ok_or_else(|| Failure::new(Code::StoreUnavailable, removed))?;
+                if let Some(refusal) = self.refusal(&first, &key, &caller) {
                     return other.err().map_or(refusal, Err);
                 }
                 Box::pin(self.repeat(first, None, &caller)).await
@@ -87,13 +88,13 @@ impl Reliable {
             };
             let key = new.key.as_mut().expect("only a request with a key is a duplicate");
             let Some(first) = first else { continue };
-            match self.refusal(Some(&first), key, caller) {
+            match self.refusal(&first, key, caller) {
                 // The first came to nothing, and its caller knows. So this is the mended request, and takes its key.
                 Some(_) if first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved()) => {
                     key.take_from = Some((first.id, first.revision));
                 }
                 Some(refusal) => return refusal,
-                None => return Box::pin(self.repeat(Some(first), Some((new.messages, prepared)), caller)).await,
+                None => return Box::pin(self.repeat(first, Some((new.messages, prepared)), caller)).await,
             }
         }
     }

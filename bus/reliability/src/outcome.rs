@@ -69,9 +69,10 @@ impl Caller<'_> {
             }
             waiter.news(deadline).await;
         };
-        let failed = !result
-            .as_ref()
-            .is_ok_and(|outcome| !matches!(outcome, Outcome::Reply(reply) if Verdict::of(reply) != Verdict::Success));
+        let failed = match &result {
+            Ok(Outcome::Reply(reply)) => Verdict::of(reply) != Verdict::Success,
+            other => other.is_err(),
+        };
         if failed && self.way.diverts_faults() {
             return Ok(Outcome::Accepted(Some(ticket)));
         }

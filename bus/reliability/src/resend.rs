@@ -17,13 +17,8 @@ impl Reliable {
     }
 
     /// The answer to a request that has the first one's key, but may not have its outcome.
-    pub(crate) fn refusal(
-        &self,
-        first: Option<&Request>,
-        key: &Key,
-        caller: &Caller<'_>,
-    ) -> Option<Result<Outcome, Failure>> {
-        match self.policy.dedupe.as_ref()?.likeness(first?.fingerprint.as_deref()?, key) {
+    pub(crate) fn refusal(&self, first: &Request, key: &Key, caller: &Caller<'_>) -> Option<Result<Outcome, Failure>> {
+        match self.policy.dedupe.as_ref()?.likeness(first.fingerprint.as_deref()?, key) {
             Likeness::Same => None,
             Likeness::OtherContent => Some(Err(Failure::new(
                 Code::KeyReused,
@@ -41,13 +36,10 @@ impl Reliable {
     /// Answers a duplicate, after running again the parts that had no effect the first time.
     pub(crate) async fn repeat(
         &self,
-        first: Option<Request>,
+        first: Request,
         again: Option<(Vec<NewMessage>, Prepared)>,
         caller: &Caller<'_>,
     ) -> Result<Outcome, Failure> {
-        let first = first.ok_or_else(|| {
-            Failure::new(Code::StoreUnavailable, "the first outcome has just been removed; send the request again")
-        })?;
         self.layer.meters.count_duplicate(caller.context);
         let mut runs_again = false;
         // While a direct call is under way, a duplicate only waits for it.

@@ -58,15 +58,17 @@ async fn adopt_orphans(layer: &Arc<Layer>) -> Result<(), Error> {
     let (queues, directory) = (queues(layer).await?, layer.directory());
     let settled = orphans.iter().filter_map(|entry| {
         let name = queues.get(&entry.queue)?;
-        let mut settlement = direct::never_sent(entry);
-        if entry.state == State::Sending {
+        let settlement = if entry.state == State::Sending {
             let idempotent = directory.route(name).is_some_and(|route| route.is_idempotent(entry));
-            let failure = in_doubt("the bus stopped during the attempt");
-            settlement =
-                judge(Err(failure), entry, directory.policy(&name.service, &name.operation), idempotent).settlement;
-            settlement.error = Some(("interrupted".into(), "the bus stopped during the attempt".into()));
+            let (why, policy) =
+                ("the bus stopped during the attempt", directory.policy(&name.service, &name.operation));
+            let mut settlement = judge(Err(in_doubt(why)), entry, policy, idempotent).settlement;
+            settlement.error = Some(("interrupted".into(), why.into()));
             layer.note_attempt(&name.service, &directory.label(name), entry, &settlement);
-        }
+            settlement
+        } else {
+            direct::never_sent(entry)
+        };
         Some(layer.store().settle(entry, settlement))
     });
     futures_util::future::try_join_all(settled.collect::<Vec<_>>()).await.map(drop)
