@@ -17,6 +17,7 @@ mod expiry;
 mod follow_up;
 pub mod held;
 mod judge;
+mod keeper;
 mod layer;
 mod metrics;
 pub mod operator;

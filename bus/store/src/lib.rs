@@ -18,14 +18,14 @@ mod tests;
 mod transaction;
 
 pub use commands::{
-    Acceptance, Capacity, Claim, Key, Mark, NewMessage, NewRequest, Order, Pick, Refusal, Sequence, Settlement,
-    Subscription, Taken, Taking, Then,
+    Acceptance, Capacity, Claim, Key, Mark, NewMessage, NewRequest, Order, Pick, Record, Refusal, Sequence, Session,
+    Settlement, Subscription, Taken, Taking, Then,
 };
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
 pub use state::State;
-pub use store::{Clock, Location, Store};
+pub use store::{Clock, Keeper, Location, Store};
 
 /// Milliseconds since 1970.
 pub type Time = i64;

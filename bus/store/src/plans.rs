@@ -1,4 +1,4 @@
-//! The statements about held messages, subscriptions and marks use an index, on both databases.
+//! The statements about held messages, subscriptions, marks and records use an index, on both databases.
 
 use std::sync::{Arc, Barrier};
 
@@ -6,9 +6,9 @@ use futures_util::future::try_join_all;
 
 use crate::sql::{Sql, SqlExt, Value, params};
 use crate::tests::stores;
-use crate::{Error, Mark, NewMessage, NewRequest, Pick, Store};
+use crate::{Error, Mark, NewMessage, NewRequest, Pick, Record, Session, Store};
 
-const GROWING: [&str; 5] = ["messages", "bodies", "requests", "marks", "subscriptions"];
+const GROWING: [&str; 7] = ["messages", "bodies", "requests", "marks", "subscriptions", "records", "sessions"];
 
 async fn use_every_statement(store: &Store) -> Result<(), Error> {
     let subscription = store.subscribe("topic:t".into(), String::new(), i64::MAX, 1).await?.unwrap();
@@ -32,6 +32,11 @@ async fn use_every_statement(store: &Store) -> Result<(), Error> {
     store.lease(subscription.id, 0).await?;
     assert_eq!((store.clear_away(0, 9).await?, store.clear_away(0, 9).await?), (2, 1));
     store.mark(Mark { hash: [0; 16], until: 0 }).await?;
+    store.put_records(vec![Record { name: "r".into(), version: 0, until: 0, body: None }]).await?;
+    store.records_after(0, 1).await?;
+    store.bind_session([0; 16], Session { offer: "o".into(), until: 0 }, None).await?;
+    store.session([0; 16]).await?;
+    assert_eq!(store.forget_records(0, 9).await?, 2);
     store.forget_marks(1).await.map(drop)
 }
 

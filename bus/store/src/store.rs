@@ -29,6 +29,12 @@ pub enum Location {
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
+/// Lends the bus's store to a part that does not own it.
+pub trait Keeper: Send + Sync {
+    /// `None` until it is open.
+    fn store(&self) -> Option<&Store>;
+}
+
 /// Runs in a transaction, or is told why there is none. It gives what to do once the commit is known.
 type Command = Box<dyn FnOnce(Result<&mut Transaction<'_>, &Error>) -> Result<Answer, (Error, Answer)> + Send>;
 type Answer = Box<dyn FnOnce(Result<(), &Error>)>;

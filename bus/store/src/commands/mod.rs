@@ -6,6 +6,7 @@ mod held;
 mod lanes;
 mod marks;
 mod mend;
+mod records;
 mod sequences;
 mod subscriptions;
 mod sweep;
@@ -15,4 +16,5 @@ pub use accept::{Acceptance, Capacity, Key, NewMessage, NewRequest, Order, Refus
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
 pub use marks::Mark;
+pub use records::{Record, Session};
 pub use subscriptions::Subscription;
