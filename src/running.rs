@@ -72,19 +72,19 @@ impl Running {
     /// What is offered where, and where it goes.
     pub fn overview(&self) -> String {
         let mut text = format!("wsmb {} is ready\n", env!("CARGO_PKG_VERSION"));
-        for offer in &self.bus.offers {
-            let contract = offer.service.admission.contract.as_ref();
+        for served in &self.bus.served {
+            let contract = served.service.admission.contract.as_ref();
             let operations = contract
                 .map_or(String::new(), |contract| format!(" ({} operations)", contract.operation_names().len()));
-            let _ = writeln!(text, "  {}{operations}", offer.service.name);
-            for (root, path) in self.roots.iter().flat_map(|root| offer.paths.iter().map(move |path| (root, path))) {
+            let _ = writeln!(text, "  {}{operations}", served.service.name);
+            for (root, path) in self.roots.iter().flat_map(|root| served.paths.iter().map(move |path| (root, path))) {
                 let url = format!("{root}{}", path.trim_end_matches('*'));
                 let below = if path.ends_with('*') { " and any path below" } else { "" };
                 let _ = writeln!(text, "    at       {url}{below}");
                 text.extend(contract.map(|_| format!("    contract {url}?wsdl\n")));
             }
-            text.extend(offer.queues.iter().map(|queue| format!("    consumes {queue}\n")));
-            text.extend(offer.destinations.iter().map(|destination| format!("    sends to {destination}\n")));
+            text.extend(served.queues.iter().map(|queue| format!("    consumes {queue}\n")));
+            text.extend(served.destinations.iter().map(|destination| format!("    sends to {destination}\n")));
         }
         text + &format!("  metrics at http://{}/metrics\n", self.admin)
     }

@@ -38,7 +38,7 @@ pub struct Bus {
     pub site: Arc<Site>,
     pub amqp: Amqp,
     pub background: Vec<Arc<dyn Background>>,
-    pub offers: Vec<Offer>,
+    pub served: Vec<Served>,
     pub warnings: Vec<Problem>,
 }
 
@@ -65,7 +65,7 @@ pub struct Amqp {
 }
 
 /// A service, as an operator would describe it.
-pub struct Offer {
+pub struct Served {
     pub service: Arc<Service>,
     pub paths: Vec<String>,
     /// Its entrances on brokers, without credentials.
@@ -97,7 +97,7 @@ impl Config {
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
         let layer = Layer::new(&bounds, &metrics, wsmb_http::unusual_spellings);
-        let (paths, amqp, background, offers) =
+        let (paths, amqp, background, served) =
             Builder::new(&options, library, &metrics, &bounds, &layer, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
@@ -120,7 +120,7 @@ impl Config {
             layer,
             amqp,
             background,
-            offers,
+            served,
             warnings: findings.warnings.into_iter().collect(),
         })
     }

@@ -8,7 +8,7 @@ mod reference;
 mod yaml;
 
 pub use build::service_name;
-pub use bus::{Bus, Offer, Purpose};
+pub use bus::{Bus, Purpose, Served};
 pub use options::{Address, LogFormat, LogLevel, LogOptions};
 pub use read::Config;
 pub use reference::{json_schema, reference};

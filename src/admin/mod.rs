@@ -40,9 +40,9 @@ impl Admin {
     }
 
     fn services(&self) -> Value {
-        let services = self.bus.offers.iter().map(|offer| {
-            let operations = offer.service.admission.contract.as_ref().map(|contract| contract.operation_names());
-            json!({ "name": offer.service.name, "paths": offer.paths, "queues": offer.queues, "destinations": offer.destinations, "operations": operations })
+        let services = self.bus.served.iter().map(|served| {
+            let operations = served.service.admission.contract.as_ref().map(|contract| contract.operation_names());
+            json!({ "name": served.service.name, "paths": served.paths, "queues": served.queues, "destinations": served.destinations, "operations": operations })
         });
         services.collect()
     }

@@ -19,6 +19,6 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let bus = build(read_config(&options.file, options.no_secrets)?, Purpose::Check, &Runtime::new()?)?;
     bus.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    let names: Vec<&str> = bus.offers.iter().map(|offer| &*offer.service.name).collect();
+    let names: Vec<&str> = bus.served.iter().map(|served| &*served.service.name).collect();
     print(format!("{} is valid. Services: {}\n", options.file.display(), names.join(", ")))
 }

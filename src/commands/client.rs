@@ -35,7 +35,8 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(options: &Target) -> Result<Self> {
+    /// `area` is the path below `/api/` that resources are relative to.
+    pub fn new(options: &Target, area: &str) -> Result<Self> {
         if options.config != Path::new(DEFAULT_FILE) && !options.config.exists() {
             bail!("there is no file {}", options.config.display());
         }
@@ -45,7 +46,7 @@ impl Client {
         }
         let address = options.admin.clone().unwrap_or(listen.to_string());
         let base = if address.contains("://") { address } else { format!("http://{address}") };
-        let base = Url::parse(&format!("{}/api/queue/", base.trim_end_matches('/')))
+        let base = Url::parse(&format!("{}/api/{area}", base.trim_end_matches('/')))
             .context("the admin address is not HOST:PORT or a URL")?;
         let file = folder.join(token::FILE);
         let token = std::env::var("WSMB_TOKEN")
@@ -81,7 +82,7 @@ impl Client {
         let answer: Value = serde_json::from_slice(&bytes)
             .with_context(|| format!("{} is not a bus's admin port", self.base.authority()))?;
         match status {
-            StatusCode::OK => Ok(answer),
+            _ if status.is_success() => Ok(answer),
             StatusCode::UNAUTHORIZED => bail!(
                 "the bus refuses the token; set WSMB_TOKEN to its `admin.token`, or to the text of its {}",
                 token::FILE

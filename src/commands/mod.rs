@@ -1,6 +1,7 @@
 //! The subcommands.
 
 pub mod check;
+pub mod client;
 pub mod contract;
 pub mod hash_password;
 pub mod init;

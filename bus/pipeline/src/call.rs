@@ -5,10 +5,11 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Consignment, Failure, Message};
+use crate::{Consignment, Destination, Failure, Message};
 
 /// Work on more bytes than this would hold up other connections for a millisecond or more.
 const LARGE: usize = 256 << 10;
@@ -48,6 +49,10 @@ pub struct Call<'a> {
     pub consignment: Option<&'a Consignment>,
     /// For an attempt on a stored message: its request and its position there, which every repeat has too.
     pub stored: Option<(i64, i64)>,
+    /// What a trader has chosen, for an endpoint whose steps serve many offers.
+    pub dial: Option<&'a dyn Destination>,
+    /// Overrules the timeout of the channel that is dialled.
+    pub timeout: Option<Duration>,
     heavy: Option<&'a AtomicBool>,
 }
 
@@ -60,6 +65,13 @@ impl<'a> Call<'a> {
     /// The same call, for sends that must not use the caller's connection.
     pub fn detached(&self) -> Self {
         Self { connection: None, consignment: None, ..*self }
+    }
+
+    pub fn dialling<'d>(&self, dial: &'d dyn Destination, timeout: Option<Duration>) -> Call<'d>
+    where
+        'a: 'd,
+    {
+        Call { dial: Some(dial), timeout, ..*self }
     }
 
     pub fn for_stored(&self, request: i64, position: i64) -> Self {

@@ -89,7 +89,7 @@ impl Message {
     }
 
     /// This request with a `wsa:To` that names the bus pointed at `address`, unless a signature covers it.
-    pub(crate) fn readdressed(self, address: &str) -> Result<Self, Failure> {
+    pub fn readdressed(self, address: &str) -> Result<Self, Failure> {
         let Some(bus) = self.context.addressed_to.as_deref() else { return Ok(self) };
         let envelope = self.envelope()?;
         let Some(to) = envelope.addressing().to.filter(|to| to.text().trim() == bus) else { return Ok(self) };

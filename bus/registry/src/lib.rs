@@ -1,13 +1,12 @@
 //! Choosing among the instances of a service, and keeping an overloaded one alive.
 
+mod errors;
 pub mod pool;
 pub mod trigger;
 mod vitals;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use prometheus::{GaugeVec, IntCounterVec};
-use wsmb_pipeline::Metrics;
+use wsmb_pipeline::{Metrics, lock};
 
 /// This layer's Prometheus metrics.
 pub struct Meters {
@@ -50,8 +49,4 @@ impl Meters {
             ),
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use wsmb_pipeline::guard::Circuit;
 use wsmb_pipeline::{
-    Call, Code, Destination, Failure, Inbox, Message, Outcome, Prepared, ReplyQueue, Sent, Service, Verdict, now,
+    Call, Code, Destination, Failure, Inbox, Message, Outcome, Prepared, ReplyQueue, Sent, Service, Verdict, lock, now,
 };
 use wsmb_store::{Acceptance, Key, NewMessage, NewRequest, QueueName, Settlement, State, Then};
 
 use crate::accept::refused;
 use crate::dedupe::Digest;
 use crate::follow_up::{REPLY_OPERATION, follow_up};
-use crate::layer::{lock, not_stored};
+use crate::layer::not_stored;
 use crate::outcome::Caller;
 use crate::policy::DAY;
 use crate::record::{Origin, encode_message, encode_outcome};

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Metrics, Sent, now};
+use wsmb_pipeline::{Bounds, Code, Failure, Metrics, Sent, lock, now};
 use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, Store, Then};
 
 use crate::held::{Copies, Holder};
@@ -206,8 +206,4 @@ pub(crate) fn not_stored(error: wsmb_store::Error) -> Failure {
         .sent(Sent::Maybe),
     };
     failure.because(format!("the store: {error}"))
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

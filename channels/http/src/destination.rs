@@ -130,7 +130,7 @@ impl HttpDestination {
         &self,
         mut request: Request<Full<Bytes>>,
         mut link: Option<Link>,
-        deadline: Instant,
+        (deadline, timeout): (Instant, Duration),
     ) -> Result<(Response<Incoming>, Link), Failure> {
         loop {
             let fresh = link.is_none();
@@ -143,7 +143,7 @@ impl HttpDestination {
                 let _ = link.sender.ready().await;
                 link.sender.try_send_request(request).await
             });
-            request = match sent.await.map_err(|_| self.timed_out())? {
+            request = match sent.await.map_err(|_| Failure::timed_out(timeout))? {
                 Ok(response) => return Ok((response, link)),
                 Err(mut error) => match error.take_message() {
                     Some(unsent) if !fresh => unsent,
@@ -180,10 +180,6 @@ impl HttpDestination {
         }
     }
 
-    fn timed_out(&self) -> Failure {
-        Failure::timed_out(self.settings.timeout)
-    }
-
     /// How long a connection may stay idle, below any time that the back end's Keep-Alive header gives.
     fn idle_limit(&self, reply: &HeaderMap) -> Duration {
         static KEEP_ALIVE: HeaderName = HeaderName::from_static("keep-alive");
@@ -203,7 +199,8 @@ fn refused_certificate(error: &hyper::Error) -> Option<Failure> {
 #[async_trait]
 impl Destination for HttpDestination {
     async fn send(&self, mut message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
-        let deadline = Instant::now() + self.settings.timeout;
+        let timeout = call.timeout.unwrap_or(self.settings.timeout);
+        let deadline = Instant::now() + timeout;
         let pins = call.connection.and_then(|connection| connection.downcast_ref::<Pinned>());
         let pinned = pins.and_then(|pins| pins.take(&self.origin));
         let mut tied =
@@ -223,20 +220,21 @@ impl Destination for HttpDestination {
         let spare = (!tied && (self.settings.idempotent || context.idempotent)).then(|| Box::new(request.clone()));
         join_burst().await;
         let link = if tied { pinned } else { self.pool.take() };
-        let (response, link) = match (self.exchange(request, link, deadline).await, spare) {
+        let (response, link) = match (self.exchange(request, link, (deadline, timeout)).await, spare) {
             (Err(first), Some(spare)) if first.code == Code::ConnectionLost => {
-                let again = Box::pin(self.exchange(*spare, None, deadline)).await;
+                let again = Box::pin(self.exchange(*spare, None, (deadline, timeout))).await;
                 again.map_err(|second| if second.sent == Sent::No { first } else { second })?
             }
             (result, _) => result?,
         };
 
         let (mut head, body) = response.into_parts();
-        let wire = match timeout_at(deadline, body::read(body, &lease)).await.map_err(|_| self.timed_out())? {
-            Ok(wire) => wire,
-            Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
-            Err(BodyError::Broken(error)) => return Err(lost(&error)),
-        };
+        let wire =
+            match timeout_at(deadline, body::read(body, &lease)).await.map_err(|_| Failure::timed_out(timeout))? {
+                Ok(wire) => wire,
+                Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
+                Err(BodyError::Broken(error)) => return Err(lost(&error)),
+            };
         tied |= has_connection_auth(&head.headers, &WWW_AUTHENTICATE);
         match pins {
             Some(pins) if tied => pins.put(&self.origin, link),

@@ -1,9 +1,10 @@
 //! Connections between requests: shared by all callers, or tied to one.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use tokio::time::Instant;
+use wsmb_pipeline::lock;
 
 use crate::connect::{Link, Origin};
 
@@ -77,8 +78,4 @@ impl Pinned {
     pub fn put(&self, origin: &Origin, link: Link) {
         lock(&self.0).push((origin.clone(), link));
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

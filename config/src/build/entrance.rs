@@ -11,7 +11,7 @@ use wsmb_reliability::{Reentry, Slot};
 use super::Builder;
 use super::destination::fingerprint;
 use super::service::Built;
-use crate::Offer;
+use crate::Served;
 use crate::options::{EntranceOptions, ServiceOptions};
 
 const PREFETCH: u16 = 64;
@@ -22,7 +22,7 @@ impl Builder<'_> {
         name: &Located<String>,
         options: &ServiceOptions,
         paths: &mut Paths,
-    ) -> Result<Offer, Problem> {
+    ) -> Result<Served, Problem> {
         let built = self.service(name)?;
         let charset = self.charset(options.charset.as_ref());
         let default = EntranceOptions {
@@ -54,7 +54,7 @@ impl Builder<'_> {
             self.note(added);
         }
         let Built { service, destinations, .. } = built;
-        Ok(Offer { service, paths: at_paths.iter().map(|own| own.url.value.clone()).collect(), queues, destinations })
+        Ok(Served { service, paths: at_paths.iter().map(|own| own.url.value.clone()).collect(), queues, destinations })
     }
 
     /// Gives its address, without credentials.

@@ -27,7 +27,7 @@ use wsmb_soap::wsdl::Contract;
 pub(crate) use library::Library;
 pub use service::service_name;
 
-use crate::bus::{Amqp, Offer};
+use crate::bus::{Amqp, Served};
 use crate::options::{FileOptions, StepList};
 use crate::read::Findings;
 
@@ -119,13 +119,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn build(mut self) -> (Paths, Amqp, Vec<Arc<dyn Background>>, Vec<Offer>) {
-        let (options, mut paths, mut offers) = (self.options, Paths::default(), Vec::new());
+    pub fn build(mut self) -> (Paths, Amqp, Vec<Arc<dyn Background>>, Vec<Served>) {
+        let (options, mut paths, mut served) = (self.options, Paths::default(), Vec::new());
         self.build_callers();
         self.mail.clone().map(|server| self.note(server));
         for (name, service) in &options.services.0 {
             let offer = self.offer(name, service, &mut paths);
-            offers.extend(self.note(offer));
+            served.extend(self.note(offer));
         }
         // What nothing uses yet is checked too, so that it is right on the day that something does.
         for (name, _) in &options.destinations.0 {
@@ -159,7 +159,7 @@ impl<'a> Builder<'a> {
             self.destinations.into_values().flatten().collect(),
             holders,
         ));
-        (paths, self.amqp, self.background, offers)
+        (paths, self.amqp, self.background, served)
     }
 
     fn note<T>(&mut self, result: Result<T, Problem>) -> Option<T> {

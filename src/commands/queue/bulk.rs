@@ -8,8 +8,8 @@ use clap::Args;
 use http::Method;
 use wsmb_pipeline::options::Rate;
 
-use super::client::Parameters;
 use super::{Filter, Run, text};
+use crate::commands::client::Parameters;
 use crate::commands::print;
 
 /// With a rate, one call takes this much time's worth of messages.

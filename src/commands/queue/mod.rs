@@ -1,7 +1,6 @@
 //! `wsmb queue`.
 
 mod bulk;
-mod client;
 mod text;
 
 use std::path::PathBuf;
@@ -12,9 +11,9 @@ use http::Method;
 use serde_json::Value;
 use wsmb_pipeline::options::Span;
 
+use super::client::{self, Client, Parameters};
 use super::print;
 use bulk::Bulk;
-use client::{Client, Parameters};
 
 #[derive(Args)]
 pub struct Options {
@@ -155,7 +154,7 @@ impl Filter {
 }
 
 pub fn run(Options { command, json, client }: Options) -> Result<()> {
-    let run = Run { client: Client::new(&client)?, json };
+    let run = Run { client: Client::new(&client, "queue/")?, json };
     match command {
         Command::Summary { service } => run.once(Method::GET, "summary", given([("service", service)]), text::summary),
         Command::List(filter) => run.list(&filter.parameters()),

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use wsmb_pipeline::guard::Permit;
-use wsmb_pipeline::{Blame, Call, Code, Dispatch, Failure, Message, Outcome, Plan, Targets, Verdict};
-use wsmb_soap::{Fault, FaultCode};
+use wsmb_pipeline::{Call, Code, Dispatch, Failure, Message, Outcome, Plan, Targets};
 
 use super::{Diversion, Trigger};
+use crate::errors::is_error;
 
 /// The dispatch of a service that has triggers.
 pub struct Triggered {
@@ -84,24 +84,5 @@ impl Trigger {
 
     fn count(&self, action: &str) {
         self.actions.with_label_values(&[&*self.service, &self.name, action]).inc();
-    }
-}
-
-/// What a caller does wrong says nothing about the service.
-fn is_error(result: &Result<Outcome, Failure>) -> bool {
-    match result {
-        Err(failure) => failure.blame == Blame::Receiver && failure.code != Code::Pending,
-        Ok(Outcome::Reply(reply)) => match Verdict::of(reply) {
-            Verdict::Success => false,
-            Verdict::Error => {
-                !reply.status.is_some_and(|status| status.is_client_error() && !matches!(status.as_u16(), 404 | 429))
-            }
-            Verdict::Fault => reply
-                .envelope()
-                .ok()
-                .and_then(|envelope| envelope.fault())
-                .is_none_or(|fault| Fault::read(fault).code == FaultCode::Receiver),
-        },
-        Ok(_) => false,
     }
 }

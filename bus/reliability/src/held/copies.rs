@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
-use wsmb_pipeline::{Failure, Message};
+use wsmb_pipeline::{Failure, Message, lock};
 use wsmb_store::Entry;
 
 use super::Holder;
 use crate::Layer;
-use crate::layer::lock;
 use crate::record::decode_message;
 
 const LARGE: usize = 64 << 10;

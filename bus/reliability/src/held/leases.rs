@@ -8,14 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use url::{Position, Url};
-use wsmb_pipeline::{Code, Failure, now};
+use wsmb_pipeline::{Code, Failure, lock, now};
 use wsmb_store::{Error, Subscription};
 
 use super::selector::{Selector, Wording};
 use super::{Filter, Holder, Lease, Leases, Subscriber, Way};
 use crate::Layer;
 use crate::calling::allows;
-use crate::layer::{lock, not_stored};
+use crate::layer::not_stored;
 
 /// What a subscriber asked for. It is stored.
 #[derive(Debug, Default, Serialize, Deserialize)]

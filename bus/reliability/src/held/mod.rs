@@ -20,14 +20,13 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::{Semaphore, watch};
 use wsmb_pipeline::options::Problem;
-use wsmb_pipeline::{Endpoint, Expression, now};
+use wsmb_pipeline::{Endpoint, Expression, lock, now};
 use wsmb_store::{Capacity, QueueName};
 
 pub(crate) use copies::Copies;
 pub use desk::Desk;
 pub use options::{HeldQueueOptions, TopicOptions};
 
-use crate::layer::lock;
 use crate::options::OnDead;
 use crate::policy::{DAY, Order, Queue, count, millis};
 use crate::{Layer, Policy, Setup, Slot};

@@ -5,11 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Mutex as Turn;
-use wsmb_pipeline::{Failure, now};
+use wsmb_pipeline::{Failure, lock, now};
 use wsmb_store::{Taking, Time};
 
 use super::selector::{Selector, Wording};
-use crate::layer::lock;
 
 /// What is known for so many selectors that nobody is using is kept, for each queue.
 const KEPT: usize = 256;

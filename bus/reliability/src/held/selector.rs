@@ -5,10 +5,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use wsmb_pipeline::{Code, Expression, Failure, Message};
+use wsmb_pipeline::{Code, Expression, Failure, Message, lock};
 use wsmb_xml::xpath::XPath;
-
-use crate::layer::lock;
 
 const LONGEST: usize = 4096;
 /// On average a selector may take a millisecond for each message, and another for so many bytes of it.
