@@ -67,6 +67,7 @@ pub struct Amqp {
 /// A service, as an operator would describe it.
 pub struct Served {
     pub service: Arc<Service>,
+    pub triggers: Vec<Arc<wsmb_registry::trigger::Trigger>>,
     pub paths: Vec<String>,
     /// Its entrances on brokers, without credentials.
     pub queues: Vec<String>,

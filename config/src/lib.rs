@@ -5,6 +5,7 @@ mod bus;
 mod options;
 mod read;
 mod reference;
+pub mod topology;
 mod yaml;
 
 pub use build::service_name;

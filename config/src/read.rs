@@ -1,6 +1,6 @@
 //! A configuration file and all that it includes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +21,8 @@ pub(crate) struct Findings {
     pub damaged: HashSet<Place>,
     /// The keys that were left out. Nor is a reference to one of them reported.
     pub cut_names: HashSet<String>,
+    /// Each value that had a `${...}`, as it is written, by what it became.
+    pub written: HashMap<String, String>,
 }
 
 impl Findings {

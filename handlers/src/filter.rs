@@ -33,6 +33,10 @@ pub fn build<To>(options: &Options, _: &Site<'_>, setup: &mut dyn Setup<To>) -> 
 
 #[async_trait]
 impl Step for Filter {
+    fn detail(&self) -> Option<&str> {
+        Some(self.when.shown())
+    }
+
     async fn run(&self, message: Message, _: &Call<'_>) -> Result<Flow, Failure> {
         // Dropping a fault would tell the caller that all went well.
         let is_fault = message.is_fault_reply();

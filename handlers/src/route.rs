@@ -41,6 +41,10 @@ pub fn build<To>(rules: &List<Options<To>>, site: &Site<'_>, setup: &mut dyn Set
 
 #[async_trait]
 impl Step for Route {
+    fn branches(&self) -> &[(Option<Expression>, Targets)] {
+        &self.0
+    }
+
     async fn run(&self, message: Message, _: &Call<'_>) -> Result<Flow, Failure> {
         for (when, to) in &self.0 {
             if when.as_ref().map_or(Ok(true), |when| when.holds(&message))? {

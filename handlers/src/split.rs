@@ -28,6 +28,10 @@ pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) 
 
 #[async_trait]
 impl Step for Split {
+    fn detail(&self) -> Option<&str> {
+        Some(self.0.shown())
+    }
+
     async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
         let (envelope, limit) = (message.envelope()?, message.bounds().limits.split_parts);
         let text = envelope.document().text();

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wsmb_pipeline::options::{List, Located, Problem};
-use wsmb_pipeline::{Call, Code, Failure, Flow, Message, Metrics, Stage, Step};
+use wsmb_pipeline::{Call, Code, Failure, Flaw, Flow, Message, Metrics, Stage, Step};
 use wsmb_soap::Envelope;
 use wsmb_soap::wsdl::{Contract, Identity, Operation, Shape, Validator};
 use wsmb_xml::xsd::Invalid;
@@ -38,6 +38,28 @@ enum Mode {
     #[default]
     Enforce,
     Report,
+}
+
+impl Mode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Enforce => "enforce",
+            Self::Report => "report",
+        }
+    }
+}
+
+/// Why a message does not pass: the failure, and the element and the rule that operators group it by.
+struct Finding {
+    failure: Failure,
+    element: String,
+    rule: String,
+}
+
+impl From<Failure> for Box<Finding> {
+    fn from(failure: Failure) -> Self {
+        Box::new(Finding { element: String::new(), rule: failure.code.as_str().to_owned(), failure })
+    }
 }
 
 struct Validate {
@@ -96,23 +118,28 @@ fn refuse_encoded(contract: &Contract, site: &Site<'_>) -> Result<(), Problem> {
 
 #[async_trait]
 impl Step for Validate {
+    fn detail(&self) -> Option<&str> {
+        Some(self.mode.name())
+    }
+
     async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
         let is_fault = message.is_fault_reply();
         if is_fault && !self.faults {
             return Ok(Flow::Next(message));
         }
         call.expect_work(message.payload().bytes.len() * 2).await;
-        let Err(failure) = self.check(&message, is_fault) else { return Ok(Flow::Next(message)) };
-        let context = &message.context;
+        let Err(finding) = self.check(&message, is_fault) else { return Ok(Flow::Next(message)) };
+        let (Finding { failure, element, rule }, context) = (*finding, &message.context);
         // The check could not be made, which says nothing about the message.
         if matches!(failure.code, Code::Overloaded | Code::TooLarge) {
             return if self.mode == Mode::Enforce { Err(failure) } else { Ok(Flow::Next(message)) };
         }
+        let mode = self.mode.name();
+        self.metrics.count_invalid(context, self.stage, mode);
+        self.metrics.causes.note_flaw(context, Flaw { stage: self.stage.key(), mode, element, rule });
         if self.mode == Mode::Enforce {
-            self.metrics.count_invalid(context, self.stage, "enforce");
             return Err(failure);
         }
-        self.metrics.count_invalid(context, self.stage, "report");
         let (id, service, operation) = (context.logged_id(), context.service.as_deref(), context.operation_label());
         tracing::warn!(
             id,
@@ -127,13 +154,13 @@ impl Step for Validate {
 }
 
 impl Validate {
-    fn check(&self, message: &Message, is_fault: bool) -> Result<(), Failure> {
+    fn check(&self, message: &Message, is_fault: bool) -> Result<(), Box<Finding>> {
         let envelope = message.envelope()?;
         // A destination's steps do not make the services that use it strict.
         if self.stage == Stage::DestinationSend
             && let Some(doubt) = envelope.ambiguity()
         {
-            return Err(Failure::new(Code::AmbiguousMessage, doubt));
+            return Err(Failure::new(Code::AmbiguousMessage, doubt).into());
         }
         // Attachments are turned into base64 once for each reference, so the limits apply to the sum.
         let (lease, included, refusal) = (message.lease(), Cell::new(0), OnceCell::new());
@@ -144,7 +171,7 @@ impl Validate {
             room.map(|()| text).map_err(|failure| refusal.set(failure)).ok()
         };
         let verdict = self.judge(message, envelope, is_fault, &binary);
-        refusal.into_inner().map_or(verdict, Err)
+        refusal.into_inner().map_or(verdict, |failure| Err(failure.into()))
     }
 
     fn judge(
@@ -153,7 +180,7 @@ impl Validate {
         envelope: &Envelope,
         is_fault: bool,
         binary: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), Box<Finding>> {
         let validator = self.validator.as_ref().expect("a configuration with an unsettled contract is not run");
         if let Some(fault) = envelope.fault().filter(|_| is_fault) {
             return validator.check_fault(None, fault, binary).map_err(invalid);
@@ -172,7 +199,7 @@ fn request_operation<'c>(
     contract: &'c Contract,
     message: &Message,
     envelope: &Envelope,
-) -> Result<&'c Operation, Failure> {
+) -> Result<&'c Operation, Box<Finding>> {
     match message.identify(contract, message.context.port)? {
         Identity::Known(operation) | Identity::ActionConflict { body: operation, .. } => Ok(operation),
         Identity::Ambiguous(candidates) => {
@@ -184,7 +211,7 @@ fn request_operation<'c>(
 }
 
 /// The reply of the request's operation; in a contract that has no such operation, any reply that starts alike.
-fn reply_shape<'c>(contract: &'c Contract, message: &Message, envelope: &Envelope) -> Result<&'c Shape, Failure> {
+fn reply_shape<'c>(contract: &'c Contract, message: &Message, envelope: &Envelope) -> Result<&'c Shape, Box<Finding>> {
     let first = envelope.body().elements().next().map(|first| first.name());
     let starts_alike = |shape: &&Shape| shape.body.first().map(|name| name.as_name()) == first;
     let named = || contract.operations().iter().filter(|operation| operation.name == message.context.operation_label());
@@ -196,7 +223,7 @@ fn reply_shape<'c>(contract: &'c Contract, message: &Message, envelope: &Envelop
     shape.ok_or_else(|| unexpected(envelope, "the contract has no such reply"))
 }
 
-fn unexpected(envelope: &Envelope, reason: &str) -> Failure {
+fn unexpected(envelope: &Envelope, reason: &str) -> Box<Finding> {
     let element = envelope.body().elements().next().unwrap_or(envelope.body());
     invalid(Invalid {
         element: element.name().to_string(),
@@ -206,10 +233,12 @@ fn unexpected(envelope: &Envelope, reason: &str) -> Failure {
     })
 }
 
-fn invalid(Invalid { element, line, reason, rule }: Invalid) -> Failure {
-    Failure::new(Code::InvalidMessage, format!("element {element:.300} at line {line} is not valid: {reason}"))
-        .because(format!("element {element:.300} at line {line} is not valid: {rule}"))
-        .with_detail("element", format!("{element:.300}"))
-        .with_detail("line", line)
-        .with_detail("reason", reason)
+fn invalid(Invalid { element, line, reason, rule }: Invalid) -> Box<Finding> {
+    let failure =
+        Failure::new(Code::InvalidMessage, format!("element {element:.300} at line {line} is not valid: {reason}"))
+            .because(format!("element {element:.300} at line {line} is not valid: {rule}"))
+            .with_detail("element", format!("{element:.300}"))
+            .with_detail("line", line)
+            .with_detail("reason", reason);
+    Box::new(Finding { failure, element: format!("{element:.300}"), rule })
 }

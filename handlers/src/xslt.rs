@@ -35,6 +35,7 @@ impl Shorthand for Options {
 const TREES: usize = 6;
 
 struct Xslt {
+    file: String,
     stylesheet: Stylesheet,
     params: Vec<(String, String)>,
     values: Vec<(String, Expression)>,
@@ -57,11 +58,16 @@ pub fn build<To>(options: &Options, _: &Site<'_>, setup: &mut dyn Setup<To>) -> 
     }
     let params = options.params.0.iter().map(|(name, text)| (name.value.clone(), text.clone())).collect();
     let values = options.values.0.iter().map(|(name, source)| Ok((name.value.clone(), setup.expression(source)?)));
-    Ok(Box::new(Xslt { stylesheet, params, values: values.collect::<Result<_, _>>()?, faults: options.faults }))
+    let file = options.file.value.clone();
+    Ok(Box::new(Xslt { file, stylesheet, params, values: values.collect::<Result<_, _>>()?, faults: options.faults }))
 }
 
 #[async_trait]
 impl Step for Xslt {
+    fn detail(&self) -> Option<&str> {
+        Some(&self.file)
+    }
+
     async fn run(&self, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
         if message.is_fault_reply() && !self.faults {
             return Ok(Flow::Next(message));

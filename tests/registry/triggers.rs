@@ -151,6 +151,19 @@ fn depth_counts_a_held_queue() {
 }
 
 #[test]
+fn depth_counts_the_held_queues_in_a_pool() {
+    let bus = Bus::start(
+        "services:
+           s: {to: {pool: ['queue:a', 'queue:b']}, triggers: {deep: {depth: 3, window: 500ms, shed: true}}}
+           a: {serves: 'queue:a'}
+           b: {serves: 'queue:b'}",
+    );
+    (1..=4).for_each(|number| drop(bus.accept(item(number))));
+    eventually("the trigger fires", || is_firing(&bus));
+    bus.send(item(5)).expect_fault(503, "shed");
+}
+
+#[test]
 fn a_redirected_resend_is_still_a_duplicate() {
     let all = instances::<2>();
     let bus = before(

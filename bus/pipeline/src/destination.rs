@@ -27,6 +27,11 @@ pub trait Destination: Send + Sync {
     fn hands_over(&self, _request: &Context) -> bool {
         false
     }
+
+    /// The configured destinations that it hands requests on to, as a pool does.
+    fn members(&self) -> Vec<Arc<Endpoint>> {
+        Vec::new()
+    }
 }
 
 /// How a reply turned out.

@@ -24,6 +24,11 @@ pub struct Delivery {
 pub trait Dispatch: Send + Sync {
     /// Takes an admitted request through [`Plan::prepare`], and all its deliveries to their destinations.
     async fn dispatch(&self, request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure>;
+
+    /// The keys of `reliability` that it carries out.
+    fn keys(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
 }
 
 /// Sends while the caller waits.

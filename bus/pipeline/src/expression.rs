@@ -8,44 +8,57 @@ use wsmb_xml::xpath::{Environment, Item, Scalar, XPath};
 use crate::{Failure, Message, header_text};
 
 #[derive(Debug)]
-pub struct Expression(XPath);
+pub struct Expression {
+    xpath: XPath,
+    written: Option<String>,
+}
 
 impl Expression {
     /// The variables that every message has.
     pub const BUILT_IN: [&str; 7] = ["id", "service", "operation", "action", "caller", "part", "parts"];
 
     pub fn new(xpath: XPath) -> Self {
-        Self(xpath)
+        Self { xpath, written: None }
+    }
+
+    /// Notes its text from before each `${...}` was replaced.
+    pub fn written_as(self, written: Option<String>) -> Self {
+        Self { written, ..self }
+    }
+
+    /// Its text for operators, without the secrets that were put into it.
+    pub fn shown(&self) -> &str {
+        self.written.as_deref().unwrap_or(self.source())
     }
 
     pub fn source(&self) -> &str {
-        self.0.source()
+        self.xpath.source()
     }
 
     pub fn selects_nodes(&self) -> bool {
-        self.0.selects_nodes()
+        self.xpath.selects_nodes()
     }
 
     pub fn holds(&self, message: &Message) -> Result<bool, Failure> {
-        Bindings::of(message).map(|bound| self.0.boolean(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.boolean(bound.envelope.document().root(), &bound))
     }
 
     /// For an expression that a caller wrote. `None` if it takes far longer than the size of the message explains.
     pub fn holds_in_time(&self, message: &Message) -> Result<Option<bool>, Failure> {
         let time = Duration::from_millis(250 + message.payload().bytes.len() as u64 / 4096);
-        Bindings::of(message).map(|bound| self.0.boolean_within(time, bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.boolean_within(time, bound.envelope.document().root(), &bound))
     }
 
     pub fn value(&self, message: &Message) -> Result<Scalar, Failure> {
-        Bindings::of(message).map(|bound| self.0.scalar(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.scalar(bound.envelope.document().root(), &bound))
     }
 
     pub fn text(&self, message: &Message) -> Result<String, Failure> {
-        Bindings::of(message).map(|bound| self.0.string(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.string(bound.envelope.document().root(), &bound))
     }
 
     pub fn number(&self, message: &Message) -> Result<f64, Failure> {
-        Bindings::of(message).map(|bound| self.0.number(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.number(bound.envelope.document().root(), &bound))
     }
 
     /// The value as a priority, in thousandths. What is no number ranks as 0.
@@ -54,7 +67,7 @@ impl Expression {
     }
 
     pub fn select<'m>(&self, message: &'m Message) -> Result<Vec<Item<'m>>, Failure> {
-        Bindings::of(message).map(|bound| self.0.select(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.select(bound.envelope.document().root(), &bound))
     }
 }
 

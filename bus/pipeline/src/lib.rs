@@ -3,6 +3,7 @@
 mod access;
 mod background;
 mod call;
+mod causes;
 mod coding;
 mod consignment;
 mod context;
@@ -29,6 +30,7 @@ mod step;
 pub use access::{Allowed, Gate, RateLimit, RateLimitOptions};
 pub use background::{Background, Backlog};
 pub use call::{Call, Connection, Entrance, Tickets};
+pub use causes::{Causes, Flaw, Tallies, Tally, Trouble};
 pub use coding::decompress;
 pub use consignment::{Consignment, Inbox, ReplyQueue};
 pub use context::{Context, Hop, Judgement, logged_id, now};

@@ -9,7 +9,7 @@ use prometheus::{
     PullingGauge, Registry, TextEncoder,
 };
 
-use crate::{Blame, Bounds, Code, Context, Failure, Outcome, Stage, Verdict};
+use crate::{Blame, Bounds, Causes, Code, Context, Failure, Outcome, Stage, Verdict};
 
 const CALL_BUCKETS: [f64; 15] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
@@ -25,6 +25,7 @@ pub enum Owner<'a> {
 
 #[derive(Clone)]
 pub struct Metrics {
+    pub causes: Arc<Causes>,
     registry: Registry,
     messages: IntCounterVec,
     message_duration: HistogramVec,
@@ -67,6 +68,7 @@ impl Metrics {
 
         let step = ["service", "destination", "stage", "step"];
         Self {
+            causes: Arc::default(),
             messages: counter(
                 "wsmb_messages_total",
                 "Requests, by how they ended.",
@@ -115,7 +117,11 @@ impl Metrics {
 
     /// The text exposition format.
     pub fn render(&self) -> String {
-        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("gathered metrics can be encoded")
+        TextEncoder::new().encode_to_string(&self.gather()).expect("gathered metrics can be encoded")
+    }
+
+    pub fn gather(&self) -> Vec<prometheus::proto::MetricFamily> {
+        self.registry.gather()
     }
 
     /// Registers a counter for another layer.

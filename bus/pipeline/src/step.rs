@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use wsmb_soap::Class;
 
 use crate::metrics::StepMeter;
-use crate::{Call, Code, Failure, Message, Metrics, Outcome, Owner, Targets};
+use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, Targets};
 
 /// What a step makes of a message.
 pub enum Flow {
@@ -27,6 +27,16 @@ pub trait Step: Send + Sync {
     /// NTLM handshake.
     fn let_pass(&self, _message: &mut Message) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// A few words for a map of the bus, such as a stylesheet's name. They hold no secret.
+    fn detail(&self) -> Option<&str> {
+        None
+    }
+
+    /// The destinations that it can choose, each with its test.
+    fn branches(&self) -> &[(Option<Expression>, Targets)] {
+        &[]
     }
 }
 
@@ -84,6 +94,11 @@ impl Steps {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Each step, with its name in metrics.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &dyn Step)> {
+        self.0.iter().map(|(step, meter)| (meter.name.as_str(), step.as_ref()))
     }
 
     pub(crate) fn let_pass(&self, message: &mut Message) -> Result<(), Failure> {

@@ -26,6 +26,17 @@ pub struct Reliable {
 
 #[async_trait]
 impl Dispatch for Reliable {
+    fn keys(&self) -> Vec<&'static str> {
+        let Policy { expiry, dedupe, order, queued, .. } = &*self.policy;
+        let keys = [
+            ("expiry", expiry.is_some()),
+            ("dedupe", dedupe.is_some()),
+            ("order", order.is_some()),
+            ("queue", *queued),
+        ];
+        keys.into_iter().filter_map(|(key, is_on)| is_on.then_some(key)).collect()
+    }
+
     async fn dispatch(&self, mut request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure> {
         let own_key = self.policy.dedupe.as_ref().map_or(Ok(None), |dedupe| dedupe.key_of(&request))?;
         let fresh = self.policy.expiry.as_ref().map_or(Ok(()), |expiry| expiry.apply(&mut request));

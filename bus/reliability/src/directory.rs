@@ -70,6 +70,20 @@ fn fields(id: &str) -> (&str, &str) {
     id.rsplit_once(SEPARATOR).unwrap_or(("", id))
 }
 
+/// The URL of a destination, without its secrets.
+pub fn url_of(endpoint: &Endpoint) -> &str {
+    fields(&endpoint.id).1
+}
+
+/// The URLs of the queues and topics of the bus that these destinations are, or have among their members.
+pub fn holders_behind(endpoints: &[Arc<Endpoint>]) -> Vec<String> {
+    let behind = |to: &Arc<Endpoint>| match url_of(to) {
+        url if url.starts_with("queue:") || url.starts_with("topic:") => vec![url.to_owned()],
+        _ => holders_behind(&to.channel.members()),
+    };
+    endpoints.iter().flat_map(behind).collect()
+}
+
 /// One service of the configuration.
 pub struct Listing {
     pub service: Arc<Service>,
@@ -153,8 +167,8 @@ impl Directory {
 
     /// Whether a queue is the service's own, or belongs to a queue or topic that it sends to.
     pub(crate) fn feeds(&self, service: &str, queue: &QueueName) -> bool {
-        let mut endpoints = self.services.get(service).into_iter().flat_map(|listing| &listing.endpoints);
-        *queue.service == *service || endpoints.any(|to| fields(&to.id).1 == &*queue.service)
+        let sends_to = |listing: &Listing| holders_behind(&listing.endpoints).iter().any(|url| **url == *queue.service);
+        *queue.service == *service || (Holder::owns(&queue.service) && self.services.get(service).is_some_and(sends_to))
     }
 
     /// The destinations that an operator may move a service's messages to.

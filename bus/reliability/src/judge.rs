@@ -1,7 +1,7 @@
 //! What becomes of a message after an attempt.
 
 use http::header::RETRY_AFTER;
-use wsmb_pipeline::{Blame, Code, Failure, Judgement, Message, Outcome, Sent, Verdict, now};
+use wsmb_pipeline::{Blame, Code, Failure, Judgement, Message, Outcome, Sent, Trouble, Verdict, now};
 use wsmb_soap::{Fault, FaultCode};
 use wsmb_store::{Entry, Settlement, State, Then};
 
@@ -76,15 +76,6 @@ fn classify(result: &Result<Outcome, Failure>, idempotent: bool) -> (Met, Option
     };
     let status = reply.status.map_or(0, u16::from);
     let fault = reply.envelope().ok().and_then(|envelope| envelope.fault()).map(|fault| Fault::read(fault).code);
-    let (error, cause) = match (reply.context.judgement, fault) {
-        (Some(Judgement::RetryWhen), _) => ("retry-when".to_owned(), "the reply matched `retry_when`".to_owned()),
-        (Some(Judgement::FailedWhen), _) => ("failed-when".to_owned(), "the reply matched `failed_when`".to_owned()),
-        (None, Some(FaultCode::Receiver)) => {
-            ("receiver-fault".to_owned(), format!("a Receiver fault, with status {status}"))
-        }
-        (None, Some(_)) => ("sender-fault".to_owned(), format!("a Sender fault, with status {status}")),
-        (None, None) => (format!("http-{status}"), format!("status {status}, with no SOAP fault")),
-    };
     let met = match Sent::of(reply) {
         Sent::No => Met::NotSent,
         Sent::Maybe => Met::Doubt,
@@ -93,7 +84,7 @@ fn classify(result: &Result<Outcome, Failure>, idempotent: bool) -> (Met, Option
                 .map_or((300..500).contains(&status) && !reply.is_soap(), |code| code != FaultCode::Receiver),
         },
     };
-    (met, Some((error, cause)))
+    (met, Some(Trouble::in_reply(reply)))
 }
 
 /// A page from a gateway, or a reply that only says "busy", becomes a fault that says how far the request got.

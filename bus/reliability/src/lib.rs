@@ -35,7 +35,7 @@ mod worker;
 
 pub use accept::Reliable;
 pub use consigned::Reentry;
-pub use directory::{Directory, Listing, Slot};
+pub use directory::{Directory, Listing, Slot, holders_behind, url_of};
 pub use layer::Layer;
 pub use options::ReliabilityOptions;
 pub use policy::{Policy, Setup};

@@ -1,14 +1,16 @@
 //! The layer's Prometheus metrics. The gauges are read from the store at each scrape.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use prometheus::{GaugeVec, IntCounterVec};
-use wsmb_pipeline::{Context, Metrics, now};
+use wsmb_pipeline::{Causes, Context, Metrics, now};
 use wsmb_store::{Error, State};
 
 use crate::{Directory, Layer};
 
 pub(crate) struct Meters {
+    pub causes: Arc<Causes>,
     pub attempts: IntCounterVec,
     pub expired: IntCounterVec,
     pub skipped: IntCounterVec,
@@ -25,6 +27,7 @@ impl Meters {
     pub fn new(metrics: &Metrics) -> Self {
         let by_state = ["service", "destination", "state"];
         Self {
+            causes: metrics.causes.clone(),
             attempts: metrics.counter(
                 "wsmb_queue_attempts_total",
                 "Attempts from a queue, by what they led to.",

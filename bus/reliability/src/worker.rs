@@ -8,7 +8,7 @@ use http::header::{CONTENT_TYPE, DATE, SERVER, SET_COOKIE};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use wsmb_pipeline::guard::{Circuit, Permit};
-use wsmb_pipeline::{Call, Message, Outcome, Sender, Spelling, logged_id, now, start_in_order};
+use wsmb_pipeline::{Call, Message, Operations, Outcome, Sender, Spelling, Trouble, logged_id, now, start_in_order};
 use wsmb_store::{Claim, QueueName, Then};
 
 use crate::directory::Route;
@@ -210,6 +210,12 @@ impl Layer {
         };
         self.meters.attempts.with_label_values(&[service, destination, state]).inc();
         let (id, attempt) = (logged_id(&entry.name), entry.attempts);
+        if let Some((error, cause)) = &settlement.error {
+            let own = self.directory().service(service).cloned();
+            let operation = Operations::label(own.as_ref().map(|own| &own.operations), &entry.operation);
+            let cause = format!("{destination}: {}", cause.trim_start_matches(&format!("{destination}: ")));
+            self.meters.causes.note(service, operation, id, Trouble::new("attempt", error, &cause));
+        }
         match (&settlement.error, settlement.then) {
             (None, _) => tracing::debug!(id, service, destination, attempt, "delivered"),
             (Some((error, cause)), Then::RetryAt(_)) => {

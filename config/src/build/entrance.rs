@@ -54,7 +54,14 @@ impl Builder<'_> {
             self.note(added);
         }
         let Built { service, destinations, .. } = built;
-        Ok(Served { service, paths: at_paths.iter().map(|own| own.url.value.clone()).collect(), queues, destinations })
+        let triggers = self.triggers.remove(name.as_str()).unwrap_or_default();
+        Ok(Served {
+            service,
+            triggers,
+            paths: at_paths.iter().map(|own| own.url.value.clone()).collect(),
+            queues,
+            destinations,
+        })
     }
 
     /// Gives its address, without credentials.

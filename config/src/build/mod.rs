@@ -52,6 +52,8 @@ pub(crate) struct Builder<'a> {
     mail: Option<Result<Arc<wsmb_mail::Server>, Problem>>,
     registry: wsmb_registry::Meters,
     background: Vec<Arc<dyn Background>>,
+    /// By service.
+    triggers: HashMap<String, Vec<Arc<wsmb_registry::trigger::Trigger>>>,
     /// By URL.
     held: BTreeMap<String, held::Held>,
     /// The ids of the `service:` destinations that lead to a queue.
@@ -103,6 +105,7 @@ impl<'a> Builder<'a> {
             mail: options.mail.as_ref().map(|mail| wsmb_mail::Server::new(mail).map(Arc::new)),
             registry: wsmb_registry::Meters::new(metrics),
             background: Vec::new(),
+            triggers: HashMap::new(),
             held: BTreeMap::new(),
             before_queue: HashSet::new(),
             before_gate: HashSet::new(),

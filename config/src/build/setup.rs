@@ -23,7 +23,7 @@ impl Setup<To> for Builder<'_> {
         })?;
         let read = xpath.variables().map(|name| Located { value: name.to_owned(), place: source.place.clone() });
         self.variables_read.extend(read);
-        Ok(Expression::new(xpath))
+        Ok(Expression::new(xpath).written_as(self.findings.written.get(source.as_str()).cloned()))
     }
 
     fn define_variable(&mut self, name: &str) {

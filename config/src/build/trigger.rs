@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use wsmb_handlers::Contracts;
-use wsmb_pipeline::Endpoint;
 use wsmb_pipeline::options::{Located, Problem};
 use wsmb_registry::trigger::{Parts, Trigger, TriggerOptions};
-use wsmb_reliability::Slot;
+use wsmb_reliability::{Slot, holders_behind};
 
 use super::Builder;
 use super::plan::Policies;
@@ -25,6 +24,7 @@ impl Builder<'_> {
             triggers.extend(self.note(built));
         }
         self.background.extend(triggers.iter().map(|trigger| trigger.clone() as _));
+        self.triggers.insert(service.to_owned(), triggers.clone());
         triggers
     }
 
@@ -65,10 +65,9 @@ impl Builder<'_> {
 
     /// Once the service's plans are built.
     pub(super) fn check_depths(&mut self, options: &ServiceOptions, policies: &Policies) {
-        let is_held = |to: &Arc<Endpoint>| self.held.keys().any(|url| to.id.ends_with(url));
         if self.notes.consumes
             || policies.values().any(|policy| policy.is_queued())
-            || self.notes.endpoints.iter().any(is_held)
+            || !holders_behind(&self.notes.endpoints).is_empty()
         {
             return;
         }

@@ -37,7 +37,7 @@ enum Value {
 /// Reads a file into options. Each mistake is noted and left out, so that the ones after it are found too.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, findings: &mut Findings) -> Result<T, Problem> {
     let mut root = parse(path)?;
-    for (id, problem) in substitute::all(&mut root, findings.without_secrets) {
+    for (id, problem) in substitute::all(&mut root, findings) {
         findings.errors.extend(problem);
         root.cut(id, findings);
     }

@@ -3,6 +3,7 @@
 use wsmb_pipeline::options::{Place, Problem};
 
 use super::{Node, Value, read_text};
+use crate::read::Findings;
 
 enum Unresolved {
     Syntax(&'static str),
@@ -10,20 +11,22 @@ enum Unresolved {
 }
 
 /// Gives the nodes that are left without a value, each with its problem unless missing secrets are excused.
-pub(super) fn all(node: &mut Node, without_secrets: bool) -> Vec<(usize, Option<Problem>)> {
+pub(super) fn all(node: &mut Node, findings: &mut Findings) -> Vec<(usize, Option<Problem>)> {
     let text = match &mut node.value {
         Value::Null => return Vec::new(),
-        Value::List(items) => return items.iter_mut().flat_map(|item| all(item, without_secrets)).collect(),
-        Value::Map(entries) => return entries.iter_mut().flat_map(|(_, value)| all(value, without_secrets)).collect(),
+        Value::List(items) => return items.iter_mut().flat_map(|item| all(item, findings)).collect(),
+        Value::Map(entries) => return entries.iter_mut().flat_map(|(_, value)| all(value, findings)).collect(),
         Value::Scalar(text) => text,
     };
     let problem = match expand(text, &node.place) {
         Ok(expanded) => {
-            *text = expanded;
+            if *text != expanded {
+                findings.written.insert(expanded.clone(), std::mem::replace(text, expanded));
+            }
             return Vec::new();
         }
         Err(Unresolved::Syntax(message)) => Some(node.place.problem(message)),
-        Err(Unresolved::Missing(message)) => (!without_secrets).then(|| node.place.problem(message)),
+        Err(Unresolved::Missing(message)) => (!findings.without_secrets).then(|| node.place.problem(message)),
     };
     vec![(node.id, problem)]
 }

@@ -17,15 +17,16 @@ pub use admit::Admission;
 pub use operations::{Operations, Plan, Prepared};
 
 use crate::{
-    Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Steps, fault_reply,
+    Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Steps, Trouble,
+    fault_reply,
 };
 
 pub struct Service {
     pub name: Arc<str>,
     pub admission: Admission,
     pub operations: Operations,
-    on_receive: Steps,
-    on_send: Steps,
+    pub on_receive: Steps,
+    pub on_send: Steps,
     metrics: Metrics,
     in_flight: IntGauge,
 }
@@ -164,6 +165,7 @@ impl Service {
             Err(failure) => self.report(failure, context),
             Ok(Outcome::Reply(reply)) if matches!(outcome, "fault" | "error") => {
                 let status = reply.status.map(u16::from);
+                self.metrics.causes.note(service, operation, id, Trouble::relayed(reply));
                 tracing::info!(id, service, operation, outcome, status, "the destination reported a failure");
             }
             Ok(_) => tracing::debug!(
@@ -183,6 +185,10 @@ impl Service {
         let (id, service, operation) = (context.logged_id(), &*self.name, context.operation_label());
         let (code, sent, cause) = (failure.code.as_str(), failure.sent.as_str(), failure.for_log());
         let caller = context.caller.as_deref();
+        if failure.code != Code::Pending {
+            let source = if failure.blame == Blame::Sender { "rejected" } else { "failed" };
+            self.metrics.causes.note(service, operation, id, Trouble::new(source, code, cause));
+        }
         match failure.blame {
             _ if failure.code == Code::Pending => tracing::info!(id, service, operation, "accepted, and still pending"),
             Blame::Sender => tracing::info!(id, service, operation, caller, code, cause, "rejected"),

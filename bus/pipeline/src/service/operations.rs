@@ -102,6 +102,16 @@ impl Operations {
         operation.and_then(|name| self.find(name)).map_or(&self.default, |(_, plan)| plan)
     }
 
+    /// The operations that have a plan of their own, in no order.
+    pub fn own_plans(&self) -> impl Iterator<Item = (&str, &Plan)> {
+        self.known.iter().filter_map(|(name, entry)| Some((&**name, entry.plan.as_ref()?)))
+    }
+
+    /// What metrics call an operation whose name a caller may have chosen.
+    pub fn label<'n>(operations: Option<&Self>, name: &'n str) -> &'n str {
+        if operations.is_some_and(|all| all.known.contains_key(name)) { name } else { UNKNOWN_OPERATION }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.known.is_empty()
     }

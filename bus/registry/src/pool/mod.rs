@@ -108,6 +108,10 @@ impl Seat {
 
 #[async_trait]
 impl Destination for Pool {
+    fn members(&self) -> Vec<Arc<Endpoint>> {
+        self.seats.iter().map(|seat| seat.member.endpoint.clone()).collect()
+    }
+
     async fn send(&self, message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         message.refuse_connection_auth("a request goes to a pool")?;
         let key = self.sticky.as_ref().map_or(Ok(String::new()), |key| key.text(&message))?;

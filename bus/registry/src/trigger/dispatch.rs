@@ -19,6 +19,10 @@ pub struct Triggered {
 
 #[async_trait]
 impl Dispatch for Triggered {
+    fn keys(&self) -> Vec<&'static str> {
+        self.inner.keys()
+    }
+
     async fn dispatch(&self, request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure> {
         let operation = request.context.operation_name();
         let is_concerned = |trigger: &&Trigger| {

@@ -18,7 +18,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use wsmb_pipeline::guard::{Line, LineOptions};
 use wsmb_pipeline::options::{Located, Problem, Rate, Span};
-use wsmb_pipeline::{Background, Backlog, Bounds, Context, Endpoint, Expression, Message, Metrics, RateLimit, Targets};
+use wsmb_pipeline::{
+    Background, Backlog, Bounds, Context, Endpoint, Expression, Message, Metrics, RateLimit, Target, Targets,
+};
 
 pub use dispatch::Triggered;
 pub use options::TriggerOptions;
@@ -120,6 +122,14 @@ impl Trigger {
             actions: meters.actions.clone(),
             alerts: meters.alerts.clone(),
         })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn redirects_to(&self) -> &[Target] {
+        if let Some(Diversion::Redirect(to)) = &self.diversion { to } else { &[] }
     }
 
     async fn watch(&self, outboxes: Vec<mpsc::Sender<Message>>) {

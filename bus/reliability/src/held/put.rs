@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
-use wsmb_pipeline::{Call, Context, Destination, Failure, Message, Outcome, now};
+use wsmb_pipeline::{Call, Context, Destination, Endpoint, Failure, Message, Outcome, now};
 use wsmb_store::{Acceptance, Key, NewMessage, NewRequest, Order};
 use wsmb_xml::{Edits, Node};
 
@@ -21,6 +21,14 @@ use crate::record::{Origin, encode_message};
 
 #[async_trait]
 impl Destination for Holder {
+    fn members(&self) -> Vec<Arc<Endpoint>> {
+        let pushed = |subscriber: &Arc<Subscriber>| match &subscriber.way {
+            Way::Push(endpoint, _) => Some(endpoint.clone()),
+            Way::Pull | Way::Barred => None,
+        };
+        self.fixed.iter().filter_map(pushed).collect()
+    }
+
     async fn send(&self, message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         call.expect_work(message.payload().bytes.len()).await;
         let public = for_others(message.clone())?;
