@@ -4,6 +4,7 @@ mod admin;
 mod commands;
 mod demo;
 mod logging;
+mod reload;
 mod running;
 
 use std::process::ExitCode;

@@ -12,12 +12,13 @@ use tokio::task::JoinSet;
 use wsmb_config::Bus;
 
 use crate::admin::Admin;
+use crate::reload::{Current, Launch};
 
 /// For how long after a signal queues still start attempts.
 const LAST_ATTEMPTS: Duration = Duration::from_secs(2);
 
 pub struct Running {
-    pub bus: Arc<Bus>,
+    pub current: Current,
     /// The URL of each listener. As bound, so a port 0 has become a real one.
     pub roots: Vec<String>,
     pub admin: SocketAddr,
@@ -27,7 +28,8 @@ pub struct Running {
 }
 
 impl Running {
-    pub async fn start(bus: Bus) -> Result<Self> {
+    pub async fn start(mut bus: Bus, launch: Launch) -> Result<Self> {
+        launch.overrule(&mut bus);
         // Each caller takes a descriptor, and so does its connection to a back end.
         let _ = rlimit::increase_nofile_limit(1 << 20);
         let signals = Signals::watch()?;
@@ -41,24 +43,28 @@ impl Running {
 
         bus.layer.start().await;
         let (bus, stop) = (Arc::new(bus), watch::Sender::new(false));
+        let current = Current::new(bus.clone());
         let patience = bus.site.bounds.limits.read_timeout.0;
         let (mut roots, mut listeners) = (Vec::new(), JoinSet::new());
         for ((address, listener), own) in traffic.into_iter().zip(&bus.listen) {
             roots.push(format!("{}://{address}", if own.tls.is_some() { "https" } else { "http" }));
-            listeners.spawn(wsmb_http::serve(listener, own.tls.clone(), bus.site.clone(), patience, stop.subscribe()));
+            listeners.spawn(wsmb_http::serve(
+                listener,
+                own.tls.clone(),
+                Arc::new(current.clone()),
+                patience,
+                stop.subscribe(),
+            ));
         }
-        for entrance in &bus.amqp.entrances {
+        for entrance in &bus.consumers {
             listeners.spawn(entrance.clone().run(stop.subscribe()));
-        }
-        for destination in &bus.amqp.destinations {
-            tokio::spawn(destination.clone().keep_ready());
         }
         for work in bus.background.clone() {
             tokio::spawn(async move { work.run().await });
         }
         // The admin port outlasts the drain, so that the drain can be watched.
         let (for_ever, never) = watch::channel(false);
-        let handler = Arc::new(Admin::new(bus.clone(), stop.subscribe()));
+        let handler = Arc::new(Admin::new(current.clone(), stop.subscribe()));
         tokio::spawn(async move {
             wsmb_http::serve(admin_listener, None, handler, patience, never).await;
             drop(for_ever);
@@ -66,13 +72,13 @@ impl Running {
         bus.warnings
             .iter()
             .for_each(|warning| tracing::warn!(warning = warning.to_string(), "check the configuration"));
-        Ok(Self { bus, roots, admin, signals, stop, listeners })
+        Ok(Self { current, roots, admin, signals, stop, listeners })
     }
 
     /// What is offered where, and where it goes.
     pub fn overview(&self) -> String {
         let mut text = format!("wsmb {} is ready\n", env!("CARGO_PKG_VERSION"));
-        for served in &self.bus.served {
+        for served in &self.current.bus().served {
             let contract = served.service.admission.contract.as_ref();
             let operations = contract
                 .map_or(String::new(), |contract| format!(" ({} operations)", contract.operation_names().len()));
@@ -92,19 +98,20 @@ impl Running {
     /// Runs until SIGTERM or Ctrl-C, and then lets the requests in flight finish. A second signal cuts that short.
     pub async fn finish(mut self) {
         self.signals.next().await;
-        let timeout = self.bus.site.bounds.limits.drain_timeout;
+        let bus = self.current.bus();
+        let timeout = bus.site.bounds.limits.drain_timeout;
         tracing::info!("stopping: requests in flight have {timeout} to finish");
         self.stop.send_replace(true);
-        self.bus.layer.begin_to_stop();
+        bus.layer.begin_to_stop();
         let drained = async {
             // Queues go on for a moment, for the callers who wait. An attempt that began later might outlast the
             // drain, and leave its message in doubt.
             let mut answered = std::pin::pin!(self.listeners.join_all());
             if tokio::time::timeout(LAST_ATTEMPTS.min(timeout.0 / 8), &mut answered).await.is_err() {
-                self.bus.layer.stop_delivering();
+                bus.layer.stop_delivering();
                 answered.await;
             }
-            self.bus.layer.stop().await;
+            bus.layer.stop().await;
         };
         tokio::select! {
             () = drained => tracing::info!("stopped"),

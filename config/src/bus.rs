@@ -7,17 +7,17 @@ use std::sync::Arc;
 use ipnet::IpNet;
 use tokio::runtime::Handle;
 use url::Url;
-use wsmb_amqp::{AmqpDestination, AmqpEntrance};
+use wsmb_amqp::AmqpEntrance;
 use wsmb_http::{Publicity, Site};
 use wsmb_pipeline::options::{Limits, Problem};
-use wsmb_pipeline::{Background, Bounds, Metrics, Service};
+use wsmb_pipeline::{Background, Metrics, Service};
 use wsmb_reliability::{Layer, Location};
 use wsmb_soap::wsdl::Snapshots;
 
-use crate::Config;
 use crate::build::{Builder, Library};
 use crate::options::FileOptions;
 use crate::read::Findings;
+use crate::{Config, Lasting};
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
@@ -36,7 +36,8 @@ pub struct Bus {
     pub store: Location,
     pub layer: Arc<Layer>,
     pub site: Arc<Site>,
-    pub amqp: Amqp,
+    pub lasting: Lasting,
+    pub consumers: Vec<Arc<AmqpEntrance>>,
     pub background: Vec<Arc<dyn Background>>,
     pub served: Vec<Served>,
     pub warnings: Vec<Problem>,
@@ -57,13 +58,6 @@ impl Bus {
     }
 }
 
-/// What has to run beside the listeners, for as long as the bus does.
-#[derive(Default)]
-pub struct Amqp {
-    pub entrances: Vec<Arc<AmqpEntrance>>,
-    pub destinations: Vec<Arc<AmqpDestination>>,
-}
-
 /// A service, as an operator would describe it.
 pub struct Served {
     pub service: Arc<Service>,
@@ -78,6 +72,15 @@ pub struct Served {
 impl Config {
     /// Loads contracts and stylesheets, and checks everything. It blocks, so it must not be called from a task.
     pub fn build(self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        self.build_after(None, purpose, runtime).inspect(|bus| bus.lasting.swap())
+    }
+
+    /// Likewise, beside a bus that runs. That is not affected until [`Lasting::swap`].
+    pub fn rebuild(self, running: &Bus, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        self.build_after(Some(running), Purpose::Run, runtime)
+    }
+
+    fn build_after(self, before: Option<&Bus>, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
         let (admin, token, folder) = self.admin();
         let Self { mut options, file, mut findings } = self;
         let database = options
@@ -86,20 +89,18 @@ impl Config {
         let store = database.map_or_else(|| Location::Folder(folder.clone()), |url| Location::Postgres(url.value));
         let snapshots = Snapshots { folder: folder.join("contracts"), write: purpose == Purpose::Run };
 
-        let bounds = Bounds::new(limits(&options, &mut findings));
-        let metrics = Metrics::new(&bounds);
-        let library = Library::new(runtime.clone(), snapshots, &mut options, &metrics);
+        let lasting = Lasting::after(before.map(|bus| &bus.lasting), limits(&options, &mut findings));
+        let Lasting { bounds, metrics, layer, .. } = &lasting;
+        let library = Library::new(runtime.clone(), snapshots, &mut options, metrics);
         let publicity = publicity(&options, &mut findings);
-        let listen = listeners(&options, &metrics, &mut findings);
+        let listen = listeners(&options, metrics, &mut findings);
         check_settings(&options, &mut findings);
         if options.services.0.is_empty() && findings.errors.is_empty() {
             findings
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let layer = Layer::new(&bounds, &metrics, wsmb_http::unusual_spellings);
-        let (paths, amqp, background, served) =
-            Builder::new(&options, library, &metrics, &bounds, &layer, &mut findings).build();
+        let (paths, consumers, background, served) = Builder::new(&options, library, &lasting, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
         }
@@ -114,12 +115,13 @@ impl Config {
                 paths,
                 publicity,
                 health_path: options.health_path.map(|path| path.value),
-                bounds,
-                metrics,
+                bounds: bounds.clone(),
+                metrics: metrics.clone(),
                 tickets: Some(layer.clone()),
             }),
-            layer,
-            amqp,
+            layer: layer.clone(),
+            lasting,
+            consumers,
             background,
             served,
             warnings: findings.warnings.into_iter().collect(),

@@ -2,6 +2,7 @@
 
 mod build;
 mod bus;
+mod lasting;
 mod options;
 mod read;
 mod reference;
@@ -10,6 +11,7 @@ mod yaml;
 
 pub use build::service_name;
 pub use bus::{Bus, Purpose, Served};
+pub use lasting::Lasting;
 pub use options::{Address, LogFormat, LogLevel, LogOptions};
 pub use read::Config;
 pub use reference::{json_schema, reference};

@@ -3,44 +3,41 @@
 mod queue;
 pub mod token;
 
-use std::sync::Arc;
-
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use wsmb_config::Bus;
 use wsmb_http::{Handler, Peer, Reply, text_reply};
 
-use token::Token;
+use crate::reload::Current;
 
 pub struct Admin {
-    bus: Arc<Bus>,
-    token: Token,
+    current: Current,
     stopping: watch::Receiver<bool>,
 }
 
 impl Admin {
-    pub fn new(bus: Arc<Bus>, stopping: watch::Receiver<bool>) -> Self {
-        Self { token: Token::new(bus.token.as_deref(), &bus.folder), bus, stopping }
+    pub fn new(current: Current, stopping: watch::Receiver<bool>) -> Self {
+        Self { current, stopping }
     }
 
     async fn api(&self, request: Request<Incoming>) -> Reply {
-        if !self.token.admits(request.headers()) {
+        if !self.current.admits(request.headers()) {
             let mut reply = error(StatusCode::UNAUTHORIZED, "send the admin token as `Authorization: Bearer TOKEN`");
             reply.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return reply;
         }
         match (request.method(), request.uri().path()) {
-            (_, path) if path.starts_with("/api/queue/") => queue::handle(&self.bus, request).await,
+            (_, path) if path.starts_with("/api/queue/") => queue::handle(&self.current.bus(), request).await,
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
         }
     }
 
     fn services(&self) -> Value {
-        let services = self.bus.served.iter().map(|served| {
+        let bus = self.current.bus();
+        let services = bus.served.iter().map(|served| {
             let operations = served.service.admission.contract.as_ref().map(|contract| contract.operation_names());
             json!({ "name": served.service.name, "paths": served.paths, "queues": served.queues, "destinations": served.destinations, "operations": operations })
         });
@@ -59,8 +56,9 @@ impl Handler for Admin {
             "/readyz" if *self.stopping.borrow() => plain(StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
             "/readyz" => plain(StatusCode::OK, "ready\n"),
             "/metrics" => {
-                self.bus.layer.measure().await;
-                text_reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", self.bus.site.metrics.render())
+                let bus = self.current.bus();
+                bus.layer.measure().await;
+                text_reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", bus.site.metrics.render())
             }
             _ => plain(StatusCode::NOT_FOUND, "this is wsmb's admin port: try /healthz, /readyz or /metrics\n"),
         }

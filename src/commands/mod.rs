@@ -27,12 +27,16 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn read_config(file: &Path, without_secrets: bool) -> Result<Config> {
+    Ok(Config::read(existing(file)?, without_secrets))
+}
+
+fn existing(file: &Path) -> Result<&Path> {
     if file == Path::new(DEFAULT_FILE) && !file.exists() {
         bail!(
             "there is no {DEFAULT_FILE} here; name a file, write one with `wsmb init --wsdl SRC`, or try `wsmb demo`"
         );
     }
-    Ok(Config::read(file, without_secrets))
+    Ok(file)
 }
 
 /// Builds the bus, or fails with every mistake, one to a line.

@@ -3,10 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Runtime;
-use wsmb_config::{Address, Config, LogFormat, LogLevel, Purpose};
+use wsmb_config::{Address, LogFormat, LogLevel, Purpose};
 
-use super::{DEFAULT_FILE, build, open_store, print, read_config};
+use super::{DEFAULT_FILE, build, existing, open_store, print};
 use crate::logging;
+use crate::reload::{Launch, Origin};
 use crate::running::Running;
 
 #[derive(clap::Args)]
@@ -42,26 +43,28 @@ fn named<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let config = match &options.wsdl {
-        Some(wsdl) => Config::for_contract(wsdl, options.to.as_deref()),
-        None => read_config(&options.file, false)?,
+    let origin = match options.wsdl.clone() {
+        Some(wsdl) => Origin::Contract { wsdl, to: options.to },
+        None => Origin::File(existing(&options.file)?.to_owned()),
     };
+    let launch = Launch {
+        listen: options.listen.iter().map(|address| address.0).collect(),
+        admin: options.admin.map(|address| address.0),
+        ..Launch::new(origin)
+    };
+    let config = launch.read();
     let mut log = config.log();
     (log.level, log.format) = (options.log_level.unwrap_or(log.level), options.log_format.unwrap_or(log.format));
     logging::start(log);
 
     let runtime = Runtime::new()?;
-    let mut bus = build(config, Purpose::Run, &runtime)?;
-    if !options.listen.is_empty() {
-        bus.listen_at(options.listen.iter().map(|address| address.0));
-    }
-    bus.admin = options.admin.map_or(bus.admin, |address| address.0);
+    let bus = build(config, Purpose::Run, &runtime)?;
     // Without a configuration, whatever is stored in this folder is another bus's.
     if options.wsdl.is_none() {
         open_store(&bus)?;
     }
     runtime.block_on(async {
-        let running = Running::start(bus).await?;
+        let running = Running::start(bus, launch).await?;
         print(running.overview())?;
         running.finish().await;
         anyhow::Ok(())

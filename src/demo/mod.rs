@@ -10,10 +10,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
-use wsmb_config::{Address, Config, LogOptions, Purpose};
+use wsmb_config::{Address, LogOptions, Purpose};
 
 use crate::commands::{build, open_store, print};
 use crate::logging;
+use crate::reload::{Launch, Origin};
 use crate::running::{Running, Signals};
 
 #[derive(clap::Args)]
@@ -83,12 +84,15 @@ pub fn run(options: Options) -> Result<()> {
     for (name, text) in FILES {
         std::fs::write(folder.path().join(name), text.replace(shop::USUAL_URL, &shop))?;
     }
-    let mut bus = build(Config::read(&folder.path().join("wsmb.yaml"), false), Purpose::Run, &runtime)?;
-    bus.listen_at([choose(options.listen, 8080)]);
-    bus.admin = choose(options.admin, 9464);
+    let launch = Launch {
+        listen: vec![choose(options.listen, 8080)],
+        admin: Some(choose(options.admin, 9464)),
+        ..Launch::new(Origin::File(folder.path().join("wsmb.yaml")))
+    };
+    let bus = build(launch.read(), Purpose::Run, &runtime)?;
     open_store(&bus)?;
     runtime.block_on(async {
-        let running = Running::start(bus).await?;
+        let running = Running::start(bus, launch).await?;
         let (orders, admin, files) = (format!("{}/orders", running.roots[0]), running.admin, folder.path().display());
         print(format!(
             "{}

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 #[async_trait]
 pub trait Background: Send + Sync {
-    /// Runs for as long as the bus does, and can be given up at any wait.
+    /// Runs for as long as its configuration is in force, and can be given up at any wait.
     async fn run(&self);
 }
 

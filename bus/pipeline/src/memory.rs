@@ -16,12 +16,17 @@ pub enum Direction {
 #[derive(Debug)]
 pub struct Bounds {
     pub limits: Limits,
-    used: AtomicUsize,
+    used: Arc<AtomicUsize>,
 }
 
 impl Bounds {
     pub fn new(limits: Limits) -> Arc<Self> {
-        Arc::new(Self { limits, used: AtomicUsize::new(0) })
+        Arc::new(Self { limits, used: Arc::default() })
+    }
+
+    /// Other limits on the same budget.
+    pub fn with(&self, limits: Limits) -> Arc<Self> {
+        Arc::new(Self { limits, used: self.used.clone() })
     }
 
     /// Bytes held by messages in flight.

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prometheus::core::Collector;
 use prometheus::{
     GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts,
-    PullingGauge, Registry, TextEncoder,
+    PullingGauge, TextEncoder,
 };
 
+use crate::series::{Build, Series};
 use crate::{Blame, Bounds, Causes, Code, Context, Failure, Outcome, Stage, Verdict};
 
 const CALL_BUCKETS: [f64; 15] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
 const STEP_BUCKETS: [f64; 9] = [0.00001, 0.00005, 0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
+const STEP_LABELS: [&str; 4] = ["service", "destination", "stage", "step"];
 const OUTCOMES: [&str; 7] = ["success", "fault", "error", "dropped", "rejected", "failed", "accepted"];
 
 /// Whose list a step stands in.
@@ -26,7 +27,9 @@ pub enum Owner<'a> {
 #[derive(Clone)]
 pub struct Metrics {
     pub causes: Arc<Causes>,
-    registry: Registry,
+    series: Arc<Series>,
+    build: Arc<Build>,
+    memory_limit: IntGauge,
     messages: IntCounterVec,
     message_duration: HistogramVec,
     in_flight: IntGaugeVec,
@@ -41,32 +44,28 @@ pub struct Metrics {
     certificates: IntGaugeVec,
 }
 
-fn register<C: Collector + Clone + 'static>(registry: &Registry, metric: prometheus::Result<C>) -> C {
-    let metric = metric.expect("metric names and labels are valid");
-    registry.register(Box::new(metric.clone())).expect("each metric is registered once");
-    metric
-}
-
 impl Metrics {
     pub fn new(bounds: &Arc<Bounds>) -> Self {
-        let registry = Registry::new();
+        let series = Arc::new(Series::default());
         let counter =
-            |name, help, labels: &[&str]| register(&registry, IntCounterVec::new(Opts::new(name, help), labels));
-        let gauge = |name, help, labels: &[&str]| register(&registry, IntGaugeVec::new(Opts::new(name, help), labels));
+            |name, help, labels: &[&str]| series.family(name, || IntCounterVec::new(Opts::new(name, help), labels));
+        let gauge =
+            |name, help, labels: &[&str]| series.family(name, || IntGaugeVec::new(Opts::new(name, help), labels));
         let histogram = |name, help, labels: &[&str], buckets: &[f64]| {
-            register(&registry, HistogramVec::new(HistogramOpts::new(name, help).buckets(buckets.into()), labels))
+            series.family(name, || HistogramVec::new(HistogramOpts::new(name, help).buckets(buckets.into()), labels))
         };
         let memory = bounds.clone();
         let memory = Box::new(move || memory.in_flight() as f64);
-        register(&registry, PullingGauge::new("wsmb_memory_in_flight_bytes", "Memory held by messages.", memory));
-        let limit = IntGauge::new("wsmb_memory_limit_bytes", "Memory that messages may hold together.");
-        register(&registry, limit).set(bounds.limits.in_flight.0.try_into().unwrap_or(i64::MAX));
+        series.register(PullingGauge::new("wsmb_memory_in_flight_bytes", "Memory held by messages.", memory));
         let build = gauge("wsmb_build_info", "The running version.", &["version"]);
         build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
         #[cfg(target_os = "linux")]
-        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self())).expect("it is new");
+        series
+            .registry
+            .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
+            .expect("it is new");
 
-        let step = ["service", "destination", "stage", "step"];
+        let step = STEP_LABELS;
         Self {
             causes: Arc::default(),
             messages: counter(
@@ -111,8 +110,30 @@ impl Metrics {
                 "When a configured certificate expires.",
                 &["file", "subject", "serial"],
             ),
-            registry,
+            memory_limit: series
+                .register(IntGauge::new("wsmb_memory_limit_bytes", "Memory that messages may hold together.")),
+            build: series.begin_build(),
+            series,
         }
+    }
+
+    /// The same metrics, for the next build.
+    pub fn next(&self) -> Self {
+        Self { build: self.series.begin_build(), ..self.clone() }
+    }
+
+    /// Says, before making any, that this build has a use for the series with all these labels.
+    pub fn claim(&self, labels: &[(&str, &str)]) {
+        self.series.claim(&self.build, labels);
+    }
+
+    /// Removes the series that only builds which are gone have claimed. Gives the number of builds that are left.
+    pub fn tidy(&self) -> usize {
+        self.series.tidy()
+    }
+
+    pub fn set_memory_limit(&self, bounds: &Bounds) {
+        self.memory_limit.set(bounds.limits.in_flight.0.try_into().unwrap_or(i64::MAX));
     }
 
     /// The text exposition format.
@@ -121,29 +142,32 @@ impl Metrics {
     }
 
     pub fn gather(&self) -> Vec<prometheus::proto::MetricFamily> {
-        self.registry.gather()
+        self.series.registry.gather()
     }
 
-    /// Registers a counter for another layer.
+    /// A counter of another layer. Every build that asks for it gets the same.
     pub fn counter(&self, name: &str, help: &str, labels: &[&str]) -> IntCounterVec {
-        register(&self.registry, IntCounterVec::new(Opts::new(name, help), labels))
+        self.series.family(name, || IntCounterVec::new(Opts::new(name, help), labels))
     }
 
-    /// Registers a gauge for another layer.
+    /// Likewise a gauge.
     pub fn gauge(&self, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
-        register(&self.registry, GaugeVec::new(Opts::new(name, help), labels))
+        self.series.family(name, || GaugeVec::new(Opts::new(name, help), labels))
     }
 
     pub fn waiting(&self, destination: &str) -> IntGauge {
+        self.claim(&[("destination", destination)]);
         self.waiting.with_label_values(&[destination])
     }
 
     pub fn circuit(&self, destination: &str) -> IntGauge {
+        self.claim(&[("destination", destination)]);
         self.circuits.with_label_values(&[destination])
     }
 
     /// `file` is as it is written in the configuration, and `expires` in seconds since 1970.
     pub fn note_certificate(&self, file: &str, subject: &str, serial: &str, expires: i64) {
+        self.claim(&[("file", file), ("subject", subject), ("serial", serial)]);
         self.certificates.with_label_values(&[file, subject, serial]).set(expires);
     }
 
@@ -157,6 +181,7 @@ impl Metrics {
     }
 
     pub fn destination(&self, name: &str) -> Meter {
+        self.claim(&[("destination", name)]);
         Meter {
             outcomes: OUTCOMES.map(|outcome| self.attempts.with_label_values(&[name, outcome])),
             duration: self.attempt_duration.with_label_values(&[name]),
@@ -171,6 +196,7 @@ impl Metrics {
     }
 
     pub(crate) fn in_flight(&self, service: &str) -> IntGauge {
+        self.claim(&[("service", service)]);
         self.in_flight.with_label_values(&[service])
     }
 
@@ -179,6 +205,12 @@ impl Metrics {
             Owner::Service(service) => [service, "", stage.key(), &name],
             Owner::Destination(destination) => ["", destination, stage.key(), &name],
         };
+        // The owner is claimed here too, since a build that fails may not get as far as making it.
+        self.claim(&[match owner {
+            Owner::Service(service) => ("service", service),
+            Owner::Destination(destination) => ("destination", destination),
+        }]);
+        self.claim(&std::iter::zip(STEP_LABELS, labels).collect::<Vec<_>>());
         let (duration, failures) =
             (self.step_duration.with_label_values(&labels), self.step_failures.with_label_values(&labels));
         StepMeter { name, duration, failures }

@@ -26,7 +26,7 @@ pub(crate) async fn make(
     };
     let failure = match result {
         Ok(Outcome::Reply(reply)) if reply.is_soap() => {
-            match unless_overloaded(address(layer, service, reply, origin, call).await)? {
+            match unless_overloaded(address(layer, &service, reply, origin, call).await)? {
                 Ok(made) => return Ok(made),
                 Err(failure) => failure.in_reply(),
             }
@@ -39,7 +39,7 @@ pub(crate) async fn make(
         Ok(_) => return Ok(None),
         Err(failure) => failure,
     };
-    let made = address(layer, service, fault_reply(&failure, context, &layer.bounds), origin, call).await;
+    let made = address(layer, &service, fault_reply(&failure, context, &layer.bounds()), origin, call).await;
     Ok(unless_overloaded(made)?.ok().flatten())
 }
 

@@ -64,14 +64,14 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
     let Some(service) = context.service.clone().filter(|name| layer.directory().service(name).is_some()) else {
         return Ok(());
     };
-    let policy = layer.directory().policy(&service, context.operation.as_deref().unwrap_or(""));
+    let policy = layer.directory().policy(&service, context.operation.as_deref().unwrap_or("")).clone();
     let call = Call::new(None, None, &heavy);
 
     let mut messages = Vec::new();
     if let Some(to) = origin.answer_to.as_ref().filter(|_| request.owes & CALLBACK != 0) {
         let result = call.drive(layer.outcome(&request, &call)).await?;
         if let Some((service, result, context)) = call.drive(layer.hand_out(result, origin.context(), &call)).await? {
-            let mut reply = call.drive(service.answer(result, context, &layer.bounds, &call)).await;
+            let mut reply = call.drive(service.answer(result, context, &layer.bounds(), &call)).await;
             to.address(&mut reply);
             let is_dead = request.messages.iter().any(|entry| entry.state == State::Dead);
             messages.push((if is_dead { FAULT_OPERATION } else { REPLY_OPERATION }, to.destination.clone(), reply));
@@ -147,5 +147,5 @@ pub(crate) fn outgoing(layer: &Layer, payload: Payload, about: &Context, action:
         one_way: true,
         ..Context::default()
     };
-    Message::own_request(payload, context, action, &layer.bounds)
+    Message::own_request(payload, context, action, &layer.bounds())
 }

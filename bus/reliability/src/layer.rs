@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Metrics, Sent, lock, now};
+use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Metrics, Sent, lock, now};
 use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, Store, Then};
 
 use crate::held::{Copies, Holder};
@@ -18,10 +18,11 @@ use crate::{Directory, follow_up, upkeep, worker};
 
 pub struct Layer {
     store: OnceLock<Store>,
-    /// Something other than a service's `reliability` needs it.
+    /// The configuration that was built last needs it.
     store_is_wanted: AtomicBool,
-    directory: OnceLock<Directory>,
-    pub(crate) bounds: Arc<Bounds>,
+    is_started: AtomicBool,
+    pub(crate) directory: watch::Sender<Arc<Directory>>,
+    bounds: Mutex<Arc<Bounds>>,
     pub(crate) speller: Speller,
     pub(crate) meters: Meters,
     pub(crate) waiting: Waiting,
@@ -48,8 +49,9 @@ impl Layer {
         Arc::new(Self {
             store: OnceLock::new(),
             store_is_wanted: AtomicBool::new(false),
-            directory: OnceLock::new(),
-            bounds: bounds.clone(),
+            is_started: AtomicBool::new(false),
+            directory: watch::Sender::default(),
+            bounds: bounds.clone().into(),
             speller,
             meters: Meters::new(metrics),
             waiting: Waiting::default(),
@@ -65,22 +67,37 @@ impl Layer {
         })
     }
 
-    pub fn set_directory(&self, directory: Directory) {
-        self.meters.announce(&directory);
-        let _ = self.directory.set(directory);
+    /// Forgets what earlier builds have wanted.
+    pub fn begin_build(&self) {
+        self.store_is_wanted.store(false, Ordering::Relaxed);
     }
 
-    /// Opens the store, if a service needs one or an earlier configuration has left messages in it. It blocks.
+    /// It takes effect at the swap.
+    pub fn set_directory(self: &Arc<Self>, directory: Directory, keeper: &Keeper) {
+        self.store_is_wanted.fetch_or(directory.needs_store(), Ordering::Relaxed);
+        let layer = self.clone();
+        keeper.at_swap(move || {
+            layer.meters.announce(&directory);
+            layer.directory.send_replace(Arc::new(directory));
+        });
+    }
+
+    pub fn set_bounds(&self, bounds: &Arc<Bounds>) {
+        *lock(&self.bounds) = bounds.clone();
+    }
+
+    /// Opens the store unless it is open, if the last build needs one or an earlier run has left messages in it. It
+    /// blocks.
     pub fn open(&self, location: &Location) -> Result<(), OpenError> {
-        if self.directory().needs_store() || self.store_is_wanted.load(Ordering::Relaxed) || location.exists() {
+        if !self.has_store() && (self.store_is_wanted.load(Ordering::Relaxed) || location.exists()) {
             let _ = self.store.set(Store::open(location, Arc::new(now))?);
         }
         Ok(())
     }
 
-    /// Settles what a crash has left behind, and starts delivering.
+    /// Once there is a store, and only once: settles what a crash has left behind, and starts delivering.
     pub async fn start(self: &Arc<Self>) {
-        if self.store.get().is_some() {
+        if self.has_store() && !self.is_started.swap(true, Ordering::Relaxed) {
             upkeep::catch_up(self).await;
             self.tasks.spawn(upkeep::run(self.clone()));
             self.tasks.spawn(follow_up::run(self.clone()));
@@ -111,7 +128,7 @@ impl Layer {
         self.store_is_wanted.store(true, Ordering::Relaxed);
     }
 
-    pub(crate) fn has_store(&self) -> bool {
+    pub fn has_store(&self) -> bool {
         self.store.get().is_some()
     }
 
@@ -119,8 +136,13 @@ impl Layer {
         self.store.get().expect("the store is opened before a service that needs it takes a request")
     }
 
-    pub(crate) fn directory(&self) -> &Directory {
-        self.directory.get().expect("the directory is set when the configuration is built")
+    /// That of the configuration in force.
+    pub(crate) fn directory(&self) -> Arc<Directory> {
+        self.directory.borrow().clone()
+    }
+
+    pub(crate) fn bounds(&self) -> Arc<Bounds> {
+        lock(&self.bounds).clone()
     }
 
     /// Tells a queue's worker that there may be work, and starts one if there is none.

@@ -71,10 +71,10 @@ impl Meters {
             directory.listings().filter(|listing| listing.policies.values().any(|policy| policy.needs_store()))
         {
             for counter in [&self.expired, &self.skipped, &self.duplicates] {
-                counter.with_label_values(&[&listing.service.name]).reset();
+                counter.with_label_values(&[&listing.service.name]);
             }
         }
-        directory.holders().for_each(|holder| self.expired.with_label_values(&[&holder.name]).reset());
+        directory.holders().for_each(|holder| drop(self.expired.with_label_values(&[&holder.name])));
     }
 
     pub fn count_duplicate(&self, context: &Context) {

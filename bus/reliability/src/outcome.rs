@@ -143,10 +143,11 @@ impl Layer {
 
     /// The outermost service that lists callers found out whose request it is, and so checks who asks about it.
     async fn check_poll(&self, poll: Message, request: &Context, call: &Call<'_>) -> Result<(), Failure> {
+        let directory = self.directory();
         let hops = request.trail.iter().map(|hop| (&hop.service, &hop.operation));
         let mut guarded =
             hops.chain(request.service.iter().zip([&request.operation])).filter_map(|(name, operation)| {
-                Some((self.directory().service(name).filter(|service| service.admission.gate.is_some())?, operation))
+                Some((directory.service(name).filter(|service| service.admission.gate.is_some())?, operation))
             });
         let Some((owner, (service, operation))) = request.caller.as_ref().zip(guarded.next()) else { return Ok(()) };
         service.check_poll(poll, owner, operation.as_deref(), call).await
@@ -177,7 +178,7 @@ impl Layer {
         }
         let Some(ending) = self.store().ending(entry.id).await? else { return Ok(Ok(Outcome::Dropped)) };
         call.expect_work(ending.len()).await;
-        let result = unless_overloaded(decode_outcome(ending, &self.bounds))?.map_err(Failure::in_reply).flatten();
+        let result = unless_overloaded(decode_outcome(ending, &self.bounds()))?.map_err(Failure::in_reply).flatten();
         // A 503 would invite the caller to send again what the bus is keeping.
         Ok(result.map_err(
             |failure| if failure.sent == Sent::No && entry.reached { failure.sent(Sent::Maybe) } else { failure },
@@ -191,16 +192,17 @@ impl Layer {
         mut result: Result<Outcome, Failure>,
         mut context: Context,
         call: &Call<'_>,
-    ) -> Result<Option<(&Arc<Service>, Result<Outcome, Failure>, Context)>, Error> {
+    ) -> Result<Option<(Arc<Service>, Result<Outcome, Failure>, Context)>, Error> {
+        let directory = self.directory();
         loop {
-            let Some(service) = context.service.as_deref().and_then(|name| self.directory().service(name)) else {
+            let Some(service) = context.service.as_deref().and_then(|name| directory.service(name)) else {
                 return Ok(None);
             };
             if let Ok(outcome) = result {
                 let plan = service.operations.plan(context.operation.as_deref());
                 result = unless_overloaded(plan.respond(outcome, &context, call).await)?;
             }
-            let Some(hop) = context.trail.pop() else { return Ok(Some((service, result, context))) };
+            let Some(hop) = context.trail.pop() else { return Ok(Some((service.clone(), result, context))) };
             if let Ok(Outcome::Reply(mut reply)) = result {
                 reply.context.converted = hop.converted;
                 result = unless_overloaded(service.leave(reply, call).await)?;
@@ -244,7 +246,7 @@ impl Tickets for Layer {
             matches!(result, Ok(Outcome::Accepted(Some(_)))),
             matches!(result, Ok(Outcome::Dropped | Outcome::Accepted(None))),
         );
-        let mut reply = in_accepted_coding(service.answer(result, context, &self.bounds, call).await, "");
+        let mut reply = in_accepted_coding(service.answer(result, context, &self.bounds(), call).await, "");
         if pending {
             reply.headers.insert(RETRY_AFTER, 1.into());
         } else if ends_empty || dropped {

@@ -3,6 +3,7 @@
 mod document;
 mod edit;
 mod error;
+pub mod files;
 mod libxml;
 mod name;
 mod node;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::{Instant, timeout_at};
-use wsmb_pipeline::{Call, Code, Context, Destination, Expression, Failure, Message, Outcome};
+use wsmb_pipeline::{Background, Call, Code, Context, Destination, Expression, Failure, Message, Outcome};
 
 use crate::names::short;
 use crate::publisher::{Publisher, Target};
@@ -41,9 +41,12 @@ impl AmqpDestination {
             settings,
         }
     }
+}
 
-    /// Stays connected for ever, so that the queue exists before the first message and trouble shows before it too.
-    pub async fn keep_ready(self: Arc<Self>) {
+#[async_trait]
+impl Background for AmqpDestination {
+    /// Stays connected, so that the queue exists before the first message and trouble shows before it too.
+    async fn run(&self) {
         let mut last = None;
         loop {
             let cause = self.publisher.session().await.err().filter(|cause| !cause.starts_with("cannot connect"));

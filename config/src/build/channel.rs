@@ -137,7 +137,7 @@ impl Builder<'_> {
         };
         let (shown, broker) = (address.to_string(), self.broker(&address, options.tls.as_deref())?);
         let destination = Arc::new(AmqpDestination::new(address, broker, settings));
-        self.amqp.destinations.push(destination.clone());
+        self.background.push(destination.clone());
         let idempotent = options.idempotent.unwrap_or(false);
         Ok(Channel { destination, address: Some(shown.clone()), shown, idempotent, leads_to_queue: false })
     }

@@ -163,7 +163,8 @@ impl Builder<'_> {
         });
         let [failed_when, retry_when] =
             [&options.failed_when, &options.retry_when].map(|test| self.optional(test.as_ref()));
-        let line = self.line(options, &name);
+        let key = self.key(slot, &name);
+        let line = self.line(options, &name, &key);
 
         let Channel { destination: channel, address, idempotent, leads_to_queue, .. } = channel?;
         let channel = match &options.credentials {
@@ -205,13 +206,38 @@ impl Builder<'_> {
         }))
     }
 
-    pub(super) fn line(&mut self, options: &DestinationOptions, name: &str) -> Option<(Arc<Line>, Option<Expression>)> {
+    /// What a destination's state is kept under, from one configuration to the next. One without a name of its own
+    /// belongs to the service or destination that it is written in.
+    pub(super) fn key(&mut self, slot: Slot<'_>, name: &str) -> String {
+        match slot {
+            Slot::Named(_) => name.to_owned(),
+            _ => self.own_key(name),
+        }
+    }
+
+    /// A key that nothing else in this build has.
+    pub(super) fn own_key(&mut self, name: &str) -> String {
+        let owner = self.building.iter().rfind(|label| !label.starts_with("steps ")).map_or("", String::as_str);
+        let key = format!("{owner} {name}");
+        let count = self.keys.entry(key.clone()).or_default();
+        *count += 1;
+        format!("{key} {count}")
+    }
+
+    pub(super) fn line(
+        &mut self,
+        options: &DestinationOptions,
+        name: &str,
+        key: &str,
+    ) -> Option<(Arc<Line>, Option<Expression>)> {
         let rank = self.optional(options.line.as_ref().and_then(|line| line.priority.as_ref()));
         if let Some(line) = options.line.as_ref().filter(|_| options.concurrency.is_none()) {
             self.note::<()>(Err(line.place.problem("a `line` forms only where there is a `concurrency`")));
         }
         let usual = LineOptions::default();
-        let line = Line::new(
+        let line = Line::kept(
+            self.keeper,
+            key,
             options.concurrency?,
             options.line.as_ref().map_or(&usual, |line| line),
             self.metrics.waiting(name),

@@ -87,7 +87,7 @@ impl Builder<'_> {
             listing.entrances.push(Arc::new(Endpoint::plain(Slot::Reentry.id(&[], ""), &name, reentry, self.metrics)));
         }
         listing.entrances.push(replier.clone());
-        self.amqp.entrances.push(Arc::new(AmqpEntrance {
+        self.consumers.push(Arc::new(AmqpEntrance {
             address,
             broker,
             service: service.clone(),

@@ -15,11 +15,11 @@ mod trigger;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use wsmb_amqp::Brokers;
+use wsmb_amqp::{AmqpEntrance, Brokers};
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_http::Paths;
 use wsmb_pipeline::options::{Located, Map, Place, Problem};
-use wsmb_pipeline::{Background, Bounds, Endpoint, Expression, Metrics, Owner, Stage, Steps};
+use wsmb_pipeline::{Background, Bounds, Endpoint, Expression, Keeper, Metrics, Owner, Stage, Steps};
 use wsmb_reliability::{Directory, Layer, Listing};
 use wsmb_security::callers::Callers;
 use wsmb_soap::wsdl::Contract;
@@ -27,7 +27,8 @@ use wsmb_soap::wsdl::Contract;
 pub(crate) use library::Library;
 pub use service::service_name;
 
-use crate::bus::{Amqp, Served};
+use crate::Lasting;
+use crate::bus::Served;
 use crate::options::{FileOptions, StepList};
 use crate::read::Findings;
 
@@ -37,18 +38,21 @@ pub(crate) struct Builder<'a> {
     metrics: &'a Metrics,
     bounds: &'a Arc<Bounds>,
     layer: &'a Arc<Layer>,
+    keeper: &'a Keeper,
     findings: &'a mut Findings,
     prefixes: BTreeMap<String, String>,
     services: HashMap<&'a str, Result<service::Built, Problem>>,
     destinations: HashMap<&'a str, Result<Arc<Endpoint>, Problem>>,
     /// What is being built, outermost first, as an operator would name it.
     building: Vec<String>,
+    /// How often each key for kept state has been given out.
+    keys: HashMap<String, usize>,
     /// What the steps of the service that is being built have asked for.
     notes: Notes,
     listings: Vec<Listing>,
     callers: Arc<Callers>,
     brokers: Brokers,
-    amqp: Amqp,
+    consumers: Vec<Arc<AmqpEntrance>>,
     mail: Option<Result<Arc<wsmb_mail::Server>, Problem>>,
     registry: wsmb_registry::Meters,
     background: Vec<Arc<dyn Background>>,
@@ -86,9 +90,7 @@ impl<'a> Builder<'a> {
     pub fn new(
         options: &'a FileOptions,
         library: Library,
-        metrics: &'a Metrics,
-        bounds: &'a Arc<Bounds>,
-        layer: &'a Arc<Layer>,
+        Lasting { bounds, metrics, layer, keeper }: &'a Lasting,
         findings: &'a mut Findings,
     ) -> Self {
         let prefixes = options.namespaces.0.iter().map(|(prefix, namespace)| (prefix.value.clone(), namespace.clone()));
@@ -98,10 +100,11 @@ impl<'a> Builder<'a> {
             metrics,
             layer,
             bounds,
+            keeper,
             listings: Vec::new(),
             brokers: Brokers::new(metrics, wsmb_http::unusual_spellings),
             callers: Arc::default(),
-            amqp: Amqp::default(),
+            consumers: Vec::new(),
             mail: options.mail.as_ref().map(|mail| wsmb_mail::Server::new(mail).map(Arc::new)),
             registry: wsmb_registry::Meters::new(metrics),
             background: Vec::new(),
@@ -115,6 +118,7 @@ impl<'a> Builder<'a> {
             services: HashMap::new(),
             destinations: HashMap::new(),
             building: Vec::new(),
+            keys: HashMap::new(),
             notes: Notes::default(),
             used_steps: HashSet::new(),
             variables_set: Expression::BUILT_IN.map(str::to_owned).into(),
@@ -122,7 +126,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn build(mut self) -> (Paths, Amqp, Vec<Arc<dyn Background>>, Vec<Served>) {
+    pub fn build(mut self) -> (Paths, Vec<Arc<AmqpEntrance>>, Vec<Arc<dyn Background>>, Vec<Served>) {
         let (options, mut paths, mut served) = (self.options, Paths::default(), Vec::new());
         self.build_callers();
         self.mail.clone().map(|server| self.note(server));
@@ -157,12 +161,9 @@ impl<'a> Builder<'a> {
         }
         self.findings.warnings.extend(self.library.warnings);
         let holders = self.held.into_values().flat_map(|held| held.holder).collect();
-        self.layer.set_directory(Directory::new(
-            self.listings,
-            self.destinations.into_values().flatten().collect(),
-            holders,
-        ));
-        (paths, self.amqp, self.background, served)
+        let named = self.destinations.into_values().flatten().collect();
+        self.layer.set_directory(Directory::new(self.listings, named, holders), self.keeper);
+        (paths, self.consumers, self.background, served)
     }
 
     fn note<T>(&mut self, result: Result<T, Problem>) -> Option<T> {

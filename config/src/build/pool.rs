@@ -44,6 +44,7 @@ impl Builder<'_> {
             }
         }
         let (name, description) = names(slot, &shown);
+        let key = self.key(slot, &name);
         let idempotent = members.iter().all(|member| member.endpoint.idempotent);
         let sticky = self.optional(options.sticky.as_ref());
         let pool = Arc::new(Pool::new(&name, members, options.choose.unwrap_or_default(), sticky, &self.registry));
@@ -51,7 +52,7 @@ impl Builder<'_> {
             let expect = self.optional(health.expect.as_ref());
             self.background.push(Arc::new(HealthCheck::new(pool.clone(), health, expect, self.bounds)?));
         }
-        let line = self.line(options, &name);
+        let line = self.line(options, &name, &key);
         Ok(Arc::new(Endpoint { description, idempotent, line, ..Endpoint::plain(id, &name, pool, self.metrics) }))
     }
 

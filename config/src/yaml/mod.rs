@@ -108,7 +108,7 @@ fn parse(path: &Path) -> Result<Node, Problem> {
 
 /// The text of a file in one of YAML's encodings: UTF-8, or UTF-16 with a byte order mark.
 fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
+    let bytes = wsmb_xml::files::read(path).map_err(|error| format!("cannot be read: {error}"))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (text, _, true) => {

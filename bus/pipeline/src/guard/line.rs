@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use prometheus::IntGauge;
@@ -10,6 +10,7 @@ use serde::Deserialize;
 use tokio::sync::oneshot;
 
 use crate::options::{Located, Span};
+use crate::{Keeper, lock};
 
 /// How callers wait when a destination has `concurrency` requests in flight. Whoever cannot wait gets 503.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -26,17 +27,25 @@ pub struct LineOptions {
 
 /// The cap on a destination's requests in flight, and those who wait for it.
 pub struct Line {
-    places: Mutex<Places>,
+    room: Arc<Room>,
     pub concurrency: usize,
     length: usize,
     pub wait: Duration,
+}
+
+/// What the lines of one destination share, from one configuration to the next.
+struct Room {
+    places: Mutex<Places>,
     waiting: IntGauge,
 }
 
 type Ticket = (Reverse<i64>, u64);
 
+#[derive(Default)]
 struct Places {
-    free: usize,
+    all: usize,
+    /// More than `all` for a while, once a reload has lowered that.
+    taken: usize,
     arrivals: u64,
     /// Callers, best first.
     callers: BTreeMap<Ticket, oneshot::Sender<Permit>>,
@@ -46,19 +55,33 @@ struct Places {
 
 /// Leave to have one request in flight.
 #[derive(Default)]
-pub struct Permit(Option<Arc<Line>>);
+pub struct Permit(Option<Arc<Room>>);
 
 impl Line {
     pub fn new(concurrency: NonZeroUsize, options: &LineOptions, waiting: IntGauge) -> Arc<Self> {
-        let places =
-            Places { free: concurrency.get(), arrivals: 0, callers: BTreeMap::new(), workers: BTreeMap::new() };
+        Self::kept(&Keeper::default(), "", concurrency, options, waiting)
+    }
+
+    /// One that shares its places with the line that had this key before.
+    pub fn kept(
+        keeper: &Keeper,
+        key: &str,
+        concurrency: NonZeroUsize,
+        options: &LineOptions,
+        waiting: IntGauge,
+    ) -> Arc<Self> {
+        let concurrency = concurrency.get();
+        let room =
+            keeper.keep(key, || Room { places: Places { all: concurrency, ..Places::default() }.into(), waiting });
+        let resized = room.clone();
+        keeper.at_swap(move || resized.change(|places| places.all = concurrency));
         let (length, wait) =
             (options.length.unwrap_or(1000), options.wait.map_or(Duration::from_secs(10), |span| span.0));
-        Arc::new(Self { places: Mutex::new(places), concurrency: concurrency.get(), length, wait, waiting })
+        Arc::new(Self { room, concurrency, length, wait })
     }
 
     pub fn has_room(&self) -> bool {
-        self.lock().free > 0
+        self.lock().has_room()
     }
 
     pub fn try_enter(self: &Arc<Self>) -> Option<Permit> {
@@ -78,14 +101,14 @@ impl Line {
             if places.callers.len() > self.length {
                 places.callers.pop_last();
             }
-            self.count(&places);
+            self.room.count(&places);
             ticket
         };
         let permit = tokio::time::timeout(patience, turn).await.ok().and_then(Result::ok);
         if permit.is_none() {
             let mut places = self.lock();
             places.callers.remove(&ticket);
-            self.count(&places);
+            self.room.count(&places);
         }
         permit
     }
@@ -104,21 +127,44 @@ impl Line {
         turn.await.expect("a worker leaves the line only with a permit")
     }
 
-    fn take(self: &Arc<Self>, places: &mut Places) -> Option<Permit> {
-        places.free = places.free.checked_sub(1)?;
-        Some(Permit(Some(self.clone())))
+    fn take(&self, places: &mut Places) -> Option<Permit> {
+        places.has_room().then(|| {
+            places.taken += 1;
+            Permit(Some(self.room.clone()))
+        })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Places> {
+        lock(&self.room.places)
+    }
+}
+
+impl Room {
+    /// Afterwards lets in as many as there is room for.
+    fn change(self: &Arc<Self>, change: impl FnOnce(&mut Places)) {
+        let mut places = lock(&self.places);
+        change(&mut places);
+        while places.has_room()
+            && let Some(next) = places.next()
+        {
+            match next.send(Permit(Some(self.clone()))) {
+                Ok(()) => places.taken += 1,
+                Err(mut unwanted) => unwanted.0 = None,
+            }
+        }
+        self.count(&places);
     }
 
     fn count(&self, places: &Places) {
         self.waiting.set(places.callers.len() as i64);
     }
-
-    fn lock(&self) -> MutexGuard<'_, Places> {
-        self.places.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Places {
+    fn has_room(&self) -> bool {
+        self.taken < self.all
+    }
+
     fn ticket(&mut self, priority: i64) -> Ticket {
         self.arrivals += 1;
         (Reverse(priority), self.arrivals)
@@ -136,16 +182,9 @@ impl Places {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let Some(line) = self.0.take() else { return };
-        let mut places = line.lock();
-        while let Some(next) = places.next() {
-            match next.send(Permit(Some(line.clone()))) {
-                Ok(()) => return line.count(&places),
-                Err(mut unwanted) => unwanted.0 = None,
-            }
+        if let Some(room) = self.0.take() {
+            room.change(|places| places.taken -= 1);
         }
-        places.free += 1;
-        line.count(&places);
     }
 }
 
@@ -196,7 +235,7 @@ mod tests {
         let (line, first) = taken(9);
         assert!(line.enter(0, SECOND).await.is_none());
         assert!(timeout(SECOND, line.enter_patiently()).await.is_err());
-        assert_eq!(line.waiting.get(), 0);
+        assert_eq!(line.room.waiting.get(), 0);
         drop(first);
         assert_eq!([line.try_enter(), line.try_enter()].map(|permit| permit.is_some()), [true, false]);
     }

@@ -48,9 +48,11 @@ pub struct Located<T> {
 }
 
 impl Located<String> {
-    /// The value as a path, relative to the file that it is written in.
+    /// The value as a path, relative to the file that it is written in. It counts among the configuration's files.
     pub fn path(&self) -> PathBuf {
-        self.place.folder().join(&self.value)
+        let path = self.place.folder().join(&self.value);
+        wsmb_xml::files::note(&path);
+        path
     }
 }
 

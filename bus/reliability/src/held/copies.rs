@@ -25,12 +25,12 @@ impl Layer {
         body: Bytes,
     ) -> Result<(Message, Option<Arc<Message>>), Failure> {
         if body.len() < LARGE || entry.replaces.is_some() || !Holder::owns(owner) {
-            return Ok((decode_message(body, &self.bounds)?, None));
+            return Ok((decode_message(body, &self.bounds())?, None));
         }
         let mut copies = lock(&self.copies);
         copies.retain(|_, copy| copy.strong_count() > 0);
         let known = copies.get(&entry.request).and_then(Weak::upgrade);
-        let shared = known.map_or_else(|| decode_message(body, &self.bounds).map(Arc::new), Ok)?;
+        let shared = known.map_or_else(|| decode_message(body, &self.bounds()).map(Arc::new), Ok)?;
         copies.insert(entry.request, Arc::downgrade(&shared));
         Ok((Message::clone(&shared), Some(shared)))
     }

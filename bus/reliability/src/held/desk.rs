@@ -121,7 +121,7 @@ impl Desk {
             Pull { holder, subscriber: &subscriber, pick, call }.run(form.selector(&self.prefixes), wait).await?;
         call.expect_work(taken.iter().map(|taken| taken.body.len()).sum()).await;
         let write =
-            |taken: &Taken| handout::handed_out(taken, &decode_message(taken.body.clone(), &holder.layer.bounds)?);
+            |taken: &Taken| handout::handed_out(taken, &decode_message(taken.body.clone(), &holder.layer.bounds())?);
         let (written, failed): (Vec<_>, Vec<_>) = taken.iter().map(write).partition(Result::is_ok);
         // One that is beyond today's limits must not keep the others from their consumer. It comes again by itself.
         if written.is_empty() { failed } else { written }.into_iter().collect()

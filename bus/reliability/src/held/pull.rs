@@ -115,7 +115,7 @@ impl Pull<'_> {
             let mut since = std::time::Instant::now();
             for Waiting { id, priority, body } in page.messages {
                 let too_slow = || Failure::new(Code::BadSelector, "the selector takes too long for these messages");
-                let passes = match decode_message(body, &layer.bounds).and_then(|message| selector.holds(&message)) {
+                let passes = match decode_message(body, &layer.bounds()).and_then(|message| selector.holds(&message)) {
                     Ok(passes) => passes.ok_or_else(too_slow)?,
                     Err(failure) if failure.code == Code::Overloaded => return Err(failure),
                     // It is beyond today's limits, and must not stand in the way of the rest.

@@ -167,7 +167,7 @@ impl Operator<'_> {
     }
 
     fn corrected(&self, stored: Bytes, body: &Bytes) -> Result<Bytes, Error> {
-        let original = decode_message(stored, &self.0.bounds)?;
+        let original = decode_message(stored, &self.0.bounds())?;
         let unfit = |cause: String| Error::Invalid(format!("the corrected body is not used: {cause}"));
         let corrected = Document::read_file(body, None).map_err(|error| unfit(error.to_string()))?;
         let envelope = original.envelope().ok();

@@ -61,7 +61,7 @@ impl Operator<'_> {
     async fn reasons(&self, entries: Vec<Entry>) -> Result<Vec<(Entry, String)>, Error> {
         let read = |entry: Entry| async move {
             let reason = self.0.store().ending(entry.id).await?.and_then(|ending| {
-                let Ok(Outcome::Reply(reply)) = decode_outcome(ending, &self.0.bounds).ok()? else { return None };
+                let Ok(Outcome::Reply(reply)) = decode_outcome(ending, &self.0.bounds()).ok()? else { return None };
                 Some(Fault::read(reply.envelope().ok()?.fault()?).reason)
             });
             Ok::<_, Error>(reason.map(|reason| (entry, reason)))

@@ -75,10 +75,11 @@ impl Operator<'_> {
         selection: &Selection,
         queues: &HashMap<i64, (QueueName, String)>,
     ) -> Result<(), Error> {
-        let listings = || self.0.directory().listings();
+        let directory = self.0.directory();
+        let listings = || directory.listings();
         let services = listings()
             .map(|listing| &*listing.service.name)
-            .chain(self.0.directory().holders().map(|holder| &*holder.name))
+            .chain(directory.holders().map(|holder| &*holder.name))
             .chain(queues.values().map(|(name, _)| &*name.service));
         let destinations = listings()
             .flat_map(|listing| &listing.endpoints)

@@ -36,7 +36,7 @@ impl Operator<'_> {
     }
 
     async fn add_contents(&self, row: &mut Value, entry: &Entry) -> Result<(), Error> {
-        let (details, bounds) = (self.0.store().details(entry.id).await?, &self.0.bounds);
+        let (details, bounds) = (self.0.store().details(entry.id).await?, &self.0.bounds());
         let attempts = details.attempts.iter().map(|attempt| json!({ "number": attempt.number, "at": timestamp(attempt.at), "error": attempt.error, "cause": attempt.cause }));
         row["failed_attempts"] = attempts.collect();
         tokio::task::block_in_place(|| {

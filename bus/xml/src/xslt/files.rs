@@ -72,6 +72,7 @@ impl Files {
     }
 
     fn add(&mut self, path: &Path, unreadable: &dyn Fn(std::io::Error) -> LoadError) -> Result<usize, LoadError> {
+        crate::files::note(path);
         let identity = path.canonicalize().map_err(unreadable)?;
         if let Some(known) = self.all.iter().position(|file| file.identity == identity) {
             return Ok(known);

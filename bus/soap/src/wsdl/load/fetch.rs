@@ -62,6 +62,7 @@ fn read_file(url: &Url) -> io::Result<Bytes> {
     if let Some(query) = url.query() {
         path.push(format!("?{}", percent_decode_str(query).decode_utf8_lossy()));
     }
+    wsmb_xml::files::note(path.as_ref());
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     bytes.shrink_to_fit();
