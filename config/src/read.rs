@@ -87,7 +87,9 @@ impl Config {
             .store
             .as_ref()
             .filter(|store| !store.contains("://"))
-            .map_or_else(|| self.file.folder().join("wsmb-data"), Located::path);
+            .map(Located::path)
+            .or_else(|| std::env::var_os("WSMB_DATA").filter(|folder| !folder.is_empty()).map(PathBuf::from))
+            .unwrap_or_else(|| self.file.folder().join("wsmb-data"));
         (listen, admin.and_then(|admin| admin.token.as_ref()).map(|token| token.value.clone()), folder)
     }
 

@@ -140,6 +140,16 @@ fn the_api_needs_the_token_and_health_and_metrics_do_not() {
 }
 
 #[test]
+fn wsmb_data_moves_the_default_folder_but_not_one_that_the_file_names() {
+    for (setting, used, unused) in [("", "state", "wsmb-data"), ("store: named", "named", "state")] {
+        let config = format!("{setting}\nservices: {{s: {{to: BACKEND}}}}");
+        let bus = folder().env("WSMB_DATA", "state").bus(&Backend::ok(), &config);
+        assert!(bus.folder.path(used).join("admin-token").exists());
+        assert!(!bus.folder.path(unused).exists());
+    }
+}
+
+#[test]
 fn health_path_offers_readiness_on_the_traffic_port() {
     let backend = Backend::ok();
     folder().bus(&backend, "health_path: /up\nservices: {s: {from: /*, to: BACKEND}}").get("/up").expect_status(200);

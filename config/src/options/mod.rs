@@ -32,7 +32,8 @@ pub(crate) struct FileOptions {
     /// The admin port.
     pub admin: Option<Located<AdminOptions>>,
     /// The folder for what the bus keeps: stored messages, snapshots of contracts and the admin token. With a
-    /// `postgres://` URL, messages go to that database and the rest to the default folder. Default: `wsmb-data`.
+    /// `postgres://` URL, messages go to that database and the rest to the default folder. Default: the variable
+    /// `WSMB_DATA`, else `wsmb-data`.
     pub store: Option<Located<String>>,
     /// The URL at which callers see the bus's root, for the addresses in published contracts. Without it, they
     /// follow each request's Host.
