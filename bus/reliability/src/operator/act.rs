@@ -38,7 +38,9 @@ impl Action {
     fn states(&self) -> (Vec<State>, Vec<State>) {
         let all = [&PENDING[..], &[State::Dead, State::Expired, State::InDoubt]].concat();
         match self {
-            Self::Resolve { .. } => (vec![State::InDoubt], vec![State::InDoubt]),
+            // A store that was restored has not heard of the deliveries since its backup.
+            Self::Resolve { delivered: true } => (all, vec![State::InDoubt]),
+            Self::Resolve { delivered: false } => (vec![State::InDoubt], vec![State::InDoubt]),
             Self::Retry { in_doubt: true, .. } => (all, vec![State::Dead, State::Expired, State::InDoubt]),
             Self::Retry { .. } | Self::Drop => (all, vec![State::Dead, State::Expired]),
         }
@@ -49,9 +51,10 @@ impl Operator<'_> {
     /// Acts on a page of messages, and gives those that it changed, as they were.
     pub async fn act(&self, action: &Action, selection: &Selection, dry_run: bool) -> Result<Value, Error> {
         let (possible, usual) = action.states();
-        // A batch's id is still a bulk selection, so only a reference takes a message in any state.
-        let is_reference = selection.reference().is_some();
-        let states = selection.states()?.unwrap_or_else(|| if is_reference { possible.clone() } else { usual });
+        // A batch's id is still a bulk selection, so only a reference takes a message in any state. Not for a
+        // verdict, where a mistyped one would lose a message that is still to be delivered.
+        let any_state = selection.reference().is_some() && !matches!(action, Action::Resolve { .. });
+        let states = selection.states()?.unwrap_or_else(|| if any_state { possible.clone() } else { usual });
         let states: Vec<_> = states.into_iter().filter(|state| possible.contains(state)).collect();
         if states.is_empty() {
             let names: std::collections::BTreeSet<_> = possible.iter().map(|state| state.name()).collect();
