@@ -5,6 +5,7 @@
 //! `judge` says what becomes of it. Waiting callers, duplicates, polls and callbacks all read the stored outcome.
 
 mod accept;
+mod activity;
 mod backlog;
 mod callback;
 mod calling;
@@ -34,9 +35,10 @@ mod waiting;
 mod worker;
 
 pub use accept::Reliable;
+pub use activity::Activity;
 pub use consigned::Reentry;
 pub use directory::{Directory, Listing, Slot, holders_behind, url_of};
 pub use layer::Layer;
 pub use options::ReliabilityOptions;
 pub use policy::{Policy, Setup};
-pub use wsmb_store::Location;
+pub use wsmb_store::{Location, State};

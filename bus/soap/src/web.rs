@@ -1,10 +1,18 @@
 //! The HTTP client for what is not a message: contracts, keys and tokens.
 
 use std::error::Error;
+use std::sync::OnceLock;
 
 use reqwest::{Client, Response, redirect};
 use rustls::ClientConfig;
 use url::{Host, Url};
+
+static FORBIDDEN: OnceLock<&'static str> = OnceLock::new();
+
+/// From now on this process gets no client, and is told `why`.
+pub fn forbid(why: &'static str) {
+    FORBIDDEN.get_or_init(|| why);
+}
 
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
@@ -16,6 +24,9 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// A client for URLs like this one. It follows no redirect.
 pub fn client(url: &Url, tls: Option<&ClientConfig>) -> Result<Client, String> {
+    if let Some(why) = FORBIDDEN.get() {
+        return Err((*why).to_owned());
+    }
     let builder =
         Client::builder().redirect(redirect::Policy::none()).user_agent(concat!("wsmb/", env!("CARGO_PKG_VERSION")));
     let builder = match tls {

@@ -1,5 +1,6 @@
 //! XML for the bus: decoding, the well-formedness check, a read-only tree over the text, and edits that splice it.
 
+pub mod compare;
 mod document;
 mod edit;
 mod error;
