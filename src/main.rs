@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{check, contract, init, print, queue, run};
+use crate::commands::{check, contract, history, init, print, queue, run, tap};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -40,6 +40,10 @@ enum Command {
     Sample(contract::SampleOptions),
     /// See and mend the stored messages of a running bus
     Queue(Box<queue::Options>),
+    /// Watch a running bus's messages, as each step leaves them
+    Tap(tap::Options),
+    /// Search the messages that a running bus has kept
+    History(Box<history::Options>),
     /// Read a password, and print a hash of it for a caller's `password_hash`
     HashPassword,
     /// Print the JSON Schema of configuration files, for editors
@@ -61,6 +65,8 @@ fn main() -> ExitCode {
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
+        Command::Tap(options) => tap::run(options),
+        Command::History(options) => history::run(*options),
         Command::HashPassword => commands::hash_password::run(),
         Command::Schema { markdown: true } => print(wsmb_config::reference()),
         Command::Schema { markdown: false } => print(wsmb_config::json_schema()),

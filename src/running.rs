@@ -41,6 +41,7 @@ impl Running {
             bus.listen.iter().map(|own| bind(own.address, "`listen` or --listen")).collect::<Result<Vec<_>>>()?;
         let (admin, admin_listener) = bind(bus.admin, "`admin.listen` or --admin")?;
 
+        bus.lasting.observatory.open();
         bus.layer.start().await;
         let (bus, stop) = (Arc::new(bus), watch::Sender::new(false));
         let current = Current::new(bus.clone());
@@ -111,7 +112,9 @@ impl Running {
                 bus.layer.stop_delivering();
                 answered.await;
             }
+            bus.lasting.observatory.write_history(false).await;
             bus.layer.stop().await;
+            tokio::task::block_in_place(|| bus.lasting.observatory.stop_tracing());
         };
         tokio::select! {
             () = drained => tracing::info!("stopped"),

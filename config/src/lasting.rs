@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use wsmb_observe::Observatory;
 use wsmb_pipeline::options::Limits;
 use wsmb_pipeline::{Bounds, Keeper, Metrics};
 use wsmb_reliability::Layer;
@@ -12,6 +13,7 @@ pub struct Lasting {
     pub bounds: Arc<Bounds>,
     pub metrics: Metrics,
     pub layer: Arc<Layer>,
+    pub observatory: Arc<Observatory>,
     pub keeper: Keeper,
 }
 
@@ -21,13 +23,15 @@ impl Lasting {
             let bounds = Bounds::new(limits);
             let metrics = Metrics::new(&bounds);
             let layer = Layer::new(&bounds, &metrics, wsmb_http::unusual_spellings);
-            return Self { bounds, metrics, layer, keeper: Keeper::default() };
+            let observatory = Arc::new(Observatory::new(&metrics, layer.clone()));
+            return Self { bounds, metrics, layer, observatory, keeper: Keeper::default() };
         };
         before.layer.begin_build();
         Self {
             bounds: before.bounds.with(limits),
             metrics: before.metrics.next(),
             layer: before.layer.clone(),
+            observatory: before.observatory.clone(),
             keeper: before.keeper.next(),
         }
     }

@@ -132,10 +132,12 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         trusted_proxies,
         health_path,
         log,
+        tracing,
         limits,
         mail,
         include: _,
         mut namespaces,
+        mask,
         callers,
         destinations,
         steps,
@@ -154,6 +156,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         place(trusted_proxies),
         place(health_path),
         place(log),
+        place(tracing),
         place(limits),
         place(mail),
     ];
@@ -166,6 +169,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
 
     namespaces.0.retain(|(prefix, namespace)| into.namespaces.get(prefix) != Some(namespace));
     add("prefix", &mut into.namespaces, namespaces, findings);
+    into.mask.0.extend(mask.0);
     add("caller", &mut into.callers, callers, findings);
     add("destination", &mut into.destinations, destinations, findings);
     add("list of steps", &mut into.steps, steps, findings);

@@ -147,6 +147,7 @@ impl Step for Validate {
             operation,
             stage = self.stage.key(),
             cause = failure.for_log(),
+            trace = context.trace_id(),
             "invalid, and passed on"
         );
         Ok(Flow::Next(message))

@@ -1,5 +1,6 @@
 //! The admin port: health and metrics for anyone, and `/api/` for the holder of the token.
 
+mod observe;
 mod queue;
 pub mod token;
 
@@ -30,6 +31,10 @@ impl Admin {
         }
         match (request.method(), request.uri().path()) {
             (_, path) if path.starts_with("/api/queue/") => queue::handle(&self.current.bus(), request).await,
+            (_, path) if observe::owns(path) => {
+                let observatory = self.current.bus().lasting.observatory.clone();
+                observe::handle(&observatory, request.method(), request.uri()).await
+            }
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
         }

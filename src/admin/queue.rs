@@ -32,6 +32,11 @@ impl Query {
             .map_or(Ok(false), |value| value.parse().map_err(|_| Error::Invalid(format!("`{name}` is true or false"))))
     }
 
+    fn only<const N: usize>(mut self, names: &[&str; N]) -> Result<[Option<String>; N], Error> {
+        let values = names.map(|name| self.0.remove(name));
+        self.0.keys().next().map_or(Ok(values), |name| Err(Error::Invalid(format!("unknown parameter `{name}`"))))
+    }
+
     /// An unknown parameter is refused: a misspelt filter would select everything.
     fn selection(self) -> Result<Selection, Error> {
         let query = serde_urlencoded::to_string(self.0).expect("texts can be encoded");
@@ -52,6 +57,14 @@ async fn answer(bus: &Bus, request: Request<Incoming>) -> Result<Option<Value>, 
         }
         (&Method::POST, "pause" | "resume") => {
             return operator.set_paused(&query.selection()?, resource == "pause").await.map(Some);
+        }
+        (&Method::GET, "subscriptions") => {
+            return operator.subscriptions(query.only(&["topic"])?[0].as_deref()).await.map(Some);
+        }
+        (&Method::POST, "unsubscribe") => {
+            let [topic, name] = query.only(&["topic", "name"])?;
+            let (topic, name) = topic.zip(name).ok_or_else(|| Error::Invalid("give `topic` and `name`".into()))?;
+            return operator.unsubscribe(&topic, &name).await.map(Some);
         }
         (&Method::POST, "skip") => return operator.skip_gap(&query.selection()?).await.map(Some),
         (&Method::POST, "retry") => {

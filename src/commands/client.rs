@@ -67,14 +67,28 @@ impl Client {
     }
 
     pub fn call(&self, method: Method, resource: &str, parameters: &Parameters, body: Vec<u8>) -> Result<Value> {
+        self.runtime.block_on(self.ask(method, resource, parameters, body))
+    }
+
+    /// Runs `work`, which calls [`Client::ask`], until it ends or Ctrl-C is pressed.
+    pub fn until_interrupted(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        self.runtime.block_on(async {
+            tokio::select! {
+                result = work => result,
+                _ = tokio::signal::ctrl_c() => Ok(()),
+            }
+        })
+    }
+
+    pub async fn ask(&self, method: Method, resource: &str, parameters: &Parameters, body: Vec<u8>) -> Result<Value> {
         let mut url = self.base.join(resource)?;
         url.query_pairs_mut().extend_pairs(parameters);
-        let (status, bytes) = self
-            .runtime
-            .block_on(async {
-                let reply = self.http.request(method, url).bearer_auth(&self.token).body(body).send().await?;
-                Ok::<_, reqwest::Error>((reply.status(), reply.bytes().await?))
-            })
+        let exchange = async {
+            let reply = self.http.request(method, url).bearer_auth(&self.token).body(body).send().await?;
+            Ok::<_, reqwest::Error>((reply.status(), reply.bytes().await?))
+        };
+        let (status, bytes) = exchange
+            .await
             .map_err(|error| anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause()))
             .with_context(|| {
                 format!("no bus answers at {} (set WSMB_ADMIN if it is elsewhere)", self.base.authority())

@@ -4,9 +4,12 @@ pub mod check;
 pub mod client;
 pub mod contract;
 pub mod hash_password;
+pub mod history;
 pub mod init;
+mod passage;
 pub mod queue;
 pub mod run;
+pub mod tap;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;

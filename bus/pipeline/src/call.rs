@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{Consignment, Destination, Failure, Message};
+use crate::{Consignment, Destination, Failure, Message, Watch};
 
 /// Work on more bytes than this would hold up other connections for a millisecond or more.
 const LARGE: usize = 256 << 10;
@@ -53,6 +53,7 @@ pub struct Call<'a> {
     pub dial: Option<&'a dyn Destination>,
     /// Overrules the timeout of the channel that is dialled.
     pub timeout: Option<Duration>,
+    pub(crate) watch: Option<&'a Watch>,
     heavy: Option<&'a AtomicBool>,
 }
 
@@ -72,6 +73,10 @@ impl<'a> Call<'a> {
         'a: 'd,
     {
         Call { dial: Some(dial), timeout, ..*self }
+    }
+
+    pub(crate) fn watched(&self, watch: Option<&'a Watch>) -> Self {
+        Self { watch, ..*self }
     }
 
     pub fn for_stored(&self, request: i64, position: i64) -> Self {

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use wsmb_soap::Version;
 use wsmb_xml::xpath::Scalar;
 
-use crate::Proof;
+use crate::mask::Secrets;
+use crate::{Proof, TraceParent};
 
 /// What the bus knows about a message besides its headers and bytes. A reply has its request's.
 #[derive(Debug, Clone, Default)]
@@ -50,6 +51,10 @@ pub struct Context {
     pub part: Option<(usize, usize)>,
     pub judgement: Option<Judgement>,
     pub variables: Vec<(Arc<str>, Scalar)>,
+    /// The span that what happens next belongs under: the caller's, unless the bus makes its own.
+    pub trace: Option<TraceParent>,
+    /// The masked values met so far, if the message may be shown.
+    pub secrets: Option<Arc<Secrets>>,
 }
 
 /// A service that a reply has to go back through.
@@ -105,6 +110,10 @@ impl Context {
 
     pub fn operation_label(&self) -> &str {
         self.operation.as_deref().unwrap_or(UNKNOWN_OPERATION)
+    }
+
+    pub fn trace_id(&self) -> Option<String> {
+        self.trace.as_ref().map(TraceParent::trace_id)
     }
 
     pub fn logged_id(&self) -> &str {

@@ -8,8 +8,8 @@ use wsmb_soap::wsdl::{Contract, Identity, Operation, Request};
 
 use crate::guard::{Breaker, Health, Line, Permit};
 use crate::{
-    Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Metrics, Outcome, Sent, Steps,
-    Verdict, now,
+    Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Metrics, Outcome, Point, Sent,
+    Steps, Verdict, now,
 };
 
 /// Who makes an attempt, which decides what it counts toward.
@@ -111,7 +111,14 @@ impl Endpoint {
     }
 
     /// One attempt, for a request that has been admitted or comes from a queue.
-    pub async fn attempt(&self, request: Message, call: &Call<'_>, sender: Sender) -> Result<Outcome, Failure> {
+    pub async fn attempt(&self, mut request: Message, call: &Call<'_>, sender: Sender) -> Result<Outcome, Failure> {
+        let span = call.watch.and_then(|watch| watch.attempt(&self.name, &mut request));
+        let result = self.exchange(request, call, sender).await;
+        span.into_iter().for_each(|mut span| span.conclude(&result));
+        result
+    }
+
+    async fn exchange(&self, request: Message, call: &Call<'_>, sender: Sender) -> Result<Outcome, Failure> {
         // A reply on its way to a broker's queue is finished, and need not be an envelope.
         let (request, callers_version) = if request.status.is_some() {
             (request, None)
@@ -122,9 +129,11 @@ impl Endpoint {
             (request, converted.then_some(version))
         };
 
+        call.watch.inspect(|watch| watch.see(Point::Send, &self.name, &request));
         let started = Instant::now();
         let mut result = self.channel.send(request, call).await;
         let took = started.elapsed();
+        call.watch.inspect(|watch| watch.received(&self.name, &result));
         let is_guarded = match sender {
             Sender::Caller => self.breaker.guards_direct_calls,
             Sender::Queue | Sender::Pool => true,

@@ -9,13 +9,13 @@ use prometheus::{
 };
 
 use crate::series::{Build, Series};
-use crate::{Blame, Bounds, Causes, Code, Context, Failure, Outcome, Stage, Verdict};
+use crate::{Blame, Bounds, Causes, Code, Context, Failure, Lookout, Outcome, Stage, Verdict};
 
 const CALL_BUCKETS: [f64; 15] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
 const STEP_BUCKETS: [f64; 9] = [0.00001, 0.00005, 0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
 const STEP_LABELS: [&str; 4] = ["service", "destination", "stage", "step"];
-const OUTCOMES: [&str; 7] = ["success", "fault", "error", "dropped", "rejected", "failed", "accepted"];
+pub const OUTCOMES: [&str; 7] = ["success", "fault", "error", "dropped", "rejected", "failed", "accepted"];
 
 /// Whose list a step stands in.
 #[derive(Debug, Clone, Copy)]
@@ -27,6 +27,7 @@ pub enum Owner<'a> {
 #[derive(Clone)]
 pub struct Metrics {
     pub causes: Arc<Causes>,
+    lookout: Arc<Lookout>,
     series: Arc<Series>,
     build: Arc<Build>,
     memory_limit: IntGauge,
@@ -68,6 +69,7 @@ impl Metrics {
         let step = STEP_LABELS;
         Self {
             causes: Arc::default(),
+            lookout: Arc::default(),
             messages: counter(
                 "wsmb_messages_total",
                 "Requests, by how they ended.",
@@ -134,6 +136,10 @@ impl Metrics {
 
     pub fn set_memory_limit(&self, bounds: &Bounds) {
         self.memory_limit.set(bounds.limits.in_flight.0.try_into().unwrap_or(i64::MAX));
+    }
+
+    pub fn lookout(&self) -> &Arc<Lookout> {
+        &self.lookout
     }
 
     /// The text exposition format.
@@ -213,12 +219,15 @@ impl Metrics {
         self.claim(&std::iter::zip(STEP_LABELS, labels).collect::<Vec<_>>());
         let (duration, failures) =
             (self.step_duration.with_label_values(&labels), self.step_failures.with_label_values(&labels));
-        StepMeter { name, duration, failures }
+        let (Owner::Service(owner) | Owner::Destination(owner)) = owner;
+        StepMeter { label: format!("{owner} {}: {name}", stage.key()), name, duration, failures }
     }
 }
 
 pub(crate) struct StepMeter {
     pub name: String,
+    /// With its owner and its list.
+    pub label: String,
     pub duration: Histogram,
     pub failures: IntCounter,
 }
@@ -232,19 +241,28 @@ pub struct Meter {
 impl Meter {
     /// Gives the name of the outcome that it counted.
     pub(crate) fn record(&self, result: &Result<Outcome, Failure>, took: Duration) -> &'static str {
-        let index = match result {
-            Ok(Outcome::Reply(reply)) => match Verdict::of(reply) {
-                Verdict::Success => 0,
-                Verdict::Fault => 1,
-                Verdict::Error => 2,
-            },
-            Ok(Outcome::Dropped) => 3,
-            Ok(Outcome::Accepted(_)) | Err(Failure { code: Code::Pending, .. }) => 6,
-            Err(Failure { blame: Blame::Sender, .. }) => 4,
-            Err(_) => 5,
-        };
+        let index = outcome_index(result);
         self.outcomes[index].inc();
         self.duration.observe(took.as_secs_f64());
         OUTCOMES[index]
     }
+}
+
+fn outcome_index(result: &Result<Outcome, Failure>) -> usize {
+    match result {
+        Ok(Outcome::Reply(reply)) => match Verdict::of(reply) {
+            Verdict::Success => 0,
+            Verdict::Fault => 1,
+            Verdict::Error => 2,
+        },
+        Ok(Outcome::Dropped) => 3,
+        Ok(Outcome::Accepted(_)) | Err(Failure { code: Code::Pending, .. }) => 6,
+        Err(Failure { blame: Blame::Sender, .. }) => 4,
+        Err(_) => 5,
+    }
+}
+
+/// One of [`OUTCOMES`].
+pub fn outcome_name(result: &Result<Outcome, Failure>) -> &'static str {
+    OUTCOMES[outcome_index(result)]
 }

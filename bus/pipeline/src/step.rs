@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use wsmb_soap::Class;
 
 use crate::metrics::StepMeter;
-use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, Targets};
+use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, Point, Targets, Watch};
 
 /// What a step makes of a message.
 pub enum Flow {
@@ -160,14 +160,30 @@ fn has_nothing_to_work_on(message: &Message) -> bool {
 }
 
 async fn measured(step: &dyn Step, meter: &StepMeter, message: Message, call: &Call<'_>) -> Result<Flow, Failure> {
+    let span = call.watch.and_then(|watch| watch.step(&meter.label, &message));
     let started = Instant::now();
     let result = step.run(message, call).await;
     meter.duration.observe(started.elapsed().as_secs_f64());
+    if let Some(watch) = call.watch {
+        span.into_iter().zip(result.as_ref().err()).for_each(|(mut span, failure)| span.fail(failure));
+        show(watch, &meter.label, &result);
+    }
     result.map_err(|failure| {
         meter.failures.inc();
         let cause = format!("step {}: {}", meter.name, failure.for_log());
         failure.because(cause)
     })
+}
+
+fn show(watch: &Watch, label: &str, result: &Result<Flow, Failure>) {
+    match result {
+        Ok(Flow::Next(message) | Flow::Route(message, _) | Flow::Done(Outcome::Reply(message))) => {
+            watch.see(Point::Step, label, message)
+        }
+        Ok(Flow::Split(parts)) => parts.iter().for_each(|part| watch.see(Point::Step, label, part)),
+        Ok(Flow::Done(_)) => {}
+        Err(failure) => watch.failed(label, failure),
+    }
 }
 
 fn in_part(failure: Failure, part: Option<(usize, usize)>) -> Failure {

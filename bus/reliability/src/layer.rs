@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Metrics, Sent, lock, now};
+use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Lookout, Metrics, Sent, lock, now};
 use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, Store, Then};
 
 use crate::held::{Copies, Holder};
@@ -25,6 +25,7 @@ pub struct Layer {
     bounds: Mutex<Arc<Bounds>>,
     pub(crate) speller: Speller,
     pub(crate) meters: Meters,
+    pub(crate) lookout: Arc<Lookout>,
     pub(crate) waiting: Waiting,
     /// What wakes each queue's worker, by the queue's id.
     workers: Mutex<HashMap<i64, (QueueName, Arc<Notify>)>>,
@@ -54,6 +55,7 @@ impl Layer {
             bounds: bounds.clone().into(),
             speller,
             meters: Meters::new(metrics),
+            lookout: metrics.lookout().clone(),
             waiting: Waiting::default(),
             workers: Mutex::default(),
             pauses: Mutex::default(),

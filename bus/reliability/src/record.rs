@@ -10,9 +10,10 @@ use bytes::{Buf, Bytes};
 use http::header::SET_COOKIE;
 use http::{HeaderName, HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
+use wsmb_pipeline::mask::Secrets;
 use wsmb_pipeline::{
     Blame, Bounds, Code, Context, Direction, Failure, Hop, Judgement, Message, Outcome, Proof, Received, ReplyQueue,
-    Sent, Spelling,
+    Sent, Spelling, TraceParent,
 };
 use wsmb_soap::{Addressing, Version};
 use wsmb_store::{NewMessage, NewRequest};
@@ -55,6 +56,7 @@ sparse! {
         variables: Vec<(Arc<str>, Variable)>,
         one_way: bool,
         carried: Option<Arc<str>>,
+        traceparent: Option<String>,
     }
 }
 
@@ -80,6 +82,9 @@ sparse! {
         failure: Option<StoredFailure>,
         accepted: bool,
         ticket: Option<Arc<str>>,
+        /// The masked values that the message holds, which no mask may find any more under their new names.
+        secrets: Vec<Arc<str>>,
+        too_many_secrets: bool,
     }
 }
 
@@ -138,6 +143,7 @@ impl From<&Context> for StoredContext {
             caller,
             one_way: context.one_way,
             carried: context.carried.clone(),
+            traceparent: context.trace.map(|trace| trace.to_string()),
             signer: context.proof.signer.as_ref().map(|der| BASE64_STANDARD.encode(der)),
             soap12,
             converted,
@@ -164,6 +170,7 @@ impl From<StoredContext> for Context {
             signer,
             one_way,
             carried,
+            traceparent,
             soap12,
             converted,
             addressing,
@@ -189,6 +196,7 @@ impl From<StoredContext> for Context {
             variables: variables.collect(),
             one_way,
             carried,
+            trace: traceparent.as_deref().and_then(TraceParent::parse),
             proof: Proof {
                 signer: signer.and_then(|text| BASE64_STANDARD.decode(text).ok()).map(Bytes::from),
                 ..Proof::default()
@@ -246,7 +254,10 @@ pub(crate) fn encode_message(message: &Message, spelling: Vec<String>) -> Bytes 
     let (wire, plain) = (message.wire(), &message.payload().bytes);
     let compressed = (wire.as_ptr_range() != plain.as_ptr_range()).then_some(wire.len());
     let headers = message.headers.iter().filter(|(name, _)| message.status.is_none() || **name != SET_COOKIE);
+    let secrets = message.context.secrets.as_ref().map_or(Some(Vec::new()), |secrets| secrets.held_by(message));
     let mut head = Head {
+        too_many_secrets: secrets.is_none(),
+        secrets: secrets.unwrap_or_default(),
         status: message.status.map(u16::from),
         headers: headers
             .map(|(name, value)| (name.to_string(), value.as_bytes().iter().copied().map(char::from).collect()))
@@ -347,6 +358,10 @@ fn message(head: Head, bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Message, Fa
     let status = head.status.map(StatusCode::from_u16).transpose().map_err(|_| unreadable())?;
     let body = Received { wire, plain, charset: head.charset, lease };
     let mut message = Message::received(status, headers.collect::<Result<_, _>>()?, body, head.context.into());
+    if head.too_many_secrets || !head.secrets.is_empty() {
+        let values = Some(&head.secrets[..]).filter(|_| !head.too_many_secrets);
+        message.context.secrets = Some(Arc::new(Secrets::stored(values)));
+    }
     if !head.spelling.is_empty() {
         message.extensions.insert(Spelling(head.spelling));
     }

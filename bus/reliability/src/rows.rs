@@ -1,6 +1,9 @@
 //! What is stored for a request: a row for each part and destination, with its priority and its place in the order.
 
-use wsmb_pipeline::{Code, Delivery, Failure, Prepared};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use wsmb_pipeline::{Code, Context, Delivery, Failure, Prepared};
 use wsmb_store::{Key, NewMessage, NewRequest, Order, QueueName, Sequence};
 use wsmb_xml::WHITESPACE;
 
@@ -90,11 +93,21 @@ impl Reliable {
             .collect::<Result<Vec<_>, Failure>>()?;
         route.sort_unstable();
         Ok(Some(Order {
-            key: key[..key.floor_char_boundary(SHOWN_KEY)].to_owned(),
+            key: shown_key(key, &message.context),
             lane: Digest::of(&[service, key]).number(),
             route: Digest::of(&route).number(),
             track: Digest::of(&[&route[..], &[&endpoint.id]].concat()).number().max(i64::MIN + 1),
             sequence: sequence.transpose()?,
         }))
+    }
+}
+
+/// What operators know an order key by. One that holds a masked value gets an alias that tells nothing about it, and
+/// that is the same for as long as the bus runs.
+fn shown_key(key: &str, context: &Context) -> String {
+    static ALIASES: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    match context.secrets.as_ref().is_some_and(|secrets| !key.is_empty() && secrets.show_in(key)) {
+        true => format!("masked-{:012x}", ALIASES.hash_one(key) >> 16),
+        false => key[..key.floor_char_boundary(SHOWN_KEY)].to_owned(),
     }
 }

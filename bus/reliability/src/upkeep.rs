@@ -72,7 +72,7 @@ async fn adopt_orphans(layer: &Arc<Layer>) -> Result<(), Error> {
                 ("the bus stopped during the attempt", directory.policy(&name.service, &name.operation));
             let mut settlement = judge(Err(in_doubt(why)), entry, policy, idempotent).settlement;
             settlement.error = Some(("interrupted".into(), why.into()));
-            layer.note_attempt(&name.service, &directory.label(name), entry, &settlement);
+            layer.note_attempt(&name.service, &directory.label(name), entry, &settlement, None);
             settlement
         } else {
             direct::never_sent(entry)

@@ -8,7 +8,9 @@ use http::header::{CONTENT_TYPE, DATE, SERVER, SET_COOKIE};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use wsmb_pipeline::guard::{Circuit, Permit};
-use wsmb_pipeline::{Call, Message, Operations, Outcome, Sender, Spelling, Trouble, logged_id, now, start_in_order};
+use wsmb_pipeline::{
+    Call, Message, Operations, Outcome, Spelling, TraceParent, Trouble, logged_id, now, start_in_order,
+};
 use wsmb_store::{Claim, QueueName, Then};
 
 use crate::directory::Route;
@@ -157,6 +159,7 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
     let heavy = AtomicBool::new(false);
     let call = Call::new(None, None, &heavy).for_stored(entry.request, entry.position);
     let mut idempotent = route.is_idempotent(&entry);
+    let mut trace = None;
     let attempt = async {
         call.expect_work(body.len()).await;
         let result = async {
@@ -165,7 +168,8 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
             (context.idempotent, context.expires_at, context.priority) = (idempotent, entry.expires_at, entry.priority);
             context.target = route.target.clone().or(context.target.take());
             idempotent |= route.endpoint.channel.hands_over(context);
-            route.endpoint.attempt(message, &call, Sender::Queue).await
+            trace = context.trace;
+            layer.lookout.attempt(&route.owner, &route.endpoint, message, &call).await
         };
         let mut result = result.await;
         if let Ok(Outcome::Reply(reply)) = &mut result {
@@ -180,7 +184,7 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
         layer.waiting.pass_cookies(entry.request, reply.headers.get_all(SET_COOKIE).iter());
     }
     drop(result);
-    layer.note_attempt(&route.owner, &route.label, &entry, &settlement);
+    layer.note_attempt(&route.owner, &route.label, &entry, &settlement, trace);
     let has_told = entry.operation == follow_up::FAULT_OPERATION && settlement.error.is_none();
     layer.settle(&entry, settlement, &route.owner).await;
     if has_told {
@@ -203,6 +207,7 @@ impl Layer {
         destination: &str,
         entry: &wsmb_store::Entry,
         settlement: &wsmb_store::Settlement,
+        trace: Option<TraceParent>,
     ) {
         let state = match settlement.then {
             Then::RetryAt(_) => "retry",
@@ -216,13 +221,14 @@ impl Layer {
             let cause = format!("{destination}: {}", cause.trim_start_matches(&format!("{destination}: ")));
             self.meters.causes.note(service, operation, id, Trouble::new("attempt", error, &cause));
         }
+        let trace = || trace.as_ref().map(TraceParent::trace_id);
         match (&settlement.error, settlement.then) {
-            (None, _) => tracing::debug!(id, service, destination, attempt, "delivered"),
+            (None, _) => tracing::debug!(id, service, destination, attempt, trace = trace(), "delivered"),
             (Some((error, cause)), Then::RetryAt(_)) => {
-                tracing::info!(id, service, destination, attempt, error, cause, "to be retried")
+                tracing::info!(id, service, destination, attempt, error, cause, trace = trace(), "to be retried")
             }
             (Some((error, cause)), _) => {
-                tracing::warn!(id, service, destination, attempt, state, error, cause, "not delivered")
+                tracing::warn!(id, service, destination, attempt, state, error, cause, trace = trace(), "not delivered")
             }
         }
     }

@@ -18,8 +18,8 @@ mod tests;
 mod transaction;
 
 pub use commands::{
-    Acceptance, Capacity, Claim, Key, Mark, NewMessage, NewRequest, Order, Pick, Record, Refusal, Sequence, Session,
-    Settlement, Subscription, Taken, Taking, Then,
+    Acceptance, Capacity, Claim, HistoryLimits, KeptPassage, Key, Mark, NewMessage, NewPassage, NewRequest, Order,
+    Pick, Record, Refusal, Sequence, Session, Settlement, Subscription, Taken, Taking, Then,
 };
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};

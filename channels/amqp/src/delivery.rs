@@ -101,7 +101,7 @@ impl Shift {
                 }
                 Err(failure) => {
                     let (id, service, cause) = (context.logged_id(), &*service.name, failure.for_log());
-                    tracing::warn!(id, service, cause, "the reply cannot be delivered");
+                    tracing::warn!(id, service, cause, trace = context.trace_id(), "the reply cannot be delivered");
                 }
             }
         }

@@ -3,6 +3,7 @@
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, Speller, header_text, title_case};
+use wsmb_pipeline::trace::{TRACEPARENT, TRACESTATE};
 use wsmb_pipeline::{Message, ReplyQueue, now};
 
 use crate::incoming::usual_status;
@@ -97,6 +98,8 @@ fn passed_on(message: &Message, speller: Speller) -> FieldTable {
         let values: Vec<_> = message.headers.get_all(name).iter().map(http::HeaderValue::as_bytes).collect();
         let value = values.join(if name == "cookie" { &b"; "[..] } else { b", " });
         let spelled = spellings.iter().rfind(|own| own.eq_ignore_ascii_case(name.as_str())).cloned();
+        // A consumer's tracing library looks for these in lower case alone.
+        let spelled = if *name == TRACEPARENT || *name == TRACESTATE { Some(name.to_string()) } else { spelled };
         let Some(name) = short(&spelled.unwrap_or_else(|| title_case(name.as_str()))) else { continue };
         let original = typed.inner().get(&name).filter(|original| as_text(original).as_ref() == Some(&value));
         table.insert(name, original.cloned().unwrap_or_else(|| text(value)));

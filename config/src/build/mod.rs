@@ -6,6 +6,7 @@ mod destination;
 mod entrance;
 mod held;
 mod library;
+mod observe;
 mod plan;
 mod pool;
 mod service;
@@ -38,6 +39,7 @@ pub(crate) struct Builder<'a> {
     metrics: &'a Metrics,
     bounds: &'a Arc<Bounds>,
     layer: &'a Arc<Layer>,
+    observatory: &'a Arc<wsmb_observe::Observatory>,
     keeper: &'a Keeper,
     findings: &'a mut Findings,
     prefixes: BTreeMap<String, String>,
@@ -90,7 +92,7 @@ impl<'a> Builder<'a> {
     pub fn new(
         options: &'a FileOptions,
         library: Library,
-        Lasting { bounds, metrics, layer, keeper }: &'a Lasting,
+        Lasting { bounds, metrics, layer, observatory, keeper }: &'a Lasting,
         findings: &'a mut Findings,
     ) -> Self {
         let prefixes = options.namespaces.0.iter().map(|(prefix, namespace)| (prefix.value.clone(), namespace.clone()));
@@ -100,6 +102,7 @@ impl<'a> Builder<'a> {
             metrics,
             layer,
             bounds,
+            observatory,
             keeper,
             listings: Vec::new(),
             brokers: Brokers::new(metrics, wsmb_http::unusual_spellings),
@@ -140,6 +143,7 @@ impl<'a> Builder<'a> {
             self.note(built);
         }
         self.check_holders();
+        self.observe();
         for (name, list) in &options.steps.0 {
             if !self.used_steps.contains(name.as_str()) {
                 self.step_list(

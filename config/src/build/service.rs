@@ -97,6 +97,8 @@ impl<'a> Builder<'a> {
         self.check_unguarded(name, options, !policies.is_empty())?;
         let strict = self.notes.strict || gate.is_some() || !options.operations.0.is_empty();
         let admission = Admission { contract: loaded.ok().flatten(), strict, gate };
-        Ok((Service::new(name, admission, operations, on_receive, on_send, self.metrics), policies))
+        let mut service = Service::new(name, admission, operations, on_receive, on_send, self.metrics);
+        service.reach = self.reach(!policies.is_empty());
+        Ok((service, policies))
     }
 }

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wsmb_handlers::StepOptions;
 use wsmb_mail::MailOptions;
+use wsmb_observe::TracingOptions;
 use wsmb_pipeline::options::{Limits, List, Located, Map, Short, Shorthand};
 use wsmb_reliability::held::{HeldQueueOptions, TopicOptions};
 use wsmb_security::callers::CallerOptions;
@@ -45,6 +46,8 @@ pub(crate) struct FileOptions {
     pub health_path: Option<Located<String>>,
     /// What is logged, to standard error.
     pub log: Option<Located<LogOptions>>,
+    /// Export spans to an OpenTelemetry collector. With `{}`, the `OTEL_` variables say how.
+    pub tracing: Option<Located<Short<TracingOptions>>>,
     /// Bounds on size, time and memory.
     pub limits: Option<Located<Limits>>,
     /// The SMTP server for `mailto:` destinations.
@@ -53,6 +56,8 @@ pub(crate) struct FileOptions {
     pub include: List<Located<String>>,
     /// Namespaces by prefix, for every XPath in every file.
     pub namespaces: Map<String>,
+    /// XPaths of fields that operators [are never shown](tap.md#masks), in any service. Credentials need not be listed.
+    pub mask: List<Located<String>>,
     /// Callers by name, for the `callers` of services and operations.
     pub callers: Map<CallerOptions>,
     /// Destinations by name, for `to: {use: NAME}`.

@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wsmb_observe::HistoryOptions;
 use wsmb_pipeline::RateLimitOptions;
 use wsmb_pipeline::options::{List, Located, Map, Short, Span};
 use wsmb_registry::trigger::TriggerOptions;
@@ -47,6 +48,8 @@ pub(crate) struct ServiceOptions {
     pub deadline: Option<Span>,
     /// Dedupe, expiry, order and a durable queue.
     pub reliability: Option<ReliabilityOptions<To>>,
+    /// Keep the service's messages, masked, for `wsmb history` and the console.
+    pub history: Option<Short<HistoryOptions>>,
     /// What to do when the service is overloaded, slow or failing, by name.
     pub triggers: Map<TriggerOptions<To>>,
     /// Keys that differ for one operation, by its name. Without a `wsdl`, an operation's name is that of the first

@@ -1,7 +1,7 @@
 //! `wsmb queue`.
 
 mod bulk;
-mod text;
+pub(super) mod text;
 
 use std::path::PathBuf;
 
@@ -82,6 +82,18 @@ enum Command {
         #[arg(long)]
         service: Option<String>,
     },
+    /// List the subscriptions that callers have made to topics, with what waits for each
+    Subscriptions {
+        /// Only this topic
+        topic: Option<String>,
+    },
+    /// End a subscription, and drop the messages that wait for it
+    Unsubscribe {
+        /// The topic
+        topic: String,
+        /// The subscription's name, as `subscriptions` lists it
+        name: String,
+    },
 }
 
 #[derive(Args)]
@@ -131,7 +143,7 @@ fn age(text: &str) -> Result<String, &'static str> {
     Span::try_from(text.to_owned()).map(|_| text.to_owned())
 }
 
-fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
+pub(super) fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
     parameters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
@@ -179,6 +191,14 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
         Command::Drop(bulk) => run.act("drop", "dropped", bulk, Vec::new(), &[]),
         Command::Pause(scope) => run.pause("pause", scope),
         Command::Resume(scope) => run.pause("resume", scope),
+        Command::Subscriptions { topic } => {
+            run.once(Method::GET, "subscriptions", given([("topic", topic)]), text::subscriptions)
+        }
+        Command::Unsubscribe { topic, name } => {
+            run.once(Method::POST, "unsubscribe", vec![("topic", topic), ("name", name)], |answer| {
+                format!("The subscription has ended. Messages dropped with it: {}\n", answer["messages"])
+            })
+        }
         Command::Skip { key, service } => {
             run.once(Method::POST, "skip", given([("key", Some(key)), ("service", service)]), |answer| {
                 if answer["skipped"] == 0 {
@@ -244,8 +264,11 @@ impl Run {
                 found.iter().map(text::message).collect::<Vec<_>>().join("\n")
             });
         }
-        match found.iter().filter_map(|message| message["request"]["body"].as_str()).collect::<Vec<_>>().as_slice() {
-            [body] => print(body),
+        match found.iter().map(|message| &message["request"]).filter(|own| !own.is_null()).collect::<Vec<_>>()[..] {
+            [request] => match (request["body"].as_str().unwrap_or(""), request["note"].as_str()) {
+                ("", Some(note)) => bail!("{note}"),
+                (body, _) => print(body),
+            },
             [] => bail!("{id} is delivered or dropped, so its body is no longer stored"),
             _ => bail!("several messages have the id {id}; `wsmb queue list {id}` shows their refs"),
         }

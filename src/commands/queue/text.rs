@@ -17,7 +17,7 @@ fn harmless(text: &str, keep: &[char]) -> String {
         .collect()
 }
 
-fn cell(value: &Value) -> String {
+pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),
         Value::String(text) if text.is_empty() => "-".to_owned(),
@@ -37,7 +37,7 @@ fn age(time: &Value) -> String {
     }
 }
 
-fn table(heading: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
+pub fn table(heading: &str, rows: impl Iterator<Item = Vec<String>>) -> String {
     Columns::default().add(heading, rows)
 }
 
@@ -62,7 +62,7 @@ impl Columns {
     }
 }
 
-fn items<'v>(of: &'v Value, key: &str) -> std::slice::Iter<'v, Value> {
+pub fn items<'v>(of: &'v Value, key: &str) -> std::slice::Iter<'v, Value> {
     of[key].as_array().map_or(&[][..], Vec::as_slice).iter()
 }
 
@@ -251,19 +251,29 @@ pub fn message(message: &Value) -> String {
             .map(|attempt| ["number", "at", "error", "cause"].map(|field| cell(&attempt[field])).to_vec());
         let _ = write!(text, "\n{}", table("ATTEMPT,AT,ERROR,CAUSE", rows));
     }
-    for (name, content) in [("Request", &message["request"]), ("Last reply", &message["reply"])] {
-        let Some(body) = content["body"].as_str() else { continue };
-        let status = content["status"].as_u64().map_or(String::new(), |status| format!(", status {status}"));
-        let headers: String =
-            items(content, "headers").map(|header| format!("{}: {}\n", cell(&header[0]), cell(&header[1]))).collect();
-        let _ = write!(
-            text,
-            "\n{name}{status}:\n{headers}\n{}\n",
-            harmless(&body.trim_end().replace("\r\n", "\n"), &['\n', '\t'])
-        );
-        text.extend(
-            items(content, "attachments").map(|attachment| format!("(attachment {})\n", cell(&attachment["id"]))),
-        );
+    for (name, own) in [("Request", &message["request"]), ("Last reply", &message["reply"])] {
+        let status = own["status"].as_u64().map_or(String::new(), |status| format!(", status {status}"));
+        text.extend(own["body"].is_string().then(|| format!("\n{name}{status}:\n{}", content(own))));
     }
     text
+}
+
+/// The headers and the body of a request or a reply.
+pub fn content(content: &Value) -> String {
+    let mut text: String =
+        content["query"].as_str().map(|_| format!("?{}\n", cell(&content["query"]))).unwrap_or_default();
+    text.extend(items(content, "headers").map(|header| format!("{}: {}\n", cell(&header[0]), cell(&header[1]))));
+    let body = content["body"].as_str().unwrap_or("").trim_end().replace("\r\n", "\n");
+    text.extend((!body.is_empty()).then(|| format!("\n{}\n", harmless(&body, &['\n', '\t']))));
+    text.extend(content["note"].as_str().map(|note| format!("({note})\n")));
+    let attachment = |own: &Value| format!("(attachment {}, {} bytes)\n", cell(&own["id"]), own["bytes"]);
+    text + &items(content, "attachments").map(attachment).collect::<String>()
+}
+
+pub fn subscriptions(answer: &Value) -> String {
+    let fields = ["topic", "name", "messages", "bytes", "expires_at", "caller", "address"];
+    match items(answer, "subscriptions").map(|own| fields.map(|field| cell(&own[field])).to_vec()) {
+        rows if rows.len() == 0 => "No subscription is running.\n".to_owned(),
+        rows => table("TOPIC,NAME,MESSAGES,BYTES,EXPIRES,CALLER,PUSHED TO", rows),
+    }
 }

@@ -17,8 +17,8 @@ pub use admit::Admission;
 pub use operations::{Operations, Plan, Prepared};
 
 use crate::{
-    Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Steps, Trouble,
-    fault_reply,
+    Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Point, Reach, Start,
+    Steps, TraceParent, Trouble, Watch, fault_reply,
 };
 
 pub struct Service {
@@ -27,6 +27,7 @@ pub struct Service {
     pub operations: Operations,
     pub on_receive: Steps,
     pub on_send: Steps,
+    pub reach: Reach,
     metrics: Metrics,
     in_flight: IntGauge,
 }
@@ -41,7 +42,8 @@ impl Service {
         metrics: &Metrics,
     ) -> Self {
         let in_flight = metrics.in_flight(name);
-        Self { name: name.into(), admission, operations, on_receive, on_send, metrics: metrics.clone(), in_flight }
+        let (name, reach, metrics) = (name.into(), Reach::default(), metrics.clone());
+        Self { name, admission, operations, on_receive, on_send, reach, metrics, in_flight }
     }
 
     /// The way of a message. `context` is kept up to date, for the fault and the metrics.
@@ -54,6 +56,7 @@ impl Service {
         request.context.proof.replayed &= !call.consignment.is_some_and(|consignment| consignment.begun);
         let plan = self.admission.admit(&mut request, &self.operations)?;
         context.clone_from(&request.context);
+        call.watch.inspect(|watch| watch.look_again(&request));
         self.let_in(plan, context)?;
         self.refuse_doubtful_action(&request)?;
 
@@ -62,25 +65,45 @@ impl Service {
     }
 
     /// Answers a request from an entrance. Whatever happens, the caller gets a reply.
-    pub async fn serve(&self, request: Message, call: &Call<'_>) -> Message {
-        let bounds = request.bounds().clone();
-        let (result, context) = self.take(request, call).await;
+    pub async fn serve(&self, mut request: Message, call: &Call<'_>) -> Message {
+        let (bounds, watch) = (request.bounds().clone(), self.enter(&mut request, call));
+        let call = &call.watched(watch.as_deref());
+        let (result, context) = self.measure(request, call).await;
         self.answer(result, context, &bounds, call).await
     }
 
     /// The first half of [`Service::serve`], for an entrance that has to know how the request ended.
-    pub fn take<'c>(
-        &'c self,
-        mut request: Message,
-        call: &'c Call<'c>,
-    ) -> impl Future<Output = (Result<Outcome, Failure>, Context)> {
-        read_addressing(&mut request, call);
-        self.measure(request, call)
+    pub async fn take(&self, mut request: Message, call: &Call<'_>) -> (Result<Outcome, Failure>, Context) {
+        let watch = self.enter(&mut request, call);
+        let (result, context) = self.measure(request, &call.watched(watch.as_deref())).await;
+        if let (Some(watch), Ok(Outcome::Reply(reply))) = (&watch, &result) {
+            watch.see(Point::Reply, &self.name, reply);
+        }
+        (result, context)
+    }
+
+    /// For a request from an entrance.
+    fn enter(&self, request: &mut Message, call: &Call<'_>) -> Option<Box<Watch>> {
+        read_addressing(request, call);
+        request.context.trace = TraceParent::of(&request.headers);
+        self.watch(&mut request.context)
+    }
+
+    fn watch(&self, context: &mut Context) -> Option<Box<Watch>> {
+        self.metrics.lookout().watch(&self.name, Start::Request, self.reach, context)
     }
 
     /// Answers a request that its entrance could not turn into a message.
-    pub async fn refuse(&self, failure: Failure, context: Context, bounds: &Arc<Bounds>, call: &Call<'_>) -> Message {
-        let result = Err(failure);
+    pub async fn refuse(
+        &self,
+        failure: Failure,
+        mut context: Context,
+        bounds: &Arc<Bounds>,
+        call: &Call<'_>,
+    ) -> Message {
+        let (result, watch) = (Err(failure), self.watch(&mut context));
+        let call = &call.watched(watch.as_deref());
+        call.watch.inspect(|watch| watch.conclude(&result, &context));
         self.record(&result, &context, Duration::ZERO);
         self.answer(result, context, bounds, call).await
     }
@@ -104,9 +127,11 @@ impl Service {
         request.context.version = request.envelope().map_or_else(|_| version_hint(request.payload()), |e| e.version());
         request.context.service = Some(self.name.clone());
         (request.context.operation, request.context.element) = (None, None);
+        call.watch.inspect(|watch| watch.begin(&self.name, &mut request));
         let mut context = request.context.clone();
         let result = self.process(request, &mut context, call).await;
         self.record(&result, &context, started.elapsed());
+        call.watch.inspect(|watch| watch.conclude(&result, &context));
         (result, context)
     }
 
@@ -144,18 +169,24 @@ impl Service {
         };
         let location = ticket.zip(call.entrance).and_then(|(ticket, entrance)| entrance.location(&ticket));
         reply.headers.extend(location.and_then(|url| HeaderValue::try_from(url).ok()).map(|url| (LOCATION, url)));
+        call.watch.inspect(|watch| watch.see(Point::Reply, &self.name, &reply));
         reply
     }
 
     /// Runs the `on_send` steps on a reply.
     pub async fn leave(&self, reply: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         let reply = self.stamped(reply);
-        if self.on_send.is_empty() {
-            return Ok(Outcome::Reply(reply));
+        let outcome = if self.on_send.is_empty() {
+            Outcome::Reply(reply)
+        } else {
+            let context = reply.context.clone();
+            let result = self.on_send.run_one(reply, call).await.map_err(Failure::in_reply);
+            result.inspect_err(|failure| self.report(failure, &context))?
+        };
+        if let (Some(watch), Outcome::Reply(reply)) = (call.watch, &outcome) {
+            watch.see(Point::Reply, &self.name, reply);
         }
-        let context = reply.context.clone();
-        let result = self.on_send.run_one(reply, call).await.map_err(Failure::in_reply);
-        result.inspect_err(|failure| self.report(failure, &context))
+        Ok(outcome)
     }
 
     pub fn record(&self, result: &Result<Outcome, Failure>, context: &Context, took: Duration) {
@@ -164,9 +195,9 @@ impl Service {
         match result {
             Err(failure) => self.report(failure, context),
             Ok(Outcome::Reply(reply)) if matches!(outcome, "fault" | "error") => {
-                let status = reply.status.map(u16::from);
+                let (status, trace) = (reply.status.map(u16::from), context.trace_id());
                 self.metrics.causes.note(service, operation, id, Trouble::relayed(reply));
-                tracing::info!(id, service, operation, outcome, status, "the destination reported a failure");
+                tracing::info!(id, service, operation, outcome, status, trace, "the destination reported a failure");
             }
             Ok(_) => tracing::debug!(
                 id,
@@ -174,6 +205,7 @@ impl Service {
                 operation,
                 caller = context.caller.as_deref(),
                 outcome,
+                trace = context.trace_id(),
                 ms = took.as_secs_f64() * 1e3,
                 "handled"
             ),
@@ -184,15 +216,15 @@ impl Service {
         self.metrics.count_fault(&self.name, failure.code);
         let (id, service, operation) = (context.logged_id(), &*self.name, context.operation_label());
         let (code, sent, cause) = (failure.code.as_str(), failure.sent.as_str(), failure.for_log());
-        let caller = context.caller.as_deref();
+        let (caller, trace) = (context.caller.as_deref(), context.trace_id());
         if failure.code != Code::Pending {
             let source = if failure.blame == Blame::Sender { "rejected" } else { "failed" };
             self.metrics.causes.note(service, operation, id, Trouble::new(source, code, cause));
         }
         match failure.blame {
             _ if failure.code == Code::Pending => tracing::info!(id, service, operation, "accepted, and still pending"),
-            Blame::Sender => tracing::info!(id, service, operation, caller, code, cause, "rejected"),
-            Blame::Receiver => tracing::warn!(id, service, operation, caller, code, sent, cause, "failed"),
+            Blame::Sender => tracing::info!(id, service, operation, caller, code, cause, trace, "rejected"),
+            Blame::Receiver => tracing::warn!(id, service, operation, caller, code, sent, cause, trace, "failed"),
         }
     }
 }
@@ -206,6 +238,8 @@ impl Destination for Service {
             (context.operation.clone(), context.version == Version::V12, context.converted);
         context.trail.extend(context.service.clone().map(|service| Hop { service, operation, soap12, converted }));
         context.port = None;
+        let watch = self.watch(context);
+        let call = &call.watched(watch.as_deref());
         match self.measure(request, call).await.0? {
             Outcome::Reply(mut reply) => {
                 reply.context.converted = converted;

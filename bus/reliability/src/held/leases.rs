@@ -20,7 +20,7 @@ use crate::layer::not_stored;
 /// What a subscriber asked for. It is stored.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     pub token: String,
     pub caller: Option<String>,
     pub selector: Option<Wording>,

@@ -25,6 +25,7 @@ use wsmb_store::{Capacity, QueueName};
 
 pub(crate) use copies::Copies;
 pub use desk::Desk;
+pub(crate) use leases::Terms;
 pub use options::{HeldQueueOptions, TopicOptions};
 
 use crate::options::OnDead;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
+use wsmb_pipeline::mask::header_credentials;
 use wsmb_pipeline::{Call, Context, Destination, Endpoint, Failure, Message, Outcome, now};
 use wsmb_store::{Acceptance, Key, NewMessage, NewRequest, Order};
 use wsmb_xml::{Edits, Node};
@@ -15,7 +16,6 @@ use super::{Filter, Holder, Subscriber, Way, handout};
 use crate::accept::refused;
 use crate::dedupe::Digest;
 use crate::layer::not_stored;
-use crate::operator::mask::secrets;
 use crate::policy::DAY;
 use crate::record::{Origin, encode_message};
 
@@ -127,8 +127,20 @@ fn for_others(mut message: Message) -> Result<Message, Failure> {
     for name in message.headers.keys().filter(private).cloned().collect::<Vec<_>>() {
         message.headers.remove(name);
     }
-    let Context { id, caller, version, addressed_to, service, operation, element, expires_at, priority, .. } =
-        std::mem::take(&mut message.context);
+    let Context {
+        id,
+        caller,
+        version,
+        addressed_to,
+        service,
+        operation,
+        element,
+        expires_at,
+        priority,
+        trace,
+        secrets,
+        ..
+    } = std::mem::take(&mut message.context);
     if !message.headers.contains_key(&IDEMPOTENCY_KEY) {
         message.headers.extend(id.parse().map(|id| (IDEMPOTENCY_KEY.clone(), id)));
     }
@@ -142,15 +154,16 @@ fn for_others(mut message: Message) -> Result<Message, Failure> {
         element,
         expires_at,
         priority,
+        trace,
+        secrets,
         one_way: true,
         ..Context::default()
     };
     let (envelope, mut edits) = (message.envelope()?, Edits::default());
     if let Some(header) = envelope.header() {
-        let inside = secrets(envelope.document()).take_while(|secret| secret.range().start < header.range().end);
         // A certificate is no secret, and a subscriber needs it to check a signature.
         let is_certificate = |node: &Node<'_>| node.attribute("ValueType").is_some_and(|kind| kind.contains("#X509"));
-        let blocks = inside
+        let blocks = header_credentials(header)
             .filter(|secret| !is_certificate(secret) && !secret.text().is_empty())
             .filter_map(|secret| secret.ancestors_or_self().find(|node| node.parent() == Some(header)));
         blocks.for_each(|block| edits.remove(block));

@@ -18,7 +18,7 @@ const MOST_AT_ONCE: Duration = Duration::from_millis(50);
 
 /// A selector as it was asked for. It is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Wording {
+pub(crate) struct Wording {
     pub source: String,
     pub prefixes: BTreeMap<String, String>,
 }

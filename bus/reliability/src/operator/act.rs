@@ -4,14 +4,14 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use wsmb_pipeline::options::nearest;
 use wsmb_pipeline::{Code, Failure, Outcome, Sent};
-use wsmb_soap::{Envelope, Payload, Version};
-use wsmb_store::{Entry, NewMessage, QueueName, Settlement, State, Then};
+use wsmb_soap::{Payload, Version};
+use wsmb_store::{Details, Entry, NewMessage, QueueName, Settlement, State, Then};
 use wsmb_xml::Document;
 
 use super::select::Found;
-use super::{Error, Operator, Selection, mask};
+use super::{Error, Operator, Selection};
 use crate::held::Holder;
-use crate::record::{decode_message, encode_message, encode_outcome};
+use crate::record::{encode_message, encode_outcome};
 use crate::upkeep;
 
 #[derive(Debug, Clone)]
@@ -128,14 +128,15 @@ impl Operator<'_> {
         }
         let (store, mut replaced) = (self.0.store(), Vec::new());
         for entry in &found.page.entries {
-            let Some(stored) = store.details(entry.id).await?.body else { continue };
+            let Details { body: Some(stored), ending, .. } = store.details(entry.id).await? else { continue };
             let queue = &found.queues[&entry.queue].0;
             let new = NewMessage {
                 queue: to.map_or(Ok(queue.clone()), |to| self.moved(queue, to))?,
                 name: entry.name.clone(),
                 operation: entry.operation.clone(),
-                body: body
-                    .map_or(Ok(stored.clone()), |body| tokio::task::block_in_place(|| self.corrected(stored, body)))?,
+                body: body.map_or(Ok(stored.clone()), |body| {
+                    tokio::task::block_in_place(|| self.corrected(stored, ending, body))
+                })?,
                 priority: entry.priority,
                 expires_at: entry.expires_at.filter(|at| *at > store.now()),
                 order: None,
@@ -169,12 +170,13 @@ impl Operator<'_> {
         Ok(QueueName { destination: endpoint.ok_or_else(unknown)?.id.clone(), ..queue.clone() })
     }
 
-    fn corrected(&self, stored: Bytes, body: &Bytes) -> Result<Bytes, Error> {
-        let original = decode_message(stored, &self.0.bounds())?;
+    fn corrected(&self, stored: Bytes, ending: Option<Bytes>, body: &Bytes) -> Result<Bytes, Error> {
+        let contents = self.contents(Some(stored), ending)?;
+        let original = contents.request.as_ref().expect("it was given a request");
         let unfit = |cause: String| Error::Invalid(format!("the corrected body is not used: {cause}"));
         let corrected = Document::read_file(body, None).map_err(|error| unfit(error.to_string()))?;
         let envelope = original.envelope().ok();
-        let text = mask::restore(&corrected, envelope.map(Envelope::document)).map_err(unfit)?;
+        let text = contents.veil().restore(&corrected, original).map_err(unfit)?;
         let message = match envelope {
             Some(envelope) => original.part(envelope.replaced(text.into(), "utf-8")),
             // A broker's delivery can be stored although it is no envelope.

@@ -1,9 +1,10 @@
-//! What an operator can see and do, as the admin API offers it. Credentials are masked in all of it.
+//! What an operator can see and do, as the admin API offers it. Credentials and configured fields are masked in all of it.
 
 mod act;
-pub(crate) mod mask;
+mod contents;
 mod reasons;
 mod select;
+mod subscriptions;
 mod summary;
 mod view;
 
@@ -14,7 +15,7 @@ pub use select::Selection;
 pub enum Error {
     #[error("{0}")]
     Invalid(String),
-    #[error("this bus has no store, since no service uses `dedupe`, `order`, `queue` or a broker")]
+    #[error("this bus has no store, since no service uses `dedupe`, `order`, `queue`, `history` or a broker")]
     NoStore,
     #[error("the store cannot be used now: {0}")]
     Store(#[from] wsmb_store::Error),

@@ -1,15 +1,12 @@
 //! Telling faults apart by their words. Those can quote a request, so the error and cause that are stored and logged
-//! have none of them, and they are read from the stored replies.
+//! have none of them, and they are read from the stored replies, masked.
 
 use std::collections::HashMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use wsmb_pipeline::Outcome;
-use wsmb_soap::Fault;
 use wsmb_store::{Cause, Entry, Filter};
 
 use super::{Error, Operator};
-use crate::record::decode_outcome;
 
 /// Of the messages with one error, the summary reads the faults of so many.
 const SAMPLE: usize = 5000;
@@ -18,6 +15,8 @@ const KINDS: usize = 8;
 const SHOWN: usize = 120;
 /// Replies that are read at once.
 const READS: usize = 4;
+/// The largest request that is read with its reply.
+const SMALL: i64 = 256 << 10;
 
 fn met_a_fault(entry: &Entry) -> bool {
     entry.error.as_ref().is_some_and(|error| error.ends_with("-fault"))
@@ -60,10 +59,14 @@ impl Operator<'_> {
     /// Leaves out the entries that last met no fault.
     async fn reasons(&self, entries: Vec<Entry>) -> Result<Vec<(Entry, String)>, Error> {
         let read = |entry: Entry| async move {
-            let reason = self.0.store().ending(entry.id).await?.and_then(|ending| {
-                let Ok(Outcome::Reply(reply)) = decode_outcome(ending, &self.0.bounds()).ok()? else { return None };
-                Some(Fault::read(reply.envelope().ok()?.fault()?).reason)
-            });
+            // A reply is stored with the masked values that it quotes, but a mask can be newer than the reply.
+            let (body, ending) = if entry.size <= SMALL && !self.0.lookout.masks().is_empty() {
+                self.0.store().details(entry.id).await.map(|details| (details.body, details.ending))?
+            } else {
+                (None, self.0.store().ending(entry.id).await?)
+            };
+            let contents = self.contents(body, ending).ok();
+            let reason = contents.and_then(|all| all.veil().fault_reason(all.ending.as_ref()?.as_ref().ok()?));
             Ok::<_, Error>(reason.map(|reason| (entry, reason)))
         };
         let reads: Vec<_> = entries.into_iter().filter(met_a_fault).map(read).collect();

@@ -1,14 +1,10 @@
 //! Messages as JSON.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use wsmb_pipeline::{Message, Outcome};
 use wsmb_store::{Entry, State};
 
 use super::select::Found;
-use super::{Error, Operator, Selection, mask, timestamp};
-use crate::record::{decode_message, decode_outcome};
+use super::{Error, Operator, Selection, timestamp};
 
 /// A page with contents ends once it holds this many bytes of them.
 const PAGE_BYTES: i64 = 8 << 20;
@@ -36,16 +32,21 @@ impl Operator<'_> {
     }
 
     async fn add_contents(&self, row: &mut Value, entry: &Entry) -> Result<(), Error> {
-        let (details, bounds) = (self.0.store().details(entry.id).await?, &self.0.bounds());
+        let details = self.0.store().details(entry.id).await?;
         let attempts = details.attempts.iter().map(|attempt| json!({ "number": attempt.number, "at": timestamp(attempt.at), "error": attempt.error, "cause": attempt.cause }));
         row["failed_attempts"] = attempts.collect();
         tokio::task::block_in_place(|| {
-            row["request"] =
-                details.body.map(|body| decode_message(body, bounds)).transpose()?.as_ref().map(content).into();
-            row["reply"] = match details.ending.map(|ending| decode_outcome(ending, bounds).flatten()) {
-                Some(Ok(Outcome::Reply(reply))) => content(&reply),
-                Some(Err(failure)) => json!({ "code": failure.code.as_str(), "reason": failure.reason }),
-                _ => Value::Null,
+            let contents = self.contents(details.body, details.ending)?;
+            let mut veil = contents.veil();
+            row["request"] = json!(contents.request.as_ref().map(|request| veil.show_in_full(request)));
+            row["reply"] = match &contents.ending {
+                Some(Ok(reply)) => json!(veil.show_in_full(reply)),
+                Some(Err(failure)) => {
+                    // It may quote a form of the request that is not stored, and so cannot be learnt from.
+                    let cause = entry.cause.as_deref().filter(|_| !contents.masks.is_empty());
+                    json!({ "code": failure.code.as_str(), "reason": veil.text(cause.unwrap_or(&failure.reason)) })
+                }
+                None => Value::Null,
             };
             Ok(())
         })
@@ -96,22 +97,4 @@ impl Found {
 
 pub(super) fn reference(id: i64) -> String {
     format!("@{id}")
-}
-
-fn content(message: &Message) -> Value {
-    let headers = message.headers.iter().map(|(name, value)| json!([name.as_str(), mask::header(name, value)]));
-    let (body, attachments) = match message.envelope() {
-        Ok(envelope) => {
-            let attachments = envelope
-                .attachment_contents()
-                .map(|(id, content)| json!({ "id": id, "base64": BASE64_STANDARD.encode(content) }));
-            (mask::envelope(envelope), attachments.collect())
-        }
-        // A page is shown as it is.
-        Err(_) if message.status.is_some() && !message.is_soap() => {
-            (String::from_utf8_lossy(&message.payload().bytes).into_owned(), json!([]))
-        }
-        Err(_) => (mask::unreadable(&message.payload().bytes), json!([])),
-    };
-    json!({ "status": message.status.map(u16::from), "headers": headers.collect::<Value>(), "body": body, "attachments": attachments })
 }

@@ -3,6 +3,7 @@
 mod accept;
 mod deliver;
 mod held;
+mod history;
 mod lanes;
 mod marks;
 mod mend;
@@ -15,6 +16,7 @@ pub(crate) use accept::KEY_HOLDER;
 pub use accept::{Acceptance, Capacity, Key, NewMessage, NewRequest, Order, Refusal, Sequence};
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
+pub use history::{HistoryLimits, KeptPassage, NewPassage};
 pub use marks::Mark;
 pub use records::{Record, Session};
 pub use subscriptions::Subscription;

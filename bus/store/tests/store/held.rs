@@ -126,6 +126,7 @@ on_both! {
         bench.close();
         let back = "DROP TABLE marks; DROP TABLE subscriptions; ALTER TABLE messages DROP COLUMN receipt;
                     ALTER TABLE queues DROP COLUMN retries; ALTER TABLE wsmb DROP COLUMN subscription_changes;
+                    DROP TABLE history; DROP TABLE history_stops; DROP TABLE histories;
                     UPDATE wsmb SET version = 1";
         inspect(bench, |inspector| inspector.run(back)).await;
         let migrated = bench.another_node();

@@ -1,0 +1,42 @@
+//! Keeping credentials and configured fields out of everything that operators see.
+//!
+//! A value is masked where a mask finds it. It is also learnt, and then masked wherever else it shows up: under the name
+//! that a stylesheet gave it, in a header, or in the words of a fault.
+
+mod credentials;
+mod places;
+mod restore;
+mod secrets;
+mod veil;
+
+pub use credentials::header_credentials;
+pub use secrets::Secrets;
+pub use veil::{Attachment, Shown, Veil};
+
+use crate::{Expression, Message};
+
+pub const MASK: &str = "********";
+
+/// The configuration's `mask`. Credentials are masked even without one.
+#[derive(Debug, Default)]
+pub struct Masks(pub Vec<Expression>);
+
+impl Masks {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds the values that are to be masked in a message to `secrets`.
+    pub fn learn(&self, message: &Message, secrets: &Secrets) {
+        credentials::learn_from_transport(message, secrets);
+        let Ok(envelope) = message.envelope() else { return };
+        let chosen = places::Chosen::new(self, message);
+        for (place, why) in chosen.places(envelope.document(), false) {
+            match why {
+                places::Why::Configured => secrets.add(&place.text()),
+                places::Why::Credential => credentials::learn(&place.text(), secrets),
+                places::Why::Not => {}
+            }
+        }
+    }
+}

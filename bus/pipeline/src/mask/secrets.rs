@@ -1,0 +1,168 @@
+//! The masked values of one request, and finding them in other text.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use wsmb_xml::escape_text;
+
+use super::{MASK, places};
+use crate::headers::{header_text, is_credential};
+use crate::{Message, lock};
+
+/// A value this long is known by its start, and the mask runs to the end of the text that has it. So a quotation that
+/// was cut short is found too.
+const LONG: usize = 64;
+/// A shorter value is masked only where it stands by itself, or a code of 7 would take a digit out of every number.
+const SHORT: usize = 6;
+/// The most bytes of values that are followed.
+const ROOM: usize = 1 << 20;
+/// So many values are looked for one by one, which is quicker than building an automaton for them.
+const FEW: usize = 16;
+/// A larger reply is searched as it is written, since its tree may not exist yet.
+const LARGE: usize = 1 << 20;
+
+/// Shared by a request, its parts and their replies.
+#[derive(Default)]
+pub struct Secrets(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    values: Vec<Arc<str>>,
+    set: HashSet<Arc<str>>,
+    bytes: usize,
+    is_overfull: bool,
+    /// Each finds a run of `values`, and is more than twice the size of the next, so that none is built often.
+    finders: Vec<(Range<usize>, AhoCorasick)>,
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}
+
+impl Known {
+    fn insert(&mut self, value: &str) {
+        let value = &value[..value.ceil_char_boundary(LONG.min(value.len()))];
+        if value.is_empty() || value == MASK || self.set.contains(value) {
+            return;
+        }
+        self.bytes += value.len();
+        self.is_overfull |= self.bytes > ROOM;
+        if !self.is_overfull {
+            let value = Arc::<str>::from(value);
+            self.set.insert(value.clone());
+            self.values.push(value);
+        }
+    }
+
+    /// Tells `found` the number and the place of each value in `text`.
+    fn search(&mut self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
+        let mut from = self.finders.last().map_or(0, |(run, _)| run.end);
+        if self.values.len() - from > FEW {
+            while let Some((run, _)) = self.finders.pop_if(|(run, _)| run.len() <= 2 * (self.values.len() - from)) {
+                from = run.start;
+            }
+            let values = self.values[from..].iter().map(|value| value.as_bytes());
+            let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(values);
+            self.finders.push((from..self.values.len(), finder.expect("the values are bounded")));
+            from = self.values.len();
+        }
+        let mut check = |number, place: Range<usize>| {
+            let is_inside = text[..place.start].ends_with(char::is_alphanumeric)
+                || text[place.end..].starts_with(char::is_alphanumeric);
+            if place.len() >= SHORT || !is_inside {
+                found(number, place);
+            }
+        };
+        for (run, finder) in &self.finders {
+            finder.find_overlapping_iter(text).for_each(|hit| check(run.start + hit.pattern().as_usize(), hit.range()));
+        }
+        for (number, value) in self.values.iter().enumerate().skip(from) {
+            text.match_indices(&**value).for_each(|(at, _)| check(number, at..at + value.len()));
+        }
+    }
+}
+
+impl Secrets {
+    /// Those that were stored with a message. `None` stands for too many.
+    pub fn stored(values: Option<&[Arc<str>]>) -> Self {
+        let mut known = Known { is_overfull: values.is_none(), ..Known::default() };
+        values.into_iter().flatten().for_each(|value| known.insert(value));
+        Self(Mutex::new(known))
+    }
+
+    /// Learns a value, as it is and as a page or a validator would quote it.
+    pub(super) fn add(&self, value: &str) {
+        let value = value.trim();
+        let value = &value[..value.floor_char_boundary(4 * LONG)];
+        let mut known = lock(&self.0);
+        known.insert(value);
+        known.insert(&escape_text(value));
+        if value.contains(char::is_whitespace) {
+            known.insert(&value.split_whitespace().collect::<Vec<_>>().join(" "));
+        }
+    }
+
+    pub(super) fn absorb(&self, other: &Self) {
+        let (values, is_overfull) = {
+            let other = lock(&other.0);
+            (other.values.clone(), other.is_overfull)
+        };
+        let mut known = lock(&self.0);
+        values.iter().for_each(|value| known.insert(value));
+        known.is_overfull |= is_overfull;
+    }
+
+    /// Whether there were more values than can be followed.
+    pub(super) fn is_overfull(&self) -> bool {
+        lock(&self.0).is_overfull
+    }
+
+    /// The parts of `text` that are to be masked. They can overlap.
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut places: Vec<Range<usize>> = Vec::new();
+        lock(&self.0).search(text, |_, place| {
+            let end = if place.len() >= LONG { text.len() } else { place.end };
+            match places.last_mut().filter(|last| place.start <= last.end && last.start <= end) {
+                Some(last) => *last = last.start.min(place.start)..last.end.max(end),
+                None => places.push(place.start..end),
+            }
+        });
+        places
+    }
+
+    /// Whether a text may show a masked value.
+    pub fn show_in(&self, text: &str) -> bool {
+        self.is_overfull() || !self.find(text).is_empty()
+    }
+
+    /// The values that a message holds itself, which can thus be stored with it without putting anything new on disk.
+    /// `None` if there were too many to follow.
+    pub fn held_by(&self, message: &Message) -> Option<Vec<Arc<str>>> {
+        let mut known = lock(&self.0);
+        if known.is_overfull || known.values.is_empty() {
+            return (!known.is_overfull).then(Vec::new);
+        }
+        let mut held = HashSet::new();
+        let mut search = |text: &str| known.search(text, |number, _| held.extend([number]));
+        let bytes = &message.payload().bytes;
+        match (message.status.is_none() || bytes.len() <= LARGE).then(|| message.envelope()) {
+            Some(Ok(envelope)) => places::all(envelope.document()).for_each(|place| search(&place.text())),
+            _ => search(&String::from_utf8_lossy(bytes).replace('\0', "")),
+        }
+        let headers = message.headers.iter().filter(|(name, _)| !is_credential(name));
+        headers.for_each(|(_, value)| search(&header_text(value)));
+        for (_, value) in &message.context.variables {
+            if let wsmb_xml::xpath::Scalar::Text(text) = value {
+                search(text);
+            }
+        }
+        let mut held: Vec<_> = held.into_iter().map(|number| known.values[number].clone()).collect();
+        held.sort_unstable();
+        Some(held)
+    }
+}

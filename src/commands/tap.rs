@@ -1,0 +1,72 @@
+//! `wsmb tap`.
+
+use std::io::{ErrorKind, Write};
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result};
+use http::Method;
+
+use super::client::{self, Client};
+use super::passage;
+use super::queue::given;
+use super::queue::text::items;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only this service, or `topic:NAME` for what a topic pushes
+    #[arg(long)]
+    service: Option<String>,
+    /// Only this operation
+    #[arg(long)]
+    operation: Option<String>,
+    /// Only where this XPath holds at some stop, as in "//o:price > 100"
+    #[arg(long, value_name = "XPATH")]
+    when: Option<String>,
+    /// End after so many
+    #[arg(long, short = 'n')]
+    count: Option<NonZeroUsize>,
+    /// Print one line for each, without its messages
+    #[arg(long, conflicts_with = "json")]
+    brief: bool,
+    /// Print one JSON object to a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    client: client::Target,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let client = Client::new(&options.client, "")?;
+    let filter = [("service", &options.service), ("operation", &options.operation), ("when", &options.when)];
+    let opened =
+        client.call(Method::POST, "tap", &given(filter.map(|(name, value)| (name, value.clone()))), Vec::new())?;
+    let tap = format!("tap/{}", opened["tap"].as_str().context("the bus gave no tap")?);
+    eprintln!("Watching. Each message is shown when it has been answered; Ctrl-C ends it.");
+    let result = client.until_interrupted(watch(&client, &tap, &options));
+    // If this fails, the tap lapses by itself.
+    let _ = client.call(Method::DELETE, &tap, &Vec::new(), Vec::new());
+    result
+}
+
+async fn watch(client: &Client, tap: &str, options: &Options) -> Result<()> {
+    let mut left = options.count.map_or(usize::MAX, NonZeroUsize::get);
+    while left > 0 {
+        let answer = client.ask(Method::GET, tap, &Vec::new(), Vec::new()).await?;
+        if answer["skipped"] != 0 {
+            eprintln!("Skipped {}, which came faster than they were read.", answer["skipped"]);
+        }
+        for passage in items(&answer, "passages").take(left) {
+            let text = match options {
+                Options { json: true, .. } => format!("{passage}\n"),
+                Options { brief: true, .. } => passage::line(passage),
+                _ => passage::whole(passage),
+            };
+            match std::io::stdout().write_all(text.as_bytes()) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(()),
+                written => written?,
+            }
+            left -= 1;
+        }
+    }
+    Ok(())
+}
