@@ -6,7 +6,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET)/debug/wsmb
 
 .NOTPARALLEL:
-.PHONY: help build demo install test lint deny corpus interop check-deploy bench overload crash docs
+.PHONY: help build demo install test lint deny corpus interop check-deploy check-install dist dashboards bench overload crash docs
 
 help: ## List the targets; each installs what it needs
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,11 @@ install: ## Install an optimised wsmb in ~/.cargo/bin, or in PREFIX/bin
 	@scripts/setup build
 	cargo install --locked --path . $(if $(PREFIX),--root "$(PREFIX)")
 
+dist: ## Build a Debian package of an optimised wsmb, in target/dist
+	@scripts/setup build dist
+	cargo build --locked --release -p wsmb
+	scripts/dist "$(TARGET)/release/wsmb" target/dist
+
 test: ## Run the Rust tests
 	@scripts/setup build test
 	cargo test --workspace
@@ -33,6 +38,7 @@ lint: ## Check the format and lints of all code
 	cargo clippy --workspace --test corpus -- -D warnings
 	tests/interop/run lint
 	shellcheck scripts/* .ci/run tests/interop/run tests/support/rabbitmq.sh loadtest/crash
+	shellcheck deploy/compose/make-passwords deploy/debian/{prerm,postrm}
 
 deny: ## Check the licences and sources of all dependencies
 	@scripts/setup build deny
@@ -51,9 +57,13 @@ interop: build ## Call CXF and Axis services through the bus with real clients
 	@scripts/setup interop
 	WSMB="$(DEBUG)" tests/interop/run
 
-check-deploy: build ## Check the scrape configuration, the dashboard and the metrics with promtool
-	@scripts/setup deploy
-	WSMB="$(DEBUG)" scripts/check-deploy
+check-deploy: build ## Check all of deploy/, and the manual's backup and restore
+	@scripts/setup dist deploy
+	PATH="$$PATH:$(CURDIR)/target/deploy-tools/bin" WSMB="$(DEBUG)" tests/interop/run python -m pytest tests/deploy
+
+check-install: ## Run the demo after cargo install --git, and from the .deb; INSTALL=--debug is quicker
+	@scripts/setup build dist
+	scripts/check-install $(INSTALL)
 
 bench: ## Measure wsmb against nginx, Camel and CXF; BENCH holds options for loadtest/run
 	@scripts/setup build bench
@@ -72,3 +82,7 @@ crash: ## Kill an optimised wsmb thousands of times; CRASH holds seeds for loadt
 docs: build ## Regenerate the configuration reference and the JSON Schema
 	"$(DEBUG)" schema --markdown > docs/configuration.md
 	"$(DEBUG)" schema > docs/wsmb.schema.json
+
+dashboards: ## Regenerate the Grafana dashboards from deploy/grafana/source
+	@scripts/setup dashboards
+	tests/interop/run python deploy/grafana/source/generate.py deploy/grafana/dashboards

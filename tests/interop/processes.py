@@ -54,6 +54,23 @@ def serving(command, ready_url, log, after=""):
         yield
 
 
+@contextmanager
+def private_broker(folder):
+    """Runs a RabbitMQ, and gives its URL."""
+    ports = [str(port) for port in free_ports(3)]
+    with subprocess.Popen(
+        [HERE.parent / "support" / "rabbitmq.sh", "secret", *ports],
+        cwd=folder,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as keeper:
+        print("start", file=keeper.stdin, flush=True)
+        assert keeper.stdout.readline() == "ok\n"
+        yield f"amqp://wsmb:secret@127.0.0.1:{ports[0]}/%2f"
+
+
 def _answers(url):
     try:
         return requests.get(url, timeout=START_SECONDS).status_code == 200

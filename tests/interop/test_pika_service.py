@@ -1,7 +1,6 @@
 """pika calls the sample shop through the bus, and serves the bus's HTTP callers."""
 
 import os
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +10,7 @@ import requests
 import zeep
 
 from bus import running_bus
-from processes import HERE, free_ports, serving
+from processes import HERE, free_ports, private_broker, serving
 
 SHOP = HERE.parents[1] / "config" / "examples" / "shop"
 ORDER = (SHOP / "order.xml").read_bytes()
@@ -26,18 +25,8 @@ FAULT = """<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Bo
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
-    ports = [str(port) for port in free_ports(3)]
-    with subprocess.Popen(
-        [HERE.parent / "support" / "rabbitmq.sh", "secret", *ports],
-        cwd=tmp_path_factory.mktemp("rabbitmq"),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as keeper:
-        print("start", file=keeper.stdin, flush=True)
-        assert keeper.stdout.readline() == "ok\n"
-        yield f"amqp://wsmb:secret@127.0.0.1:{ports[0]}/%2f"
+    with private_broker(tmp_path_factory.mktemp("rabbitmq")) as url:
+        yield url
 
 
 @pytest.fixture(scope="module")

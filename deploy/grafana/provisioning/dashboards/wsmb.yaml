@@ -1,0 +1,8 @@
+apiVersion: 1
+
+providers:
+  - name: wsmb
+    folder: wsmb
+    type: file
+    options:
+      path: /etc/grafana/dashboards/wsmb
