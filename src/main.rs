@@ -44,6 +44,8 @@ enum Command {
     Tap(tap::Options),
     /// Search the messages that a running bus has kept
     History(Box<history::Options>),
+    /// Have a running bus read its configuration again
+    Reload(commands::reload::Options),
     /// Read a password, and print a hash of it for a caller's `password_hash`
     HashPassword,
     /// Print the JSON Schema of configuration files, for editors
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
         Command::Queue(options) => queue::run(*options),
         Command::Tap(options) => tap::run(options),
         Command::History(options) => history::run(*options),
+        Command::Reload(options) => commands::reload::run(options),
         Command::HashPassword => commands::hash_password::run(),
         Command::Schema { markdown: true } => print(wsmb_config::reference()),
         Command::Schema { markdown: false } => print(wsmb_config::json_schema()),

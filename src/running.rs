@@ -2,78 +2,36 @@
 
 use std::fmt::Write;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 use wsmb_config::Bus;
 
-use crate::admin::Admin;
-use crate::reload::{Current, Launch};
+use crate::reload::{Current, Launch, Reloader};
 
 /// For how long after a signal queues still start attempts.
 const LAST_ATTEMPTS: Duration = Duration::from_secs(2);
 
 pub struct Running {
     pub current: Current,
-    /// The URL of each listener. As bound, so a port 0 has become a real one.
+    /// Where the bus listened at its start.
     pub roots: Vec<String>,
     pub admin: SocketAddr,
     signals: Signals,
     stop: watch::Sender<bool>,
-    listeners: JoinSet<()>,
+    reloader: Reloader,
 }
 
 impl Running {
-    pub async fn start(mut bus: Bus, launch: Launch) -> Result<Self> {
-        launch.overrule(&mut bus);
+    pub async fn start(bus: Bus, launch: Launch) -> Result<Self> {
         // Each caller takes a descriptor, and so does its connection to a back end.
         let _ = rlimit::increase_nofile_limit(1 << 20);
-        let signals = Signals::watch()?;
-        let bind = |address, key| {
-            let listener = wsmb_http::bind(address).and_then(|listener| Ok((listener.local_addr()?, listener)));
-            listener.with_context(|| format!("cannot listen on {address} (choose another with {key})"))
-        };
-        let traffic =
-            bus.listen.iter().map(|own| bind(own.address, "`listen` or --listen")).collect::<Result<Vec<_>>>()?;
-        let (admin, admin_listener) = bind(bus.admin, "`admin.listen` or --admin")?;
-
-        bus.lasting.observatory.open();
-        bus.layer.start().await;
-        let (bus, stop) = (Arc::new(bus), watch::Sender::new(false));
-        let current = Current::new(bus.clone());
-        let patience = bus.site.bounds.limits.read_timeout.0;
-        let (mut roots, mut listeners) = (Vec::new(), JoinSet::new());
-        for ((address, listener), own) in traffic.into_iter().zip(&bus.listen) {
-            roots.push(format!("{}://{address}", if own.tls.is_some() { "https" } else { "http" }));
-            listeners.spawn(wsmb_http::serve(
-                listener,
-                own.tls.clone(),
-                Arc::new(current.clone()),
-                patience,
-                stop.subscribe(),
-            ));
-        }
-        for entrance in &bus.consumers {
-            listeners.spawn(entrance.clone().run(stop.subscribe()));
-        }
-        for work in bus.background.clone() {
-            tokio::spawn(async move { work.run().await });
-        }
-        // The admin port outlasts the drain, so that the drain can be watched.
-        let (for_ever, never) = watch::channel(false);
-        let handler = Arc::new(Admin::new(current.clone(), stop.subscribe()));
-        tokio::spawn(async move {
-            wsmb_http::serve(admin_listener, None, handler, patience, never).await;
-            drop(for_ever);
-        });
-        bus.warnings
-            .iter()
-            .for_each(|warning| tracing::warn!(warning = warning.to_string(), "check the configuration"));
-        Ok(Self { current, roots, admin, signals, stop, listeners })
+        let (signals, stop) = (Signals::watch()?, watch::Sender::new(false));
+        let reloader = Reloader::start(bus, launch, stop.subscribe()).await?;
+        let (current, roots, admin) = (reloader.current.clone(), reloader.roots(), reloader.admin());
+        Ok(Self { current, roots, admin, signals, stop, reloader })
     }
 
     /// What is offered where, and where it goes.
@@ -98,7 +56,7 @@ impl Running {
 
     /// Runs until SIGTERM or Ctrl-C, and then lets the requests in flight finish. A second signal cuts that short.
     pub async fn finish(mut self) {
-        self.signals.next().await;
+        self.reloader.run_until(self.signals.next()).await;
         let bus = self.current.bus();
         let timeout = bus.site.bounds.limits.drain_timeout;
         tracing::info!("stopping: requests in flight have {timeout} to finish");
@@ -107,7 +65,7 @@ impl Running {
         let drained = async {
             // Queues go on for a moment, for the callers who wait. An attempt that began later might outlast the
             // drain, and leave its message in doubt.
-            let mut answered = std::pin::pin!(self.listeners.join_all());
+            let mut answered = std::pin::pin!(self.reloader.drain());
             if tokio::time::timeout(LAST_ATTEMPTS.min(timeout.0 / 8), &mut answered).await.is_err() {
                 bus.layer.stop_delivering();
                 answered.await;

@@ -12,13 +12,15 @@ use wsmb_http::{Publicity, Site};
 use wsmb_pipeline::options::{Limits, Problem};
 use wsmb_pipeline::{Background, Metrics, Service};
 use wsmb_reliability::{Layer, Location};
+use wsmb_security::tls::ServerTls;
 use wsmb_soap::wsdl::Snapshots;
 
 use crate::build::{Builder, Library};
 use crate::options::FileOptions;
 use crate::read::Findings;
-use crate::{Config, Lasting};
+use crate::{Config, Lasting, LogOptions};
 
+const CONTRACTS: &str = "contracts";
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +38,8 @@ pub struct Bus {
     pub store: Location,
     pub layer: Arc<Layer>,
     pub site: Arc<Site>,
+    pub log: LogOptions,
+    pub contracts: Snapshots,
     pub lasting: Lasting,
     pub consumers: Vec<Arc<AmqpEntrance>>,
     pub background: Vec<Arc<dyn Background>>,
@@ -43,9 +47,10 @@ pub struct Bus {
     pub warnings: Vec<Problem>,
 }
 
+#[derive(Clone)]
 pub struct Listener {
     pub address: SocketAddr,
-    pub tls: Option<Arc<rustls::ServerConfig>>,
+    pub tls: Option<ServerTls>,
 }
 
 impl Bus {
@@ -72,26 +77,35 @@ pub struct Served {
 impl Config {
     /// Loads contracts and stylesheets, and checks everything. It blocks, so it must not be called from a task.
     pub fn build(self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
-        self.build_after(None, purpose, runtime).inspect(|bus| bus.lasting.swap())
+        let contracts = Snapshots::new(self.admin().2.join(CONTRACTS), purpose == Purpose::Run);
+        self.build_after(None, contracts, runtime).inspect(|bus| bus.lasting.swap())
     }
 
-    /// Likewise, beside a bus that runs. That is not affected until [`Lasting::swap`].
-    pub fn rebuild(self, running: &Bus, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
-        self.build_after(Some(running), Purpose::Run, runtime)
+    /// Likewise, beside a bus that runs. That is not affected until [`Lasting::swap`]. Contracts from URLs stay as the
+    /// running bus has them, but for the one that `adopt` names, or `all`.
+    pub fn rebuild(self, running: &Bus, adopt: Option<String>, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        let (contracts, file) = (running.contracts.next(self.admin().2.join(CONTRACTS), adopt), self.file.clone());
+        let bus = self.build_after(Some(running), contracts.clone(), runtime)?;
+        if let Some(stray) = contracts.unknown_adoption() {
+            return Err(vec![file.unknown("contract to adopt", stray, contracts.drifts().keys().map(String::as_str))]);
+        }
+        bus.lasting.keeper.at_swap(move || {
+            contracts.save_all().iter().for_each(|warning| tracing::warn!(warning, "check the data folder"));
+        });
+        Ok(bus)
     }
 
-    fn build_after(self, before: Option<&Bus>, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
-        let (admin, token, folder) = self.admin();
+    fn build_after(self, before: Option<&Bus>, contracts: Snapshots, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+        let ((admin, token, folder), log) = (self.admin(), self.log());
         let Self { mut options, file, mut findings } = self;
         let database = options
             .store
             .take_if(|store| ["postgres://", "postgresql://"].iter().any(|scheme| store.starts_with(scheme)));
         let store = database.map_or_else(|| Location::Folder(folder.clone()), |url| Location::Postgres(url.value));
-        let snapshots = Snapshots { folder: folder.join("contracts"), write: purpose == Purpose::Run };
 
         let lasting = Lasting::after(before.map(|bus| &bus.lasting), limits(&options, &mut findings));
         let Lasting { bounds, metrics, layer, .. } = &lasting;
-        let library = Library::new(runtime.clone(), snapshots, &mut options, metrics);
+        let library = Library::new(runtime.clone(), contracts.clone(), &mut options, metrics);
         let publicity = publicity(&options, &mut findings);
         let listen = listeners(&options, metrics, &mut findings);
         check_settings(&options, &mut findings);
@@ -120,6 +134,8 @@ impl Config {
                 tickets: Some(layer.clone()),
             }),
             layer: layer.clone(),
+            log,
+            contracts,
             lasting,
             consumers,
             background,

@@ -10,8 +10,8 @@ pub mod topology;
 mod yaml;
 
 pub use build::service_name;
-pub use bus::{Bus, Purpose, Served};
+pub use bus::{Bus, Listener, Purpose, Served};
 pub use lasting::Lasting;
 pub use options::{Address, LogFormat, LogLevel, LogOptions};
-pub use read::Config;
+pub use read::{Config, included};
 pub use reference::{json_schema, reference};

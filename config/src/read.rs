@@ -105,12 +105,18 @@ fn read_file(path: &Path, findings: &mut Findings) -> FileOptions {
     })
 }
 
+/// The files that a pattern of `include` stands for now.
+pub fn included(pattern: &str) -> Result<Vec<PathBuf>, String> {
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let paths = glob::glob_with(pattern, options).map_err(|error| error.to_string())?;
+    paths.collect::<Result<_, _>>().map_err(|error| error.to_string())
+}
+
 fn matches(pattern: &Located<String>, findings: &mut Findings) -> Vec<PathBuf> {
     let folder = PathBuf::from(glob::Pattern::escape(&pattern.place.folder().to_string_lossy()));
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let found =
-        glob::glob_with(&folder.join(&pattern.value).to_string_lossy(), options).map_err(|error| error.to_string());
-    match found.and_then(|paths| paths.collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())) {
+    let whole = folder.join(&pattern.value).to_string_lossy().into_owned();
+    wsmb_xml::files::note_pattern(&whole);
+    match included(&whole).inspect(|paths| paths.iter().for_each(|path| wsmb_xml::files::note(path))) {
         Ok(paths) if !paths.is_empty() => return paths,
         Ok(_) if pattern.contains(['*', '?', '[']) => {
             findings.warnings.insert(pattern.place.problem("no file matches the pattern"))

@@ -2,6 +2,7 @@
 
 mod observe;
 mod queue;
+mod reload;
 pub mod token;
 
 use http::header::WWW_AUTHENTICATE;
@@ -35,6 +36,7 @@ impl Admin {
                 let observatory = self.current.bus().lasting.observatory.clone();
                 observe::handle(&observatory, request.method(), request.uri()).await
             }
+            (_, "/api/reload") => reload::handle(&self.current, request).await,
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
         }

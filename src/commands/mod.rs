@@ -8,6 +8,7 @@ pub mod history;
 pub mod init;
 mod passage;
 pub mod queue;
+pub mod reload;
 pub mod run;
 pub mod tap;
 

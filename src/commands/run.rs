@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Runtime;
 use wsmb_config::{Address, LogFormat, LogLevel, Purpose};
 
-use super::{DEFAULT_FILE, build, existing, open_store, print};
+use super::{DEFAULT_FILE, build, existing, print};
 use crate::logging;
 use crate::reload::{Launch, Origin};
 use crate::running::Running;
@@ -27,6 +27,9 @@ pub struct Options {
     /// Where health and metrics are served [default: 127.0.0.1:9464]
     #[arg(long, value_name = "ADDR")]
     admin: Option<Address>,
+    /// Reload when the configuration changes, or a file that it names
+    #[arg(long)]
+    watch: bool,
     /// `debug` logs every message [default: info]
     #[arg(long, env = "WSMB_LOG", value_name = "LEVEL", value_parser = named::<LogLevel>(&["error", "warn", "info", "debug"]))]
     log_level: Option<LogLevel>,
@@ -43,26 +46,25 @@ fn named<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let origin = match options.wsdl.clone() {
+    let origin = match options.wsdl {
         Some(wsdl) => Origin::Contract { wsdl, to: options.to },
         None => Origin::File(existing(&options.file)?.to_owned()),
     };
     let launch = Launch {
         listen: options.listen.iter().map(|address| address.0).collect(),
         admin: options.admin.map(|address| address.0),
-        ..Launch::new(origin)
+        log_level: options.log_level,
+        log_format: options.log_format,
+        watch: options.watch,
+        reloads_on_hangup: true,
+        origin,
     };
     let config = launch.read();
-    let mut log = config.log();
-    (log.level, log.format) = (options.log_level.unwrap_or(log.level), options.log_format.unwrap_or(log.format));
-    logging::start(log);
+    logging::start(launch.log(config.log()));
 
     let runtime = Runtime::new()?;
     let bus = build(config, Purpose::Run, &runtime)?;
-    // Without a configuration, whatever is stored in this folder is another bus's.
-    if options.wsdl.is_none() {
-        open_store(&bus)?;
-    }
+    launch.open_store(&bus)?;
     runtime.block_on(async {
         let running = Running::start(bus, launch).await?;
         print(running.overview())?;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use wsmb_config::{Bus, Config};
+use wsmb_config::{Bus, Config, LogFormat, LogLevel, LogOptions};
 
 #[derive(Clone)]
 pub enum Origin {
@@ -17,11 +17,24 @@ pub struct Launch {
     /// In place of the configuration's, unless it is empty.
     pub listen: Vec<SocketAddr>,
     pub admin: Option<SocketAddr>,
+    pub log_level: Option<LogLevel>,
+    pub log_format: Option<LogFormat>,
+    pub watch: bool,
+    /// Without it, SIGHUP ends the process, as it does when a terminal closes.
+    pub reloads_on_hangup: bool,
 }
 
 impl Launch {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, listen: Vec::new(), admin: None }
+        Self {
+            origin,
+            listen: Vec::new(),
+            admin: None,
+            log_level: None,
+            log_format: None,
+            watch: false,
+            reloads_on_hangup: false,
+        }
     }
 
     pub fn read(&self) -> Config {
@@ -36,5 +49,18 @@ impl Launch {
             bus.listen_at(self.listen.iter().copied());
         }
         bus.admin = self.admin.unwrap_or(bus.admin);
+        bus.log = self.log(bus.log);
+    }
+
+    pub fn log(&self, written: LogOptions) -> LogOptions {
+        LogOptions { level: self.log_level.unwrap_or(written.level), format: self.log_format.unwrap_or(written.format) }
+    }
+
+    pub fn open_store(&self, bus: &Bus) -> anyhow::Result<()> {
+        match self.origin {
+            Origin::File(_) => crate::commands::open_store(bus),
+            // Without a configuration, whatever is stored in this folder is another bus's.
+            Origin::Contract { .. } => Ok(()),
+        }
     }
 }

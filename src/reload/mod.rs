@@ -2,6 +2,182 @@
 
 mod current;
 mod launch;
+mod ports;
+mod report;
+mod triggers;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::runtime::Handle;
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+use wsmb_amqp::Consumers;
+use wsmb_config::{Bus, Listener, LogFormat};
 
 pub use current::Current;
 pub use launch::{Launch, Origin};
+pub use report::Report;
+
+use crate::admin::Admin;
+use crate::logging;
+use ports::{Bound, Ports};
+use report::Reporter;
+use triggers::{Order, Triggers};
+
+/// That of the main thread, which makes the first build. Compiling a schema recurses.
+const BUILDER_STACK: usize = 8 << 20;
+
+/// All that runs for the configuration in force.
+pub struct Reloader {
+    pub current: Current,
+    launch: Launch,
+    traffic: Ports<Current>,
+    admin: Ports<Admin>,
+    consumers: Consumers,
+    background: JoinSet<()>,
+    triggers: Triggers,
+    reporter: Reporter,
+    log_format: LogFormat,
+}
+
+/// A configuration that nothing can keep from taking over any more.
+struct Ready {
+    bus: Bus,
+    traffic: Bound,
+    admin: Bound,
+}
+
+impl Reloader {
+    pub async fn start(mut bus: Bus, launch: Launch, stopping: watch::Receiver<bool>) -> Result<Self> {
+        launch.overrule(&mut bus);
+        let (bus, (triggers, orders)) = (Arc::new(bus), Triggers::new(&launch)?);
+        let reporter = Reporter::new(&bus);
+        let current = Current::new(bus.clone(), orders, reporter.last());
+        let mut own = Self {
+            traffic: Ports::new(current.clone(), "`listen` or --listen"),
+            admin: Ports::new(Admin::new(current.clone(), stopping), "`admin.listen` or --admin"),
+            consumers: Consumers::default(),
+            background: JoinSet::new(),
+            log_format: bus.log.format,
+            current,
+            launch,
+            triggers,
+            reporter,
+        };
+        let (traffic, admin) = own.bind(&bus)?;
+        bus.lasting.observatory.open();
+        own.put_in_force(&bus, traffic, admin).await;
+        own.reporter.succeeded("start", &bus, Vec::new());
+        Ok(own)
+    }
+
+    /// The URL of each listener. As bound, so a port 0 has become a real one.
+    pub fn roots(&self) -> Vec<String> {
+        self.traffic.roots()
+    }
+
+    pub fn admin(&self) -> SocketAddr {
+        self.admin.first()
+    }
+
+    /// Reloads whenever it is asked to, until `end`. That cuts a build short, but never a swap.
+    pub async fn run_until(&mut self, end: impl Future<Output = ()>) {
+        let mut end = std::pin::pin!(end);
+        loop {
+            let next = async {
+                let order = tokio::select! {
+                    order = self.triggers.next() => order,
+                    never = self.reporter.follow_drain(&self.current) => match never {},
+                };
+                (self.prepare(order.adopt.clone()).await, order)
+            };
+            let (prepared, Order { by, answer, .. }) = tokio::select! {
+                next = next => next,
+                () = &mut end => return self.triggers.close(),
+            };
+            self.triggers.note_files();
+            let report = match prepared {
+                Ok(ready) => self.swap(ready, by).await,
+                Err(refusal) => self.reporter.refused(by, refusal),
+            };
+            self.reporter.tidy(&self.current);
+            answer.map(|answer| answer.send(report));
+        }
+    }
+
+    /// Takes no more requests, and returns when those in flight are answered. The admin port stays open, so that this
+    /// can be watched.
+    pub async fn drain(&mut self) {
+        tokio::join!(self.traffic.close(), self.consumers.close());
+    }
+
+    /// Does all that can fail, and nothing that the running configuration would notice.
+    async fn prepare(&self, adopt: Option<String>) -> Result<Ready, Refusal> {
+        let running = self.current.bus();
+        let mut bus = self.build(running.clone(), adopt).await?;
+        self.launch.overrule(&mut bus);
+        if running.layer.has_store() && bus.store != running.store {
+            let cause = "`store` cannot change while the bus has one open; put it back, or restart the bus";
+            return Err(Refusal { errors: vec![cause.into()], needs_restart: vec!["store"] });
+        }
+        let (traffic, admin) = self.bind(&bus)?;
+        tokio::task::block_in_place(|| self.launch.open_store(&bus))?;
+        Ok(Ready { bus, traffic, admin })
+    }
+
+    async fn build(&self, running: Arc<Bus>, adopt: Option<String>) -> Result<Bus, Refusal> {
+        let (launch, runtime, (done, built)) = (self.launch.clone(), Handle::current(), oneshot::channel());
+        let build = move || drop(done.send(launch.read().rebuild(&running, adopt, &runtime)));
+        std::thread::Builder::new().stack_size(BUILDER_STACK).spawn(build).map_err(anyhow::Error::from)?;
+        let built = built.await.map_err(|_| anyhow::anyhow!("building the configuration broke off"))?;
+        built.map_err(|problems| Refusal {
+            errors: problems.iter().map(ToString::to_string).collect(),
+            needs_restart: Vec::new(),
+        })
+    }
+
+    fn bind(&self, bus: &Bus) -> Result<(Bound, Bound)> {
+        Ok((self.traffic.bind(&bus.listen)?, self.admin.bind(&[Listener { address: bus.admin, tls: None }])?))
+    }
+
+    async fn swap(&mut self, Ready { bus, traffic, admin }: Ready, by: &'static str) -> Arc<Report> {
+        let (bus, before) = (Arc::new(bus), (self.roots(), self.admin()));
+        // The old and the new would work on the same kept state.
+        self.background.shutdown().await;
+        bus.lasting.swap();
+        logging::set_level(bus.log.level);
+        self.put_in_force(&bus, traffic, admin).await;
+        if before != (self.roots(), self.admin()) {
+            tracing::info!(at = self.roots().join(" "), admin = %self.admin(), "the bus listens elsewhere");
+        }
+        let needs_restart = (bus.log.format != self.log_format).then_some("log.format");
+        self.reporter.succeeded(by, &bus, needs_restart.into_iter().collect())
+    }
+
+    /// For the first configuration as for every other, before it gets a request.
+    async fn put_in_force(&mut self, bus: &Arc<Bus>, traffic: Bound, admin: Bound) {
+        bus.layer.start().await;
+        self.current.set(bus.clone());
+        let patience = bus.site.bounds.limits.read_timeout.0;
+        self.traffic.adopt(traffic, patience);
+        self.admin.adopt(admin, patience);
+        self.consumers.adopt(&bus.consumers);
+        for work in bus.background.clone() {
+            self.background.spawn(async move { work.run().await });
+        }
+    }
+}
+
+/// Why a reload has changed nothing.
+struct Refusal {
+    errors: Vec<String>,
+    needs_restart: Vec<&'static str>,
+}
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self { errors: vec![format!("{error:#}")], needs_restart: Vec::new() }
+    }
+}

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::options::{Rate, Shorthand};
-use crate::{Call, Code, Failure, Message};
+use crate::{Call, Code, Failure, Keeper, Message};
 
 /// Recognises callers.
 #[async_trait]
@@ -89,6 +89,11 @@ impl RateLimit {
             per_caller,
             used_to: Mutex::default(),
         }
+    }
+
+    /// It goes on from the one that had this key before, unless the limit has changed.
+    pub fn kept(keeper: &Keeper, key: &str, options: &RateLimitOptions) -> Arc<Self> {
+        keeper.keep(&format!("{key} {options:?}"), || Self::new(options))
     }
 
     pub fn admit(&self, caller: Option<&Arc<str>>) -> Result<(), Failure> {

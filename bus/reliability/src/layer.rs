@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Lookout, Metrics, Sent, lock, now};
+use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Kept, Lookout, Metrics, Sent, lock, now};
 use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, Store, Then};
 
 use crate::held::{Copies, Holder};
@@ -36,8 +36,10 @@ pub struct Layer {
     /// By service, the broker's delivery that the store last had no room for.
     pub(crate) refused: Mutex<HashMap<String, NewRequest>>,
     pub(crate) copies: Copies,
-    /// The store's count of changes when its subscriptions were last read.
-    pub(crate) subscriptions_read: tokio::sync::Mutex<Option<i64>>,
+    /// Held while the store's subscriptions are read, or an older reading could undo a newer one.
+    pub(crate) reading_subscriptions: tokio::sync::Mutex<()>,
+    /// What subscribers share with those of the configuration before.
+    pub(crate) kept: Kept,
     /// The bus takes no more requests, so long polls end.
     pub(crate) closing: watch::Sender<bool>,
     pub(crate) stopping: watch::Sender<bool>,
@@ -62,7 +64,8 @@ impl Layer {
             owed: Notify::new(),
             refused: Mutex::default(),
             copies: Copies::default(),
-            subscriptions_read: tokio::sync::Mutex::default(),
+            reading_subscriptions: tokio::sync::Mutex::default(),
+            kept: Kept::default(),
             closing: watch::Sender::new(false),
             stopping: watch::Sender::new(false),
             tasks: TaskTracker::new(),

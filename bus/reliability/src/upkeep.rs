@@ -18,14 +18,14 @@ const BATCH: usize = 200;
 const GRACE: i64 = 60_000;
 
 pub(crate) async fn run(layer: Arc<Layer>) {
-    let mut stopping = layer.stopping.subscribe();
+    let (mut stopping, mut directory) = (layer.stopping.subscribe(), layer.directory.subscribe());
     loop {
         let more = sweep(&layer).await.unwrap_or(false);
-        if tokio::time::timeout(if more { Duration::ZERO } else { PERIOD }, stopping.wait_for(|stop| *stop))
-            .await
-            .is_ok()
-        {
-            return;
+        tokio::select! {
+            biased;
+            _ = stopping.wait_for(|stop| *stop) => return,
+            _ = directory.changed() => {}
+            () = tokio::time::sleep(if more { Duration::ZERO } else { PERIOD }) => {}
         }
         catch_up(&layer).await;
     }
@@ -34,7 +34,7 @@ pub(crate) async fn run(layer: Arc<Layer>) {
 /// Takes in what happened without this node: its own last run, other nodes, and operators.
 pub(crate) async fn catch_up(layer: &Arc<Layer>) {
     // The store logs its own errors, and the next round tries again.
-    let _ = layer.read_subscriptions().await;
+    let _ = layer.read_subscriptions(None).await;
     let _ = adopt_orphans(layer).await;
     let _ = wake_workers(layer).await;
 }

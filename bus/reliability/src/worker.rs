@@ -28,56 +28,100 @@ const BURST: Duration = Duration::from_millis(20);
 /// Leave for one attempt, from the queue and from its destination.
 type Slot = (OwnedSemaphorePermit, Permit);
 
-struct Worker {
-    layer: Arc<Layer>,
+struct Worker<'p> {
+    layer: &'p Arc<Layer>,
     queue: i64,
     route: Route,
+    pace: &'p mut Pace,
+}
+
+/// What a queue's worker takes from one configuration to the next.
+struct Pace {
     slots: Arc<Semaphore>,
     concurrency: usize,
     /// With a `rate`, the time of the next attempt.
     next_start: Instant,
 }
 
-pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Arc<Notify>) {
-    let Some(route) = layer.directory().route(&name) else {
-        if layer.directory().is_pulled(&name) || name.destination.starts_with('#') {
-            return;
+impl Pace {
+    fn fit(&mut self, route: &Route) {
+        let concurrency = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
+        if concurrency != self.concurrency {
+            (self.slots, self.concurrency) = (Arc::new(Semaphore::new(concurrency)), concurrency);
         }
-        let destination = layer.directory().label(&name);
-        return tracing::warn!(
-            service = &*name.service,
-            destination,
-            "stored messages wait, since the configuration no longer has their destination"
-        );
-    };
-    let concurrency = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
-    let mut stopping = layer.stopping.subscribe();
-    let slots = Arc::new(Semaphore::new(concurrency));
-    let mut worker = Worker { layer, queue, route, slots, concurrency, next_start: Instant::now() };
-    let mut idle = None;
-    loop {
-        // Only the waiting is given up at a stop. A claim that has been sent off is seen through.
-        let ready = async {
-            match idle {
-                Some(Some(due)) => drop(tokio::time::timeout(due, wake.notified()).await),
-                Some(None) => wake.notified().await,
-                None => {}
-            }
-            worker.free_slots().await
-        };
-        let slots = tokio::select! {
-            biased;
-            _ = stopping.wait_for(|stop| *stop) => return,
-            slots = ready => slots,
-        };
-        if worker.layer.is_retired(queue, &wake) {
-            return;
-        }
-        idle = worker.fill(slots).await;
+        self.next_start = self.next_start.min(Instant::now() + route.policy.queue.interval.unwrap_or_default());
     }
 }
 
-impl Worker {
+pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Arc<Notify>) {
+    let (mut directory, mut stopping) = (layer.directory.subscribe(), layer.stopping.subscribe());
+    let mut pace = Pace { slots: Arc::new(Semaphore::new(0)), concurrency: 0, next_start: Instant::now() };
+    let mut has_warned = false;
+    while !*stopping.borrow() && !layer.is_retired(queue, &wake) {
+        let route = directory.borrow_and_update().route(&name);
+        let news = async {
+            tokio::select! {
+                _ = stopping.wait_for(|stop| *stop) => {}
+                _ = directory.changed() => {}
+            }
+        };
+        match route {
+            Some(route) => {
+                has_warned = false;
+                pace.fit(&route);
+                Worker { layer: &layer, queue, route, pace: &mut pace }.work(&wake, news).await;
+            }
+            None => tokio::select! {
+                () = news => has_warned = false,
+                () = wake.notified() => has_warned = has_warned || warn_if_stranded(&layer, queue, &name).await,
+            },
+        }
+    }
+}
+
+async fn warn_if_stranded(layer: &Layer, queue: i64, name: &QueueName) -> bool {
+    let directory = layer.directory();
+    if directory.route(name).is_some() || directory.is_pulled(name) || name.destination.starts_with('#') {
+        return false;
+    }
+    let depths = layer.store().depths().await.unwrap_or_default();
+    let has_messages = depths.iter().any(|depth| depth.queue == queue && depth.state.is_pending());
+    if has_messages {
+        let (service, destination) = (&*name.service, directory.label(name));
+        tracing::warn!(
+            service,
+            destination,
+            "stored messages wait, since the configuration no longer has their destination"
+        );
+    }
+    has_messages
+}
+
+impl Worker<'_> {
+    /// Only the waiting is given up at `end`. A claim that has been sent off is seen through.
+    async fn work(&mut self, wake: &Arc<Notify>, end: impl Future<Output = ()>) {
+        let (mut end, mut idle) = (std::pin::pin!(end), None);
+        loop {
+            let ready = async {
+                match idle {
+                    Some(Some(due)) => drop(tokio::time::timeout(due, wake.notified()).await),
+                    Some(None) => wake.notified().await,
+                    None => {}
+                }
+                self.free_slots().await
+            };
+            let slots = tokio::select! {
+                biased;
+                () = &mut end => return,
+                slots = ready => slots,
+            };
+            if self.layer.is_retired(self.queue, wake) {
+                return;
+            }
+            idle = self.fill(slots).await;
+        }
+    }
+
     /// Waits until at least one attempt may start, and gives leave for as many as may.
     async fn free_slots(&self) -> Vec<Slot> {
         let line = self.route.endpoint.line.as_ref().map(|(line, _)| line);
@@ -85,13 +129,13 @@ impl Worker {
             while let Err(until) = self.allowance(0) {
                 sleep_until(until.min(Instant::now() + RECHECK)).await;
             }
-            let own = self.slots.clone().acquire_owned().await.expect("the semaphore is never closed");
+            let own = self.pace.slots.clone().acquire_owned().await.expect("the semaphore is never closed");
             let first = (own, if let Some(line) = line { line.enter_patiently().await } else { Permit::default() });
             // The attempts that have just ended may have opened the breaker.
             let Ok(most) = self.allowance(1) else { continue };
             let another = || {
                 Some((
-                    self.slots.clone().try_acquire_owned().ok()?,
+                    self.pace.slots.clone().try_acquire_owned().ok()?,
                     line.map_or(Some(Permit::default()), |line| line.try_enter())?,
                 ))
             };
@@ -106,14 +150,14 @@ impl Worker {
             return Err(now + RECHECK);
         }
         let by_rate = match queue.interval {
-            Some(_) if now < self.next_start => return Err(self.next_start),
-            Some(interval) => 1 + (now - self.next_start).min(BURST).div_duration_f64(interval) as usize,
+            Some(_) if now < self.pace.next_start => return Err(self.pace.next_start),
+            Some(interval) => 1 + (now - self.pace.next_start).min(BURST).div_duration_f64(interval) as usize,
             None => usize::MAX,
         };
         match self.route.circuit() {
             Circuit::Closed => Ok(by_rate),
             // At a destination that hangs, each further probe would only be one more message in doubt.
-            Circuit::Due if self.slots.available_permits() + held < self.concurrency => Err(now + RECHECK),
+            Circuit::Due if self.pace.slots.available_permits() + held < self.pace.concurrency => Err(now + RECHECK),
             Circuit::Due => Ok(1),
             Circuit::OpenUntil(until) => Err(until),
         }
@@ -139,7 +183,7 @@ impl Worker {
             self.route.endpoint.breaker.probe();
         }
         if let Some(interval) = self.route.policy.queue.interval {
-            self.next_start = self.next_start.max(Instant::now() - BURST) + interval * count as u32;
+            self.pace.next_start = self.pace.next_start.max(Instant::now() - BURST) + interval * count as u32;
         }
         for (claim, slot) in claims.into_iter().zip(slots) {
             let attempt = deliver(self.layer.clone(), self.route.clone(), claim, slot);

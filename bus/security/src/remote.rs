@@ -16,6 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const LARGEST_ANSWER: usize = 1 << 20;
 
 pub(crate) struct Remote {
+    /// What is learnt from it is kept under this.
+    pub key: String,
     url: Url,
     tls: Option<Arc<ClientConfig>>,
     client: OnceLock<Result<Client, String>>,
@@ -29,7 +31,8 @@ impl Remote {
     ) -> Result<Self, Problem> {
         let parsed = Url::parse(url).ok().filter(|parsed| matches!(parsed.scheme(), "http" | "https"));
         let url = parsed.ok_or_else(|| url.place.problem("expected an https:// or http:// URL"))?;
-        Ok(Self { url, tls: tls.map(|tls| ClientTls::modern(tls, metrics)).transpose()?, client: OnceLock::new() })
+        let key = format!("{url} {}", ClientTlsOptions::fingerprint(tls, metrics)?);
+        Ok(Self { key, url, tls: tls.map(|tls| ClientTls::modern(tls, metrics)).transpose()?, client: OnceLock::new() })
     }
 
     /// The status and the body of the answer to a request, which `make` is given the client and the URL for.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 /// It changes when a file is written or replaced, or when a link on the way to it leads elsewhere.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,11 +18,26 @@ impl Stamp {
     }
 }
 
-static NOTED: Mutex<BTreeMap<PathBuf, Stamp>> = Mutex::new(BTreeMap::new());
+#[derive(Default)]
+pub struct Noted {
+    /// Whether or not they exist.
+    pub files: BTreeMap<PathBuf, Stamp>,
+    /// A new file that matches one of these belongs to the configuration.
+    pub patterns: Vec<String>,
+}
+
+fn noted() -> MutexGuard<'static, Noted> {
+    static NOTED: LazyLock<Mutex<Noted>> = LazyLock::new(Mutex::default);
+    NOTED.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Call it before the file is read, so that no later change goes unseen.
 pub fn note(path: &Path) {
-    NOTED.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_insert_with(|| Stamp::of(path));
+    noted().files.entry(path.to_owned()).or_insert_with(|| Stamp::of(path));
+}
+
+pub fn note_pattern(pattern: &str) {
+    noted().patterns.push(pattern.to_owned());
 }
 
 pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
@@ -30,7 +45,7 @@ pub fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     std::fs::read(path)
 }
 
-/// The files that were noted since the last call, whether or not they exist.
-pub fn take_noted() -> BTreeMap<PathBuf, Stamp> {
-    std::mem::take(&mut NOTED.lock().unwrap_or_else(PoisonError::into_inner))
+/// What was noted since the last call.
+pub fn take_noted() -> Noted {
+    std::mem::take(&mut noted())
 }

@@ -23,7 +23,7 @@ pub struct Address {
     /// The queue for the replies to this bus's requests.
     pub(crate) replies: Option<ShortString>,
     /// The broker and its virtual host, without credentials.
-    pub(crate) broker: String,
+    pub broker: String,
     /// The part of the query that names the queue or the exchange.
     place: String,
 }

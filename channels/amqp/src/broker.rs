@@ -1,8 +1,8 @@
 //! The connections to one broker, made when they are needed and again whenever they are lost.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
@@ -10,11 +10,11 @@ use lapin::protocol::{AMQPErrorKind, AMQPSoftError};
 use lapin::types::{FieldTable, ShortString};
 use lapin::uri::AMQPUri;
 use lapin::{Channel, Connection, ErrorKind, ExchangeKind};
-use prometheus::{Gauge, GaugeVec, IntCounterVec};
+use prometheus::{GaugeVec, IntCounterVec};
 use rustls::ClientConfig;
 use tokio::time::{Instant, timeout};
-use wsmb_pipeline::Metrics;
 use wsmb_pipeline::headers::Speller;
+use wsmb_pipeline::{Keeper, Metrics};
 
 use crate::replies::Replies;
 use crate::{Address, socket};
@@ -26,7 +26,6 @@ pub(crate) const FAILURE_STANDS: Duration = Duration::from_millis(200);
 
 /// All the brokers of a configuration. Entrances and destinations with the same login share one.
 pub struct Brokers {
-    known: Vec<Arc<Broker>>,
     speller: Speller,
     connected: GaugeVec,
     deliveries: IntCounterVec,
@@ -42,9 +41,10 @@ pub struct Broker {
     /// A broker that is short of memory or disk stops reading from whoever publishes, and would not see their acks.
     publishing: Kept<Connection>,
     consuming: Kept<Connection>,
-    replies: Mutex<Vec<(Option<ShortString>, Arc<Replies>)>>,
+    /// For the destinations that name no queue for theirs.
+    replies: Arc<Replies>,
     is_away: AtomicBool,
-    connected: Gauge,
+    connected: GaugeVec,
     pub(crate) deliveries: IntCounterVec,
     pub(crate) consumers: GaugeVec,
 }
@@ -82,7 +82,6 @@ impl<T> Kept<T> {
 impl Brokers {
     pub fn new(metrics: &Metrics, speller: Speller) -> Self {
         Self {
-            known: Vec::new(),
             speller,
             connected: metrics.gauge(
                 "wsmb_broker_connected",
@@ -102,25 +101,22 @@ impl Brokers {
         }
     }
 
-    /// Nothing connects yet. Without `tls`, `amqps://` trusts the system's authorities.
-    pub fn at(&mut self, address: &Address, tls: Option<Arc<ClientConfig>>) -> Arc<Broker> {
-        let shared = self.known.iter().find(|known| known.uri == address.uri && known.tls.is_none() && tls.is_none());
-        shared.cloned().unwrap_or_else(|| {
-            let broker = Arc::new(Broker {
-                uri: address.uri.clone(),
-                tls,
-                name: address.broker.clone(),
-                speller: self.speller,
-                publishing: Kept::default(),
-                consuming: Kept::default(),
-                replies: Mutex::default(),
-                is_away: AtomicBool::new(false),
-                connected: self.connected.with_label_values(&[&address.broker]),
-                deliveries: self.deliveries.clone(),
-                consumers: self.consuming.clone(),
-            });
-            self.known.push(broker.clone());
-            broker
+    /// Nothing connects yet, and a broker that the configuration before has too stays connected. Without `tls`,
+    /// `amqps://` trusts the system's authorities. `tls_key` tells one `tls` from another.
+    pub fn at(&self, address: &Address, tls: Option<Arc<ClientConfig>>, tls_key: &str, keeper: &Keeper) -> Arc<Broker> {
+        let uri = &address.uri;
+        keeper.keep(&format!("{uri:?} {:?} {tls_key}", uri.authority.userinfo.password), || Broker {
+            uri: uri.clone(),
+            tls,
+            name: address.broker.clone(),
+            speller: self.speller,
+            publishing: Kept::default(),
+            consuming: Kept::default(),
+            replies: Arc::new(Replies::new(None)),
+            is_away: AtomicBool::new(false),
+            connected: self.connected.clone(),
+            deliveries: self.deliveries.clone(),
+            consumers: self.consuming.clone(),
         })
     }
 }
@@ -161,7 +157,7 @@ impl Broker {
     async fn connect(&self, name: &str) -> Result<Connection, String> {
         let connect = socket::connect(self.uri.clone(), self.tls.clone(), name);
         let result = promptly(connect).await.map_err(|error| format!("cannot connect: {}", explain(error)));
-        self.connected.set(result.is_ok().into());
+        self.connected.with_label_values(&[&self.name]).set(result.is_ok().into());
         match (&result, self.is_away.swap(result.is_err(), Relaxed)) {
             (Err(cause), false) => {
                 tracing::warn!(broker = self.name, cause, "the broker cannot be reached; the bus keeps trying")
@@ -196,13 +192,10 @@ impl Broker {
         )
     }
 
-    pub(crate) fn replies(self: &Arc<Self>, queue: Option<&ShortString>) -> Arc<Replies> {
-        let mut known = self.replies.lock().unwrap_or_else(PoisonError::into_inner);
-        let index = known.iter().position(|(own, _)| own.as_ref() == queue).unwrap_or_else(|| {
-            known.push((queue.cloned(), Arc::new(Replies::new(queue))));
-            known.len() - 1
-        });
-        known[index].1.clone()
+    /// A queue that is named can have only one reader, also while a reload changes the login.
+    pub(crate) fn replies(&self, queue: Option<&ShortString>, keeper: &Keeper) -> Arc<Replies> {
+        let named = |name| keeper.keep(&format!("{} {name}", self.name), || Replies::new(queue));
+        queue.map_or_else(|| self.replies.clone(), named)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Consuming one queue for ever: through lost connections and deleted queues, and pausing while the bus is full.
+//! Consuming one queue: through lost connections and deleted queues, and pausing while the bus is full.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -34,9 +34,13 @@ pub struct AmqpEntrance {
     pub charset: Option<Arc<str>>,
 }
 
+/// A consumer's entrance in the configuration that is in force.
+#[derive(Clone)]
+pub(crate) struct Post(pub watch::Receiver<Arc<AmqpEntrance>>);
+
 /// What the deliveries of one channel share.
 pub(crate) struct Shift {
-    pub entrance: Arc<AmqpEntrance>,
+    pub post: Post,
     /// The entrance's address, as a label.
     pub name: String,
     /// Held by a delivery that has nowhere to go yet. The others wait behind it, and no new one is begun.
@@ -55,43 +59,51 @@ enum End {
     Broken(String),
 }
 
-impl AmqpEntrance {
-    /// Returns once `stop` is set, and the deliveries in hand are settled.
-    pub async fn run(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
-        let (service, entrance) = (&*self.service.name, self.address.to_string());
-        let consuming = self.broker.consumers.with_label_values(&[service, &entrance]);
-        let (mut trouble, mut returning) = (None, 0);
-        loop {
-            let subscribed = tokio::select! {
-                subscribed = self.subscribe() => subscribed,
-                _ = stop.wait_for(|stop| *stop) => break,
-            };
-            let end = match subscribed {
-                Ok((channel, deliveries)) => {
-                    consuming.set(1.0);
-                    trouble.take().inspect(|_| tracing::info!(service, entrance, "consuming again"));
-                    self.consume(channel, deliveries, std::mem::take(&mut returning), &stop).await
-                }
-                Err(cause) => End::Broken(cause),
-            };
-            consuming.set(0.0);
-            let cause = match &end {
-                End::Stopped => break,
-                End::Full => {
-                    returning = self.prefetch.into();
-                    "the bus has nowhere to put a message"
-                }
-                End::Broken(cause) => cause,
-            };
-            if trouble.replace(cause.to_owned()).as_deref() != Some(cause) {
-                tracing::warn!(service, entrance, cause, "not consuming; the bus resumes by itself");
+/// Returns once `stop` is set, and the deliveries in hand are settled.
+pub(crate) async fn run(post: Post, mut stop: watch::Receiver<bool>) {
+    let (name, entrance) = (post.entrance().service.name.clone(), post.entrance().address.to_string());
+    let service = &*name;
+    let consuming = post.entrance().broker.consumers.with_label_values(&[service, &entrance]);
+    let (mut trouble, mut returning) = (None, 0);
+    loop {
+        let subscribed = tokio::select! {
+            subscribed = async { post.entrance().subscribe().await } => subscribed,
+            _ = stop.wait_for(|stop| *stop) => break,
+        };
+        let end = match subscribed {
+            Ok((channel, deliveries)) => {
+                consuming.set(1.0);
+                trouble.take().inspect(|_| tracing::info!(service, entrance, "consuming again"));
+                post.consume(channel, deliveries, std::mem::take(&mut returning), &stop).await
             }
-            // Asking the store, rather than taking deliveries to see, keeps them from using up a delivery limit.
-            while timeout(RETRY, stop.wait_for(|stop| *stop)).await.is_err()
-                && matches!(end, End::Full)
-                && !self.inbox.has_room(service).await
-            {}
+            Err(cause) => End::Broken(cause),
+        };
+        consuming.set(0.0);
+        let cause = match &end {
+            End::Stopped => break,
+            End::Full => {
+                returning = post.entrance().prefetch.into();
+                "the bus has nowhere to put a message"
+            }
+            End::Broken(cause) => cause,
+        };
+        if trouble.replace(cause.to_owned()).as_deref() != Some(cause) {
+            tracing::warn!(service, entrance, cause, "not consuming; the bus resumes by itself");
         }
+        // Asking the store, rather than taking deliveries to see, keeps them from using up a delivery limit.
+        while timeout(RETRY, stop.wait_for(|stop| *stop)).await.is_err()
+            && matches!(end, End::Full)
+            && !post.entrance().inbox.has_room(service).await
+        {}
+    }
+}
+
+impl AmqpEntrance {
+    /// Whether one's subscription will do for the other, if they have the same address.
+    pub(crate) fn subscribes_like(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.broker, &other.broker)
+            && (&self.service.name, self.prefetch, self.one_at_a_time)
+                == (&other.service.name, other.prefetch, other.one_at_a_time)
     }
 
     async fn subscribe(&self) -> Result<(Channel, Consumer), String> {
@@ -110,17 +122,24 @@ impl AmqpEntrance {
         let deliveries = promptly(subscribe).await.map_err(explain)?;
         Ok((channel, deliveries))
     }
+}
+
+impl Post {
+    pub fn entrance(&self) -> Arc<AmqpEntrance> {
+        self.0.borrow().clone()
+    }
 
     async fn consume(
-        self: &Arc<Self>,
+        &self,
         channel: Channel,
         mut deliveries: Consumer,
         returning: usize,
         stop: &watch::Receiver<bool>,
     ) -> End {
-        let (entrance, name, mut stop) = (self.clone(), self.address.to_string(), stop.clone());
+        let (name, one_at_a_time, mut stop) =
+            (self.entrance().address.to_string(), self.entrance().one_at_a_time, stop.clone());
         let shift = Arc::new(Shift {
-            entrance,
+            post: self.clone(),
             name,
             stall: Mutex::default(),
             is_giving_up: AtomicBool::new(false),
@@ -129,7 +148,7 @@ impl AmqpEntrance {
         });
         let (mut tasks, mut is_stopping) = (JoinSet::new(), false);
         let end = loop {
-            let is_free = !self.one_at_a_time || tasks.is_empty();
+            let is_free = !one_at_a_time || tasks.is_empty();
             let next = async {
                 drop(shift.stall.lock().await);
                 if shift.is_giving_up.load(Relaxed) { Err(End::Full) } else { Ok(deliveries.next().await) }

@@ -10,6 +10,7 @@ use lapin::options::BasicAckOptions;
 use tokio::time::{Instant, sleep};
 use wsmb_pipeline::{Call, Code, Consignment, Entrance, Failure, Outcome, ReplyQueue, Sender, Sent};
 
+use crate::AmqpEntrance;
 use crate::broker::promptly;
 use crate::consumer::Shift;
 use crate::incoming::{Arrived, correlation};
@@ -26,11 +27,12 @@ impl Shift {
     pub(crate) async fn settle(self: Arc<Self>, delivery: Delivery) {
         let Delivery { properties, routing_key, data, redelivered, acker, .. } = delivery;
         let arrived = Arrived::request(&properties, &routing_key, data.into());
+        let mut entrance = self.post.entrance();
         // An answer to the entrance's own queue would come in again as a request.
-        let own_queue = self.entrance.address.queue.as_ref();
+        let own_queue = entrance.address.queue.as_ref();
         let reply_to = properties.reply_to().as_ref().filter(|queue| !queue.is_empty() && Some(*queue) != own_queue);
         let answer_to = reply_to.filter(|_| !arrived.is_garbled).map(|queue| ReplyQueue {
-            destination: self.entrance.replier.id.clone(),
+            destination: entrance.replier.id.clone(),
             queue: queue.as_str().into(),
             correlation: correlation(&properties).map(ToString::to_string),
         });
@@ -39,7 +41,7 @@ impl Shift {
             let heavy = AtomicBool::new(false);
             let mut call = Call::new(Some(&*self), None, &heavy);
             call.consignment = Some(&consignment);
-            let not_now = match call.drive(self.attempt(&arrived, &call)).await {
+            let not_now = match call.drive(entrance.attempt(&arrived, &call)).await {
                 Ok(result) => break result,
                 Err(failure) => failure,
             };
@@ -56,6 +58,8 @@ impl Shift {
             if self.is_giving_up.load(Relaxed) {
                 return self.count("handed-back");
             }
+            // A reload may have lifted what it waits for.
+            entrance = self.post.entrance();
         };
         drop(stalled);
         let _ = self.returning.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
@@ -65,12 +69,15 @@ impl Shift {
     }
 
     fn count(&self, result: &str) {
-        self.entrance.broker.deliveries.with_label_values(&[&*self.entrance.service.name, &self.name, result]).inc();
+        let entrance = self.post.entrance();
+        entrance.broker.deliveries.with_label_values(&[&*entrance.service.name, &self.name, result]).inc();
     }
+}
 
+impl AmqpEntrance {
     /// Gives the name of what became of it. A failure means that it has to be tried again.
     async fn attempt(&self, arrived: &Arrived, call: &Call<'_>) -> Result<&'static str, Failure> {
-        let (service, bounds, charset) = (&self.entrance.service, &self.entrance.bounds, &self.entrance.charset);
+        let (service, bounds, charset) = (&self.service, &self.bounds, &self.charset);
         let request = arrived.clone().into_request(charset.clone(), bounds, call).await;
         let (result, context) = match request.clone() {
             Ok(request) => service.take(request, call).await,
@@ -93,11 +100,11 @@ impl Shift {
         if let Some(to) = call.consignment.and_then(|consignment| consignment.answer_to.as_ref()) {
             let mut reply = service.answer(result, context.clone(), bounds, call).await;
             to.address(&mut reply);
-            match self.entrance.replier.attempt(reply.clone(), call, Sender::Caller).await {
+            match self.replier.attempt(reply.clone(), call, Sender::Caller).await {
                 Ok(_) => return Ok("answered"),
                 // Holding the delivery instead would let one caller's full queue stop every other caller.
                 Err(failure) if failure.is_passing() || failure.code == Code::Unconfirmed => {
-                    return self.entrance.inbox.owe(&service.name, to, reply).await.map(|()| "answered");
+                    return self.inbox.owe(&service.name, to, reply).await.map(|()| "answered");
                 }
                 Err(failure) => {
                     let (id, service, cause) = (context.logged_id(), &*service.name, failure.for_log());
@@ -108,7 +115,7 @@ impl Shift {
         let Some(refusal) = refusal else { return Ok("handled") };
         let letter = service
             .for_keeping(request.unwrap_or_else(|_| arrived.clone().unchecked(charset.clone(), bounds)), &context);
-        self.entrance.inbox.park(&service.name, letter, &refusal).await.map(|()| "dead")
+        self.inbox.park(&service.name, letter, &refusal).await.map(|()| "dead")
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::{Instant, timeout_at};
-use wsmb_pipeline::{Background, Call, Code, Context, Destination, Expression, Failure, Message, Outcome};
+use wsmb_pipeline::{Background, Call, Code, Context, Destination, Expression, Failure, Keeper, Message, Outcome};
 
 use crate::names::short;
 use crate::publisher::{Publisher, Target};
@@ -32,10 +32,10 @@ pub struct AmqpDestination {
 }
 
 impl AmqpDestination {
-    pub fn new(address: Address, broker: Arc<Broker>, settings: Settings) -> Self {
+    pub fn new(address: Address, broker: Arc<Broker>, settings: Settings, keeper: &Keeper) -> Self {
         let target = address.queue.clone().map_or_else(|| Target::Exchange(address.route().0), Target::Queue);
         Self {
-            replies: broker.replies(address.replies.as_ref()),
+            replies: broker.replies(address.replies.as_ref(), keeper),
             publisher: Publisher::new(broker, target),
             address,
             settings,

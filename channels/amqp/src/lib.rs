@@ -3,6 +3,7 @@
 mod address;
 mod broker;
 mod consumer;
+mod consumers;
 mod delivery;
 mod destination;
 mod frames;
@@ -17,4 +18,5 @@ mod socket;
 pub use address::Address;
 pub use broker::{Broker, Brokers};
 pub use consumer::AmqpEntrance;
+pub use consumers::Consumers;
 pub use destination::{AmqpDestination, Replier, Settings};

@@ -11,8 +11,8 @@ use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicConsumeOptions};
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use tokio::sync::oneshot;
-use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Broker;
 use crate::broker::{Kept, explain, promptly};
@@ -26,7 +26,7 @@ pub(crate) struct Replies {
     pub queue: ShortString,
     is_configured: bool,
     waiting: Mutex<HashMap<ShortString, oneshot::Sender<Delivery>>>,
-    reader: Kept<JoinHandle<()>>,
+    reader: Kept<AbortOnDropHandle<()>>,
 }
 
 /// A request's claim on its reply.
@@ -52,7 +52,7 @@ impl Replies {
         attached.map(drop)
     }
 
-    async fn start_reading(self: &Arc<Self>, broker: &Broker) -> Result<JoinHandle<()>, String> {
+    async fn start_reading(self: &Arc<Self>, broker: &Broker) -> Result<AbortOnDropHandle<()>, String> {
         let mut arguments = FieldTable::default();
         if !self.is_configured {
             arguments.insert("x-expires".into(), AMQPValue::LongInt(UNUSED_FOR));
@@ -66,16 +66,17 @@ impl Replies {
         // Two buses on one queue would take each other's replies.
         let options = BasicConsumeOptions { exclusive: self.is_configured, ..Default::default() };
         let consume = channel.basic_consume(self.queue.clone(), "".into(), options, FieldTable::default());
-        let (replies, own) = (promptly(consume).await.map_err(explain).map_err(hint)?, self.clone());
-        Ok(tokio::spawn(async move {
+        let (replies, own) = (promptly(consume).await.map_err(explain).map_err(hint)?, Arc::downgrade(self));
+        Ok(AbortOnDropHandle::new(tokio::spawn(async move {
             let mut batches = replies.ready_chunks(ACK_BATCH);
             // Acknowledged, so that a reply that is on its way when the connection is lost comes again.
             while let Some(batch) = batches.next().await
-                && let Some(acker) = batch.into_iter().flatten().fold(None, |_, reply| Some(own.hand_over(reply)))
+                && let Some(acker) =
+                    batch.into_iter().flatten().fold(None, |_, reply| Some(own.upgrade()?.hand_over(reply)))
                 && promptly(acker.ack(BasicAckOptions { multiple: true })).await.is_ok()
             {}
             drop(channel);
-        }))
+        })))
     }
 
     fn hand_over(&self, reply: Delivery) -> Acker {

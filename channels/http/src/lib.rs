@@ -16,5 +16,5 @@ pub use destination::{HttpDestination, Settings, display_url};
 pub use entrance::Site;
 pub use forwarding::Publicity;
 pub use paths::{Mount, Paths};
-pub use server::{Handler, Peer, Reply, bind, serve, text_reply};
+pub use server::{Handler, Peer, Reply, Terms, bind, serve, serve_on, text_reply};
 pub use spelling::unusual_spellings;

@@ -23,7 +23,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
-use wsmb_security::tls::explain;
+use wsmb_security::tls::{ServerTls, explain};
 
 use crate::pool::Pinned;
 use crate::socket::Socket;
@@ -65,31 +65,67 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(4096)
 }
 
+/// What a listener gives the connections that it accepts.
+#[derive(Clone, Default)]
+pub struct Terms {
+    pub tls: Option<ServerTls>,
+    /// Bounds the wait for a request's headers, and for a caller to take more of its reply.
+    pub patience: Duration,
+}
+
+impl Terms {
+    fn admits_like(&self, other: &Self) -> bool {
+        self.tls.as_ref().map(|tls| &tls.admits) == other.tls.as_ref().map(|tls| &tls.admits)
+    }
+}
+
 /// Serves until `stop` changes, and returns when the requests in flight have been answered.
-/// `patience` bounds the wait for a request's headers, and for a caller to take more of its reply.
 pub async fn serve<H: Handler>(
     listener: TcpListener,
-    tls: Option<Arc<ServerConfig>>,
+    tls: Option<ServerTls>,
     handler: Arc<H>,
     patience: Duration,
-    stop: watch::Receiver<bool>,
+    mut stop: watch::Receiver<bool>,
 ) {
-    let mut connections = JoinSet::new();
-    let mut stopped = stop.clone();
+    let (open, terms) = watch::channel(Terms { tls, patience });
+    tokio::join!(serve_on(listener, handler, terms), async move {
+        let _ = stop.changed().await;
+        drop(open);
+    });
+}
+
+/// Likewise on terms that can change, until their sender is dropped.
+pub async fn serve_on<H: Handler>(listener: TcpListener, handler: Arc<H>, mut news: watch::Receiver<Terms>) {
+    let (mut connections, mut terms) = (JoinSet::new(), news.borrow_and_update().clone());
+    // Dropping it ends each connection after its present request.
+    let mut open = watch::Sender::new(false);
     loop {
         tokio::select! {
+            biased;
+            changed = news.changed() => {
+                if changed.is_err() {
+                    break;
+                }
+                let before = std::mem::replace(&mut terms, news.borrow_and_update().clone());
+                // A caller who would no longer get in must not stay by keeping its connection.
+                if !terms.admits_like(&before) {
+                    open = watch::Sender::new(false);
+                }
+            }
+            Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(welcome(stream, tls.clone(), handler.clone(), patience, stop.clone()))),
+                Ok((stream, _)) => {
+                    let tls = terms.tls.as_ref().map(|tls| tls.config.clone());
+                    connections.spawn(welcome(stream, tls, handler.clone(), terms.patience, open.subscribe()));
+                }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
                     tokio::time::sleep(Duration::from_millis(100)).await;
                 }
             },
-            Some(_) = connections.join_next() => {}
-            _ = stopped.changed() => break,
         }
     }
-    drop(listener);
+    drop((listener, open));
     while connections.join_next().await.is_some() {}
 }
 

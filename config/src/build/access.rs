@@ -11,7 +11,8 @@ use crate::options::ServiceOptions;
 
 impl Builder<'_> {
     pub(super) fn build_callers(&mut self) {
-        let (callers, problems) = Callers::new(&self.options.callers, self.metrics, || self.layer.replays());
+        let (callers, problems) =
+            Callers::new(&self.options.callers, self.metrics, self.keeper, || self.layer.replays());
         problems.into_iter().for_each(|problem| self.note(Err(problem)).unwrap_or(()));
         self.callers = Arc::new(callers);
     }
@@ -66,11 +67,12 @@ impl Builder<'_> {
         &mut self,
         options: &Located<Short<RateLimitOptions>>,
         service: &ServiceOptions,
+        operation: &str,
     ) -> Arc<RateLimit> {
         if options.per_caller && !service.lists_callers() {
             let advice = "`per_caller` needs the service to list its `callers`; `[anyone]` keeps it open to all";
             self.note::<()>(Err(options.place.problem(advice)));
         }
-        Arc::new(RateLimit::new(options))
+        RateLimit::kept(self.keeper, &self.own_key(operation), options)
     }
 }

@@ -89,7 +89,7 @@ impl Builder<'_> {
                 }
                 let tls = options.tls.as_ref().map(|tls| {
                     needs_tls(parsed.scheme() == "https", tls)?;
-                    ClientTls::new(tls, self.metrics).map(Arc::new)
+                    ClientTls::kept(tls, self.metrics, self.keeper)
                 });
                 self.http(&parsed, options, tls.transpose()?)
                     .map_err(|cause| options.host.as_ref().unwrap_or(url).place.problem(cause))
@@ -122,9 +122,11 @@ impl Builder<'_> {
         address: &Address,
         tls: Option<&Located<ClientTlsOptions>>,
     ) -> Result<Arc<Broker>, Problem> {
+        self.metrics.claim(&[("broker", &address.broker)]);
+        let tls_key = ClientTlsOptions::fingerprint(tls, self.metrics);
         let tls =
             tls.map(|tls| needs_tls(address.is_secure(), tls).and_then(|()| ClientTls::modern(tls, self.metrics)));
-        Ok(self.brokers.at(address, tls.transpose()?))
+        Ok(self.brokers.at(address, tls.transpose()?, &tls_key?, self.keeper))
     }
 
     fn amqp(&mut self, url: &Located<String>, options: &DestinationOptions) -> Result<Channel, Problem> {
@@ -136,7 +138,7 @@ impl Builder<'_> {
             charset: self.charset(options.charset.as_ref()),
         };
         let (shown, broker) = (address.to_string(), self.broker(&address, options.tls.as_deref())?);
-        let destination = Arc::new(AmqpDestination::new(address, broker, settings));
+        let destination = Arc::new(AmqpDestination::new(address, broker, settings, self.keeper));
         self.background.push(destination.clone());
         let idempotent = options.idempotent.unwrap_or(false);
         Ok(Channel { destination, address: Some(shown.clone()), shown, idempotent, leads_to_queue: false })

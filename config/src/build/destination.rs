@@ -168,7 +168,7 @@ impl Builder<'_> {
 
         let Channel { destination: channel, address, idempotent, leads_to_queue, .. } = channel?;
         let channel = match &options.credentials {
-            Some(credentials) => CredentialsOptions::wrap(credentials, channel, self.metrics)?,
+            Some(credentials) => CredentialsOptions::wrap(credentials, channel, self.metrics, self.keeper)?,
             None => channel,
         };
         let id = slot.id(others, &fingerprint(url));
@@ -185,7 +185,14 @@ impl Builder<'_> {
             self.before_queue.insert(id.clone());
         }
         let (breaker, meter) = (
-            Breaker::new(&name, options.breaker.as_deref(), self.metrics.circuit(&name)),
+            Breaker::kept(
+                self.keeper,
+                &key,
+                &fingerprint(url),
+                &name,
+                options.breaker.as_deref(),
+                self.metrics.circuit(&name),
+            ),
             self.metrics.destination(&name),
         );
         Ok(Arc::new(Endpoint {

@@ -74,6 +74,7 @@ impl Builder<'_> {
         let address = Address::of_entrance(&options.url).map_err(|cause| options.url.place.problem(cause))?;
         let (service, shown, broker) =
             (&built.service, address.to_string(), self.broker(&address, options.tls.as_ref())?);
+        self.metrics.claim(&[("service", &service.name), ("entrance", &shown)]);
         let replier = Arc::new(Endpoint::plain(
             Slot::Reply.id(&[], &fingerprint(&options.url)),
             &format!("replies for {shown}"),

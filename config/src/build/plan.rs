@@ -70,7 +70,7 @@ impl Builder<'_> {
                 None if options.lists_callers() => Allowed::Only(Arc::new([])),
                 None => Allowed::Anyone,
             },
-            rate_limit: options.rate_limit.as_ref().map(|limit| self.rate_limit(limit, options)),
+            rate_limit: options.rate_limit.as_ref().map(|limit| self.rate_limit(limit, options, "")),
         };
 
         let names = if let Contracts::One(contract) = contract { Some(contract.operation_names()) } else { None };
@@ -109,7 +109,7 @@ impl Builder<'_> {
                 rate_limit: own
                     .rate_limit
                     .as_ref()
-                    .map(|limit| self.rate_limit(limit, options))
+                    .map(|limit| self.rate_limit(limit, options, operation))
                     .or(default.rate_limit.clone()),
             };
             known.push((operation.value.clone(), Some(plan)));

@@ -47,7 +47,19 @@ impl Builder<'_> {
         let key = self.key(slot, &name);
         let idempotent = members.iter().all(|member| member.endpoint.idempotent);
         let sticky = self.optional(options.sticky.as_ref());
-        let pool = Arc::new(Pool::new(&name, members, options.choose.unwrap_or_default(), sticky, &self.registry));
+        self.metrics.claim(&[("pool", &name)]);
+        members.iter().for_each(|own| self.metrics.claim(&[("pool", &name), ("destination", &own.endpoint.name)]));
+        // An unnamed pool's name changes with its members. Without a check, nothing would bring back one that is out.
+        let owner = if matches!(slot, Slot::Named(_)) { key.clone() } else { self.own_key("pool") };
+        let standing = format!("{owner} {}", options.health.is_some());
+        let pool = Arc::new(Pool::new(
+            &name,
+            (self.keeper, &standing),
+            members,
+            options.choose.unwrap_or_default(),
+            sticky,
+            &self.registry,
+        ));
         if let Some(health) = &options.health {
             let expect = self.optional(health.expect.as_ref());
             self.background.push(Arc::new(HealthCheck::new(pool.clone(), health, expect, self.bounds)?));

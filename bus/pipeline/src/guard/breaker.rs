@@ -1,5 +1,5 @@
 use std::num::NonZeroU32;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use prometheus::IntGauge;
@@ -8,6 +8,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::options::Span;
+use crate::{Keeper, lock};
 
 /// A probe that is not delivered costs nothing, so such an outage is probed at least this often.
 const HARMLESS_PAUSE: Duration = Duration::from_secs(5);
@@ -50,8 +51,29 @@ pub struct Breaker {
     pause: Duration,
     max_pause: Duration,
     pub(crate) guards_direct_calls: bool,
+    memory: Arc<Memory>,
+}
+
+/// What the breakers of one destination share, from one configuration to the next.
+struct Memory {
     state: Mutex<State>,
+    /// What the state is about.
+    subject: Mutex<String>,
     open: IntGauge,
+}
+
+impl Memory {
+    fn forget(&self) {
+        if std::mem::take(&mut *lock(&self.state)).pause.is_some() {
+            self.open.set(0);
+        }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.forget();
+    }
 }
 
 #[derive(Default)]
@@ -66,6 +88,27 @@ struct State {
 
 impl Breaker {
     pub fn new(name: &str, options: Option<&BreakerOptions>, open: IntGauge) -> Self {
+        Self::kept(&Keeper::default(), "", "", name, options, open)
+    }
+
+    /// It goes on from the one that had this key before, unless that guarded another `address`.
+    pub fn kept(
+        keeper: &Keeper,
+        key: &str,
+        address: &str,
+        name: &str,
+        options: Option<&BreakerOptions>,
+        open: IntGauge,
+    ) -> Self {
+        // Once direct calls no longer count, nothing might ever close it.
+        let subject = format!("{address} {}", options.is_some());
+        let memory = keeper.keep(key, || Memory { state: Mutex::default(), subject: subject.clone().into(), open });
+        let kept = memory.clone();
+        keeper.at_swap(move || {
+            if std::mem::replace(&mut *lock(&kept.subject), subject.clone()) != subject {
+                kept.forget();
+            }
+        });
         let given = |option: fn(&BreakerOptions) -> Option<Span>, seconds| {
             options.and_then(option).map_or(Duration::from_secs(seconds), |span| span.0)
         };
@@ -76,8 +119,7 @@ impl Breaker {
             pause,
             max_pause: given(|options| options.max_pause, 30).max(pause),
             guards_direct_calls: options.is_some(),
-            state: Mutex::default(),
-            open,
+            memory,
         }
     }
 
@@ -106,7 +148,7 @@ impl Breaker {
         let mut state = self.lock();
         if health == Health::Up {
             if std::mem::take(&mut *state).pause.is_some() {
-                self.open.set(0);
+                self.memory.open.set(0);
                 tracing::info!(destination = self.name, "the destination answers again");
             }
             return;
@@ -114,7 +156,7 @@ impl Breaker {
         (state.streak, state.harmless) = (state.streak.saturating_add(1), health == Health::Refusing);
         if state.streak >= self.failures && state.pause.is_none() {
             state.pause = Some((Instant::now(), self.pause));
-            self.open.set(1);
+            self.memory.open.set(1);
             tracing::warn!(destination = self.name, "the destination keeps failing; it is paused, and will be probed");
         }
     }
@@ -126,7 +168,7 @@ impl Breaker {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.memory.state)
     }
 }
 
@@ -162,7 +204,7 @@ mod tests {
     async fn a_success_closes_it_and_starts_the_count_again() {
         let breaker = opened_by(Health::Broken);
         [Health::Up, Health::Broken, Health::Broken].into_iter().for_each(|health| breaker.record(health));
-        assert_eq!((breaker.circuit(), breaker.open.get()), (Circuit::Closed, 0));
+        assert_eq!((breaker.circuit(), breaker.memory.open.get()), (Circuit::Closed, 0));
     }
 
     #[tokio::test(start_paused = true)]

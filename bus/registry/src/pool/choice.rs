@@ -32,7 +32,7 @@ impl Pool {
             // Rendezvous hashing: when a member comes or goes, only its own keys move, and all buses agree.
             _ if let Some(key) = key => race(&|index| mixed(self.seats[index].seed ^ key)),
             Choose::Random => race(&|_| fastrand::u64(..)),
-            Choose::LeastLoaded => lowest(&|index| self.seats[index].vitals.load() / weight(index)),
+            Choose::LeastLoaded => lowest(&|index| self.seats[index].standing.vitals.load() / weight(index)),
             Choose::First => among.first().copied(),
             Choose::RoundRobin => self.in_turn(among),
         }

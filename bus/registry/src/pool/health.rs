@@ -1,4 +1,4 @@
-//! Sending a test message to each member, for ever.
+//! Sending a test message to each member.
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -76,17 +76,18 @@ impl HealthCheck {
     }
 
     async fn watch(&self, seat: &Seat) {
-        let (mut ticks, mut failed) = (interval(self.every), 0_u32);
+        let (mut ticks, standing) = (interval(self.every), &seat.standing);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let (pool, endpoint) = (&*self.pool.name, &seat.member.endpoint);
         loop {
             ticks.tick().await;
             let result = self.test(seat).await;
-            failed = if result.is_ok() { 0 } else { failed.saturating_add(1) };
+            let failed = if result.is_ok() { 0 } else { standing.failed.load(Relaxed).saturating_add(1) };
+            standing.failed.store(failed, Relaxed);
             let is_healthy = failed < self.failures;
-            seat.healthy.set(is_healthy.into());
+            self.pool.healthy.with_label_values(&[pool, &endpoint.name]).set(is_healthy.into());
             match result {
-                _ if seat.is_healthy.swap(is_healthy, Relaxed) == is_healthy => {}
+                _ if standing.is_healthy.swap(is_healthy, Relaxed) == is_healthy => {}
                 Err(cause) => {
                     tracing::warn!(pool, destination = endpoint.name, cause, "a member fails its health check")
                 }

@@ -3,14 +3,14 @@
 mod choice;
 mod health;
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use prometheus::{Gauge, IntCounter};
+use prometheus::{GaugeVec, IntCounter};
 use wsmb_pipeline::guard::{Circuit, Permit};
-use wsmb_pipeline::{Call, Destination, Endpoint, Expression, Failure, Message, Outcome, Sender, Sent};
+use wsmb_pipeline::{Call, Destination, Endpoint, Expression, Failure, Keeper, Message, Outcome, Sender, Sent};
 
 pub use choice::Choose;
 pub use health::{HealthCheck, HealthOptions};
@@ -33,29 +33,41 @@ pub struct Pool {
     /// What each member is owed under round robin.
     credits: Mutex<Vec<i64>>,
     failovers: IntCounter,
+    healthy: GaugeVec,
 }
 
 struct Seat {
     member: Member,
     /// For sticky keys.
     seed: u64,
+    standing: Arc<Standing>,
+}
+
+/// What is known of a member. It outlives a configuration.
+struct Standing {
     vitals: Vitals,
     is_healthy: AtomicBool,
-    healthy: Gauge,
+    /// Health checks in a row.
+    failed: AtomicU32,
 }
 
 impl Pool {
-    pub fn new(name: &str, members: Vec<Member>, choose: Choose, sticky: Option<Expression>, meters: &Meters) -> Self {
+    /// Members go on as they stood in the pool that had this `key` before.
+    pub fn new(
+        name: &str,
+        (keeper, key): (&Keeper, &str),
+        members: Vec<Member>,
+        choose: Choose,
+        sticky: Option<Expression>,
+        meters: &Meters,
+    ) -> Self {
         let seat = |member: Member| {
-            let healthy = meters.members.with_label_values(&[name, &member.endpoint.name]);
-            healthy.set(1.0);
-            Seat {
-                seed: choice::hash(&member.endpoint.id),
-                member,
-                vitals: Vitals::new(),
-                is_healthy: AtomicBool::new(true),
-                healthy,
-            }
+            let new = || Standing { vitals: Vitals::new(), is_healthy: true.into(), failed: 0.into() };
+            let standing = keeper.keep(&format!("{key} {}", member.endpoint.id), new);
+            let (gauges, kept, labels) =
+                (meters.members.clone(), standing.clone(), [name.to_owned(), member.endpoint.name.clone()]);
+            keeper.at_swap(move || gauges.with_label_values(&labels).set(kept.is_healthy.load(Relaxed).into()));
+            Seat { seed: choice::hash(&member.endpoint.id), member, standing }
         };
         let (credits, failovers) = (Mutex::new(vec![0; members.len()]), meters.failovers.with_label_values(&[name]));
         Self {
@@ -65,6 +77,7 @@ impl Pool {
             sticky,
             credits,
             failovers,
+            healthy: meters.members.clone(),
         }
     }
 
@@ -92,7 +105,8 @@ impl Pool {
 
 impl Seat {
     fn is_usable(&self) -> bool {
-        self.is_healthy.load(Relaxed) && !matches!(self.member.endpoint.breaker.circuit(), Circuit::OpenUntil(_))
+        self.standing.is_healthy.load(Relaxed)
+            && !matches!(self.member.endpoint.breaker.circuit(), Circuit::OpenUntil(_))
     }
 
     fn has_room(&self) -> bool {
@@ -100,7 +114,7 @@ impl Seat {
     }
 
     async fn send(&self, message: Message, permit: Option<Permit>, call: &Call<'_>) -> Result<Outcome, Failure> {
-        let (endpoint, _flight) = (&self.member.endpoint, self.vitals.begin());
+        let (endpoint, _flight) = (&self.member.endpoint, self.standing.vitals.begin());
         let _permit = if let Some(permit) = permit { permit } else { endpoint.wait_in_line(&message).await? };
         endpoint.attempt(message, call, Sender::Pool).await
     }

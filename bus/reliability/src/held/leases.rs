@@ -39,7 +39,7 @@ impl Holder {
     pub(super) async fn subscriptions(&self) -> Result<Arc<[Arc<Subscriber>]>, Failure> {
         // What another node has confirmed to a subscriber must hold here at once.
         if self.leased().is_none() || (self.leases.is_some() && self.layer.store().is_shared()) {
-            Box::pin(self.layer.read_subscriptions()).await.map_err(not_stored)?;
+            Box::pin(self.layer.read_subscriptions(Some(self))).await.map_err(not_stored)?;
         }
         Ok(self.leased().unwrap_or_default())
     }
@@ -70,7 +70,7 @@ impl Holder {
         let made = self.layer.store().subscribe(self.name.to_string(), terms, until, leases.most).await;
         let full = || Failure::new(Code::QueueFull, "the topic has as many subscriptions as it allows");
         made.map_err(not_stored)?.ok_or_else(full)?;
-        self.layer.read_subscriptions().await.map_err(not_stored)
+        self.layer.read_subscriptions(Some(self)).await.map_err(not_stored)
     }
 
     pub(super) async fn move_lease(&self, subscriber: &Subscriber, until: i64) -> Result<(), Failure> {
@@ -78,12 +78,13 @@ impl Holder {
             || Failure::new(Code::UnknownSubscription, "that subscriber is in the configuration, and has no lease");
         let runs = self.layer.store().lease(subscriber.lease.as_ref().ok_or_else(fixed)?.id, until).await;
         runs.map_err(not_stored)?.then_some(()).ok_or_else(unknown_subscription)?;
-        self.layer.read_subscriptions().await.map_err(not_stored)
+        self.layer.read_subscriptions(Some(self)).await.map_err(not_stored)
     }
 
     /// Brings the subscribers in line with the store's.
-    fn adopt(&self, stored: &[Subscription]) {
+    fn adopt(&self, stored: &[Subscription], changes: i64) {
         let Some(leases) = &self.leases else { return };
+        let is_first_reading = leases.changes.swap(changes, Relaxed) < 0;
         let before = self.leased().unwrap_or_default();
         let mut before: HashMap<_, _> = before.iter().filter_map(|old| Some((old.lease.as_ref()?.id, old))).collect();
         let mut running = Vec::new();
@@ -94,12 +95,10 @@ impl Holder {
             old.inspect(|lease| lease.until.store(subscription.until, Relaxed));
             if subscription.until > now() {
                 let known = before.remove(&subscription.id).cloned();
-                running.push(
-                    known.map_or_else(
-                        || (Arc::new(self.leaseholder(leases, subscription)), true),
-                        |old| (old, has_lapsed),
-                    ),
-                );
+                running.push(known.map_or_else(
+                    || (Arc::new(self.leaseholder(leases, subscription)), !is_first_reading),
+                    |old| (old, has_lapsed),
+                ));
             }
         }
         *lock(&leases.running) = Some(running.iter().map(|(subscriber, _)| subscriber.clone()).collect());
@@ -113,8 +112,12 @@ impl Holder {
         let selector = terms.selector.as_ref().and_then(|wording| Selector::new(wording).ok());
         let filter = selector.map_or(Filter::All, |selector| Filter::Requested(selector, false.into()));
         let subscriber = self.subscriber(&subscription.queue().destination, filter, leases.way(&terms));
-        let lease = Lease { id: subscription.id, token: terms.token, until: AtomicI64::new(subscription.until) };
-        Subscriber { callers: terms.caller.map(|caller| vec![caller]), lease: Some(lease), ..subscriber }
+        let (id, key) = (subscription.id, format!("{} {}", subscription.id, terms.token));
+        let lease = self.layer.kept.keep(&key, || Lease { id, token: terms.token, until: AtomicI64::default() });
+        lease.until.store(subscription.until, Relaxed);
+        // A slot is used again, and what is known of one subscription's messages is not true of the next one's.
+        let consumers = self.layer.kept.keep(&key, Default::default);
+        Subscriber { callers: terms.caller.map(|caller| vec![caller]), lease: Some(lease), consumers, ..subscriber }
     }
 }
 
@@ -129,15 +132,18 @@ impl Leases {
 }
 
 impl Layer {
-    /// Tells every topic its subscriptions, if they have changed.
-    pub(crate) async fn read_subscriptions(&self) -> Result<(), Error> {
-        let changes = Some(self.store().subscription_changes().await?);
-        // One at a time, or an older reading could undo a newer one.
-        let mut last = self.subscriptions_read.lock().await;
-        if *last < changes {
+    /// Tells every topic its subscriptions, if they have changed. `asking` may be of a configuration that is draining.
+    pub(crate) async fn read_subscriptions(&self, asking: Option<&Holder>) -> Result<(), Error> {
+        let changes = self.store().subscription_changes().await?;
+        let _turn = self.reading_subscriptions.lock().await;
+        let directory = self.directory();
+        let holders = directory.holders().map(Arc::as_ref).chain(asking);
+        let is_behind =
+            |holder: &&Holder| holder.leases.as_ref().is_some_and(|own| own.changes.load(Relaxed) < changes);
+        let behind: Vec<_> = holders.filter(is_behind).collect();
+        if !behind.is_empty() {
             let stored = self.store().subscriptions().await?;
-            self.directory().holders().for_each(|holder| holder.adopt(&stored));
-            *last = changes;
+            behind.into_iter().for_each(|holder| holder.adopt(&stored, changes));
         }
         Ok(())
     }

@@ -53,6 +53,8 @@ pub struct Holder {
 struct Leases {
     /// As last read from the store. Messages are not taken before the first reading.
     running: Mutex<Option<Arc<[Arc<Subscriber>]>>>,
+    /// The store's count of changes at that reading, or -1.
+    changes: AtomicI64,
     callbacks: Vec<Arc<Endpoint>>,
     longest: i64,
     most: usize,
@@ -64,7 +66,13 @@ pub(crate) struct Subscriber {
     pub way: Way,
     /// If there are any, no other caller may use it.
     callers: Option<Vec<String>>,
-    lease: Option<Lease>,
+    lease: Option<Arc<Lease>>,
+    consumers: Arc<Consumers>,
+}
+
+/// It outlives a configuration, and so do the long polls that wait on it.
+#[derive(Default)]
+struct Consumers {
     searches: search::Searches,
     arrivals: watch::Sender<()>,
 }
@@ -123,6 +131,7 @@ impl Holder {
         }
         topic.leases = Some(Leases {
             running: Mutex::default(),
+            changes: AtomicI64::new(-1),
             callbacks: options.callbacks.as_ref().map_or(Ok(Vec::new()), |to| setup.callbacks(to))?,
             longest: millis(options.max_lease).unwrap_or(DAY),
             most: options.max_subscriptions.unwrap_or(1000),
@@ -159,8 +168,8 @@ impl Holder {
 
     fn subscriber(&self, name: &str, filter: Filter, way: Way) -> Subscriber {
         let queue = QueueName { service: self.name.clone(), operation: "".into(), destination: name.into() };
-        let (searches, arrivals) = Default::default();
-        Subscriber { queue, filter, way, callers: None, lease: None, searches, arrivals }
+        let consumers = self.layer.kept.keep(&format!("{} {name}", self.name), Consumers::default);
+        Subscriber { queue, filter, way, callers: None, lease: None, consumers }
     }
 
     /// Whether the name of a stored queue's owner is that of a holder rather than of a service.
@@ -199,7 +208,7 @@ impl Holder {
 impl Subscriber {
     /// Tells the consumers who wait that there may be something for them.
     pub(crate) fn announce(&self) {
-        self.arrivals.send_replace(());
+        self.consumers.arrivals.send_replace(());
     }
 
     fn runs(&self) -> bool {

@@ -36,8 +36,8 @@ fn unavailable(error: Error) -> Failure {
 impl Pull<'_> {
     /// Gives messages as soon as there are any, and none after `wait`.
     pub async fn run(&self, selector: Option<Wording>, wait: Duration) -> Result<Vec<Taken>, Failure> {
-        let (search, deadline) = (self.subscriber.searches.of(selector)?, Instant::now() + wait);
-        let (mut arrivals, mut front) = (self.subscriber.arrivals.subscribe(), None);
+        let (search, deadline) = (self.subscriber.consumers.searches.of(selector)?, Instant::now() + wait);
+        let (mut arrivals, mut front) = (self.subscriber.consumers.arrivals.subscribe(), None);
         loop {
             arrivals.mark_unchanged();
             let Taking { taken, next_due, .. } = self.look(&search).await?;

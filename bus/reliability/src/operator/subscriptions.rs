@@ -26,7 +26,7 @@ impl Operator<'_> {
         let found = self.running(Some(topic)).await?.into_iter().find(|(own, _)| own.id.to_string() == name);
         let ((subscription, row), store) = (found.ok_or_else(unknown)?, self.0.store());
         store.lease(subscription.id, store.now()).await?.then_some(()).ok_or_else(unknown)?;
-        self.0.read_subscriptions().await?;
+        self.0.read_subscriptions(None).await?;
         upkeep::wake_workers(self.0).await?;
         Ok(row)
     }

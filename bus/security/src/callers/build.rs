@@ -7,7 +7,7 @@ use std::sync::Arc;
 use http::HeaderName;
 use http::header::AUTHORIZATION;
 use wsmb_pipeline::options::{Located, Map, Place, Problem};
-use wsmb_pipeline::{Metrics, RateLimit, Replays};
+use wsmb_pipeline::{Keeper, Metrics, RateLimit, Replays};
 
 use super::jwks::KeySet;
 use super::password::Password;
@@ -25,11 +25,15 @@ impl Callers {
     pub fn new(
         options: &Map<CallerOptions>,
         metrics: &Metrics,
+        keeper: &Keeper,
         replays: impl FnOnce() -> Arc<dyn Replays>,
     ) -> (Self, Vec<Problem>) {
         let (mut callers, mut key_sets) = (Self::default(), HashMap::new());
-        let problems =
-            options.0.iter().filter_map(|(name, own)| callers.add(name, own, &mut key_sets, metrics).err()).collect();
+        let problems = options
+            .0
+            .iter()
+            .filter_map(|(name, own)| callers.add(name, own, &mut key_sets, metrics, keeper).err())
+            .collect();
         callers.nonces = options.0.iter().any(|(_, own)| !own.password.is_empty()).then(replays);
         (callers, problems)
     }
@@ -40,6 +44,7 @@ impl Callers {
         options: &CallerOptions,
         key_sets: &mut HashMap<String, Arc<KeySet>>,
         metrics: &Metrics,
+        keeper: &Keeper,
     ) -> Result<(), Problem> {
         let CallerOptions { password, password_hash, api_key, certificate, subject, issued_by, jwt, .. } = options;
         if name.is_empty() || [Self::KNOWN, Self::ANYONE].contains(&name.as_str()) {
@@ -62,7 +67,10 @@ impl Callers {
             name: name.as_str().into(),
             passwords: password.iter().map(|own| Ok(Password::plain(own))).chain(hashed).collect::<Result<_, _>>()?,
             key_header: key_header.clone(),
-            rate_limit: options.rate_limit.as_deref().map(RateLimit::new),
+            rate_limit: options
+                .rate_limit
+                .as_deref()
+                .map(|limit| RateLimit::kept(keeper, &format!("caller {}", name.value), limit)),
         });
 
         let taken = |what: &str, place: &Place, other: usize| {
@@ -110,7 +118,7 @@ impl Callers {
             };
             let keys = match key_sets.get(&source).filter(|_| rule.tls.is_none()) {
                 Some(shared) => shared.clone(),
-                None => Arc::new(KeySet::new(&rule.jwks, rule.tls.as_ref(), metrics)?),
+                None => KeySet::new(&rule.jwks, rule.tls.as_ref(), metrics)?.kept(keeper),
             };
             key_sets.insert(source, keys.clone());
             let claims = rule.claims.0.iter().map(|(name, value)| (name.value.clone(), value.clone()));

@@ -11,7 +11,7 @@ use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header, Validation};
 use serde_json::Value;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Code, Failure, Metrics, now};
+use wsmb_pipeline::{Code, Failure, Keeper, Metrics, now};
 
 use crate::cache::Cache;
 use crate::remote::Remote;
@@ -92,6 +92,14 @@ impl KeySet {
                 )
             };
         Ok(Self { remote, current: Mutex::new(keys), asked: Arc::default(), is_away: false.into() })
+    }
+
+    /// Keys that were fetched outlast a reload, which may come while their issuer is away.
+    pub fn kept(self, keeper: &Keeper) -> Arc<Self> {
+        match self.remote.as_ref().map(|remote| remote.key.clone()) {
+            Some(key) => keeper.keep(&key, || self),
+            None => Arc::new(self),
+        }
     }
 
     /// `Ok(Err(_))` says why the token is refused. The outer failure is for keys that cannot be had.

@@ -50,7 +50,7 @@ struct Caller {
     name: Arc<str>,
     passwords: Vec<password::Password>,
     key_header: HeaderName,
-    rate_limit: Option<RateLimit>,
+    rate_limit: Option<Arc<RateLimit>>,
 }
 
 struct TokenRule {
@@ -99,7 +99,7 @@ impl Gate for Callers {
     }
 
     fn limit_of(&self, caller: &str) -> Option<&RateLimit> {
-        self.callers[*self.by_name.get(caller)?].rate_limit.as_ref()
+        self.callers[*self.by_name.get(caller)?].rate_limit.as_deref()
     }
 
     fn challenge(&self) -> Failure {

@@ -12,7 +12,7 @@ use http::{HeaderValue, StatusCode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Call, Context, Destination, Failure, Flow, Message, Metrics, Outcome, Step};
+use wsmb_pipeline::{Call, Context, Destination, Failure, Flow, Keeper, Message, Metrics, Outcome, Step};
 
 use crate::keys::Secret;
 use crate::wss::username_token;
@@ -61,7 +61,7 @@ struct UsernameTokenOptions {
 
 enum Authorization {
     Fixed(HeaderValue),
-    Granted(Box<Tokens>),
+    Granted(Arc<Tokens>),
 }
 
 /// A destination whose requests get an Authorization header.
@@ -96,6 +96,7 @@ impl CredentialsOptions {
         options: &Located<Self>,
         inner: Arc<dyn Destination>,
         metrics: &Metrics,
+        keeper: &Keeper,
     ) -> Result<Arc<dyn Destination>, Problem> {
         let authorization = match (&options.basic, &options.bearer, &options.oauth2) {
             (None, None, None) if options.username_token.is_some() => return Ok(inner),
@@ -109,7 +110,7 @@ impl CredentialsOptions {
                 let unfit = || options.place.problem("the token is empty, or holds a character that a header cannot");
                 Authorization::Fixed(header("Bearer", &token.0).ok_or_else(unfit)?)
             }
-            (None, None, Some(grant)) => Authorization::Granted(Box::new(Tokens::new(grant, metrics)?)),
+            (None, None, Some(grant)) => Authorization::Granted(Tokens::new(grant, metrics, keeper)?),
             _ => {
                 return Err(options.place.problem(
                     "`credentials` takes one of `basic`, `bearer` and `oauth2`, a `username_token`, or both",

@@ -1,5 +1,6 @@
 //! The OAuth 2.0 client credentials grant (RFC 6749 §4.4).
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http::HeaderValue;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use url::form_urlencoded::{Serializer, byte_serialize};
 use wsmb_pipeline::options::{Located, Map, Problem};
-use wsmb_pipeline::{Failure, Metrics};
+use wsmb_pipeline::{Failure, Keeper, Metrics};
 
 use super::{basic, header};
 use crate::keys::Secret;
@@ -68,7 +69,7 @@ struct Token {
 }
 
 impl Tokens {
-    pub fn new(options: &OAuthOptions, metrics: &Metrics) -> Result<Self, Problem> {
+    pub fn new(options: &OAuthOptions, metrics: &Metrics, keeper: &Keeper) -> Result<Arc<Self>, Problem> {
         let client = [("client_id", &options.client_id), ("client_secret", &options.client_secret.0)];
         let mut form = Serializer::new(String::new());
         form.append_pair("grant_type", "client_credentials");
@@ -79,7 +80,13 @@ impl Tokens {
         let pair = client.map(|(_, text)| byte_serialize(text.as_bytes()).collect::<String>()).join(":");
         let login = (!options.secret_in_form).then(|| basic(pair.as_bytes()));
         let server = Remote::new(&options.token_url, options.tls.as_ref(), metrics)?;
-        Ok(Self { server, form: form.finish(), login, state: Mutex::default() })
+        let form = form.finish();
+        Ok(keeper.keep(&format!("{} {form} {pair}", server.key), || Self {
+            server,
+            form,
+            login,
+            state: Mutex::default(),
+        }))
     }
 
     /// `refused` is a token that the destination has just answered with 401.

@@ -9,11 +9,11 @@ use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::aws_lc_rs;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wsmb_pipeline::Metrics;
 use wsmb_pipeline::options::{List, Located, Problem};
+use wsmb_pipeline::{Keeper, Metrics};
 
 use super::verifier::{Verifier, store};
-use super::{identity, read_all, with_versions};
+use super::{digest, identity, read_all, with_versions};
 use crate::keys::{Certificate, CertificateFile, Key, KeyFile};
 
 /// TLS toward a server. Its certificate is always checked, and must hold the name that is connected to.
@@ -55,10 +55,30 @@ fn builder(
         .with_custom_certificate_verifier(verifier))
 }
 
+impl ClientTlsOptions {
+    fn read(&self, metrics: &Metrics) -> Result<(Option<Vec<Certificate>>, Option<Key>), Problem> {
+        let trusted = self.ca.as_ref().map(|files| read_all(files, metrics)).transpose()?;
+        Ok((trusted, self.key.as_ref().map(|written| Key::read(written, metrics)).transpose()?))
+    }
+
+    /// The same for as long as a connection that was made with these options will do. Take it before building with
+    /// them: if a file is replaced in between, the next reload then sees a change.
+    pub fn fingerprint(options: Option<&Located<Self>>, metrics: &Metrics) -> Result<String, Problem> {
+        let Some(options) = options else { return Ok(String::new()) };
+        let (trusted, key) = options.read(metrics)?;
+        Ok(format!("{:?}", (trusted.as_ref().map(digest), key.map(|key| digest(&key.chain)), options.legacy)))
+    }
+}
+
 impl ClientTls {
+    /// That of the configuration before, if nothing has changed. A connection that NTLM ties to a caller then serves on.
+    pub fn kept(options: &Located<ClientTlsOptions>, metrics: &Metrics, keeper: &Keeper) -> Result<Arc<Self>, Problem> {
+        let (key, new) = (ClientTlsOptions::fingerprint(Some(options), metrics)?, Self::new(options, metrics)?);
+        Ok(keeper.keep(&key, || new))
+    }
+
     pub fn new(options: &Located<ClientTlsOptions>, metrics: &Metrics) -> Result<Self, Problem> {
-        let trusted = options.ca.as_ref().map(|files| read_all(files, metrics)).transpose()?;
-        let key = options.key.as_ref().map(|written| Key::read(written, metrics)).transpose()?;
+        let (trusted, key) = options.read(metrics)?;
         if options.legacy {
             return legacy(trusted, key)
                 .map(Self::Legacy)

@@ -35,12 +35,21 @@ pub struct ServerTlsOptions {
     require_client_certificate: bool,
 }
 
+#[derive(Clone)]
+pub struct ServerTls {
+    pub config: Arc<ServerConfig>,
+    /// The same for two listeners that let the same callers in.
+    pub admits: (String, bool),
+}
+
 impl ServerTlsOptions {
-    pub fn build(&self, metrics: &Metrics) -> Result<Arc<ServerConfig>, Problem> {
+    pub fn build(&self, metrics: &Metrics) -> Result<ServerTls, Problem> {
+        let trusted = self.client_ca.as_ref().map(|files| read_all(files, metrics)).transpose()?;
+        let admits = (digest(trusted.iter().flatten()), self.require_client_certificate);
         let builder = with_versions(ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into()));
-        let builder = match &self.client_ca {
-            Some(files) => {
-                let verifier = Verifier::new(read_all(files, metrics)?, self.require_client_certificate);
+        let builder = match trusted {
+            Some(trusted) => {
+                let verifier = Verifier::new(trusted, self.require_client_certificate);
                 builder.with_client_cert_verifier(Arc::new(verifier))
             }
             None if self.require_client_certificate => {
@@ -50,7 +59,7 @@ impl ServerTlsOptions {
         };
         let mut config = builder.with_cert_resolver(identity(&Key::read(&self.key, metrics)?, &self.key)?);
         config.alpn_protocols = vec![b"http/1.1".to_vec(), b"http/1.0".to_vec()];
-        Ok(Arc::new(config))
+        Ok(ServerTls { config: Arc::new(config), admits })
     }
 }
 
@@ -60,6 +69,11 @@ fn with_versions<S: ConfigSide>(builder: ConfigBuilder<S, WantsVersions>) -> Con
 
 pub(crate) fn read_all(files: &[CertificateFile], metrics: &Metrics) -> Result<Vec<Certificate>, Problem> {
     Ok(files.iter().map(|file| read_certificates(file, metrics)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn digest<'c>(certificates: impl IntoIterator<Item = &'c Certificate>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    certificates.into_iter().fold(&mut hasher, |hasher, own| hasher.update(own.der())).finalize().to_string()
 }
 
 fn identity(key: &Key, written: &KeyFile) -> Result<Arc<SingleCertAndKey>, Problem> {

@@ -19,7 +19,7 @@ impl Site {
         let (server, folder) = (Server::start().await, tempfile::tempdir().unwrap());
         server.page("/?wsdl", including("?xsd=1"));
         server.page("/?xsd=1", order_schema());
-        Self { server, snapshots: Snapshots { folder: folder.path().join("contracts"), write: true }, folder }
+        Self { server, snapshots: Snapshots::new(folder.path().join("contracts"), true), folder }
     }
 
     async fn load(&self) -> Result<Contract, LoadError> {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -32,7 +32,7 @@ pub(super) struct Fetched {
 /// Files are always read afresh; what is remote comes from the network or from a snapshot.
 pub(super) enum Fetcher {
     Live(Network),
-    Replaying(Snapshot),
+    Replaying(Arc<Snapshot>),
 }
 
 impl Fetcher {
@@ -40,7 +40,7 @@ impl Fetcher {
         Self::Live(Network { patience, tls, slots: Semaphore::new(MAX_CONCURRENT), clients: Default::default() })
     }
 
-    pub fn replaying(snapshot: Snapshot) -> Self {
+    pub fn replaying(snapshot: Arc<Snapshot>) -> Self {
         Self::Replaying(snapshot)
     }
 

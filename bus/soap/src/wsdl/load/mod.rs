@@ -1,6 +1,7 @@
 //! Obtaining a document with all that it refers to, from files, the network or a snapshot.
 
 mod crawl;
+mod drift;
 mod fetch;
 mod graph;
 mod outline;
@@ -30,7 +31,8 @@ const PATIENCE_WITH_SNAPSHOT: Duration = Duration::from_secs(3);
 /// The graph of a WSDL that refers to no other document.
 pub(super) async fn graph_of_text(text: String, warnings: &mut Vec<String>) -> Result<Graph, LoadError> {
     let source = Source::parse("http://wsmb.invalid/", std::path::Path::new(""))?;
-    let found = crawl(&source, Expect::Wsdl, Fetcher::replaying(snapshot::Snapshot::of(&source, text)), None).await?;
+    let found =
+        crawl(&source, Expect::Wsdl, Fetcher::replaying(snapshot::Snapshot::of(&source, text).into()), None).await?;
     Ok(Graph::assemble(&source, &found, warnings))
 }
 
@@ -41,23 +43,37 @@ pub(super) async fn graph(
     tls: &OwnTls,
     warnings: &mut Vec<String>,
 ) -> Result<Graph, LoadError> {
-    let saved = match snapshots.and_then(|snapshots| snapshots.read(source, warnings)) {
-        Some(snapshot) => crawl(source, expect, Fetcher::replaying(snapshot), None).await.ok(),
+    let held = snapshots.and_then(|snapshots| snapshots.held(source));
+    let snapshot = held.map(|held| held.snapshot.clone()).or_else(|| snapshots?.read(source, warnings).map(Arc::new));
+    let replay = |snapshot| crawl(source, expect, Fetcher::replaying(snapshot), None);
+    let saved = match snapshot.clone() {
+        Some(snapshot) => replay(snapshot).await.ok(),
         None => None,
     };
     let fetcher = Fetcher::live(if saved.is_some() { PATIENCE_WITH_SNAPSHOT } else { PATIENCE }, tls.clone());
-    let found = match (crawl(source, expect, fetcher, saved.as_ref()).await, saved) {
-        (Ok(fresh), _) => {
-            if let Some(snapshots) = snapshots {
-                snapshots.save(source, &fresh, warnings);
+    let (found, drift) = match (crawl(source, expect, fetcher, saved.as_ref()).await, saved) {
+        (Ok(fresh), saved) => {
+            let stays = held.filter(|_| !snapshots.is_some_and(|snapshots| snapshots.adopts(source)));
+            match (saved.and_then(|saved| drift::between(source, expect, &saved, &fresh)), stays) {
+                // A local file may have come to import something that only the server has.
+                (Some(change), Some(held)) => (replay(held.snapshot.over(&fresh).into()).await?, Some(change)),
+                (change, _) => {
+                    let adopted = |change| {
+                        format!("{source} has changed since it was last loaded, and is used as it is now ({change})")
+                    };
+                    warnings.extend(change.map(adopted));
+                    (fresh, None)
+                }
             }
-            fresh
         }
         (Err(error), Some(saved)) => {
             warnings.push(format!("{error}; using the snapshot from the last successful load"));
-            saved
+            (saved, held.and_then(|held| held.drift.clone()))
         }
         (Err(error), None) => return Err(error),
     };
+    if let Some(snapshots) = snapshots {
+        snapshots.note(source, &found, drift, warnings);
+    }
     Ok(Graph::assemble(source, &found, warnings))
 }
