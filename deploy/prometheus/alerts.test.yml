@@ -7,6 +7,7 @@ evaluation_interval: 1m
 
 tests:
   - name: a code's first fault counts, and for five minutes only
+    interval: 1m
     input_series:
       - &bus {series: 'wsmb_build_info{job="wsmb", instance="a"}', values: 1x120}
       - {series: 'wsmb_faults_total{job="wsmb", instance="a", service="s", code="queue-full"}', values: _x20 1x30}
@@ -28,6 +29,7 @@ tests:
       - {eval_time: 26m, exp_samples: [], expr: *firing }
 
   - name: a later fault counts
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_faults_total{job="wsmb", instance="a", service="s", code="queue-full"}', values: 1x20 2x20}
@@ -39,6 +41,7 @@ tests:
           - {labels: '{alertname="WsmbQueueFull"}', value: 1}
 
   - name: a fault counts although the bus had as many before its restart
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_faults_total{job="wsmb", instance="a", service="s", code="queue-full"}', values: 1x40}
@@ -51,6 +54,7 @@ tests:
           - {labels: '{alertname="WsmbQueueFull"}', value: 1}
 
   - name: old faults do not count when Prometheus first meets a bus, or after a gap
+    interval: 1m
     input_series:
       - {series: 'wsmb_build_info{job="wsmb", instance="a"}', values: 1x10 stale _x10 1x20}
       - {series: 'wsmb_faults_total{job="wsmb", instance="a", service="s", code="queue-full"}', values: 7x10 stale _x10 7x20}
@@ -60,6 +64,7 @@ tests:
       - {eval_time: 23m, exp_samples: [], expr: *firing }
 
   - name: an operation that keeps failing fires, and one with a rare or a single failure does not
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_messages_total{job="wsmb", instance="a", service="s", operation="Bad", outcome="failed"}', values: 0+10x30}
@@ -83,6 +88,7 @@ tests:
               remedy: The console and the log give the cause. Look its code up in docs/faults.md.
 
   - name: faults fire only when they are many, and most of the calls
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_messages_total{job="wsmb", instance="a", service="s", operation="Most", outcome="rejected"}', values: 0+9x30}
@@ -97,6 +103,7 @@ tests:
           - {labels: '{alertname="WsmbOperationRefused"}', value: 1}
 
   - name: a slow operation fires, and a quick one does not
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_message_duration_seconds_bucket{job="wsmb", instance="a", service="s", operation="Slow", le="15"}', values: 0+5x30}
@@ -111,6 +118,7 @@ tests:
           - {labels: '{alertname="WsmbOperationSlow"}', value: 1}
 
   - name: a trigger fires with its first lost alert, and with a long episode
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_alerts_total{job="wsmb", instance="a", service="s", trigger="t", result="failed"}', values: _x10 1x30}
@@ -127,6 +135,7 @@ tests:
           - {labels: '{alertname="WsmbTriggerFiring"}', value: 1}
 
   - name: a trader that keeps finding no offer fires, and so does a link that is down
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_trader_bindings_total{job="wsmb", instance="a", type="T", result="failed"}', values: 0+1x30}
@@ -142,6 +151,7 @@ tests:
           - {labels: '{alertname="WsmbLinkDown"}', value: 1}
 
   - name: a pool loses one member, and then the other
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_pool_member_healthy{job="wsmb", instance="a", pool="p", destination="d"}', values: 0x30}
@@ -159,6 +169,7 @@ tests:
           - {labels: '{alertname="WsmbPoolEmpty"}', value: 1}
 
   - name: a breaker fires if it stays open
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_destination_circuit_open{job="wsmb", instance="a", destination="d"}', values: 0 1 0 1x10}
@@ -170,6 +181,7 @@ tests:
           - {labels: '{alertname="WsmbBreakerOpen"}', value: 1}
 
   - name: a broker that stays away fires, and then its entrance
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_broker_connected{job="wsmb", instance="a", broker="b"}', values: 1 0 1 0x20}
@@ -187,6 +199,7 @@ tests:
           - {labels: '{alertname="WsmbEntranceStopped"}', value: 1}
 
   - name: stuck messages fire until they are settled
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_queue_messages{job="wsmb", instance="a", service="s", destination="d", state="in-doubt"}', values: 2x10 0x10}
@@ -206,6 +219,7 @@ tests:
       - {eval_time: 11m, exp_samples: [], expr: *firing }
 
   - name: an old backlog fires, but one with a schedule has an hour to catch up
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_queue_oldest_age_seconds{job="wsmb", instance="a", service="s", destination="d", state="pending"}', values: 0+60x120}
@@ -223,6 +237,7 @@ tests:
           - {labels: '{alertname="WsmbBacklogOld"}', value: 2}
 
   - name: a lost destination, a gap and a forgotten pause each fire in their time
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_queue_halted{job="wsmb", instance="a", service="s", destination="d", reason="paused"}', values: 1x90}
@@ -241,6 +256,7 @@ tests:
           - {labels: '{alertname="WsmbQueuePaused"}', value: 1}
 
   - name: a store fires if it misses more than one scrape
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_store_up{job="wsmb", instance="a"}', values: 1 0 1 0 0}
@@ -252,6 +268,7 @@ tests:
           - {labels: '{alertname="WsmbStoreDown"}', value: 1}
 
   - name: a bus that is down fires whatever its job is called, and another program does not
+    interval: 1m
     input_series:
       - {series: 'up{job="wsmb", instance="a"}', values: 0x10}
       - {series: 'up{job="pods", instance="b"}', values: 1 0x10}
@@ -265,6 +282,7 @@ tests:
           - {labels: '{alertname="WsmbDown"}', value: 2}
 
   - name: a bus that is no longer a target fires
+    interval: 1m
     input_series:
       - {series: 'wsmb_build_info{job="wsmb", instance="a"}', values: 1 1 stale}
       - {series: 'up{job="wsmb", instance="a"}', values: 1 1 stale}
@@ -276,6 +294,7 @@ tests:
           - {labels: '{alertname="WsmbAbsent"}', value: 1}
 
   - name: a bus that starts again and again fires, and another program does not
+    interval: 1m
     input_series:
       - *bus
       - {series: 'process_start_time_seconds{job="wsmb", instance="a"}', values: 0 1 2 3x10}
@@ -288,6 +307,7 @@ tests:
           - {labels: '{alertname="WsmbRestarting"}', value: 1}
 
   - name: memory fires before requests are refused
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_memory_limit_bytes{job="wsmb", instance="a"}', values: 100x30}
@@ -300,6 +320,7 @@ tests:
           - {labels: '{alertname="WsmbMemoryNearlyUsed"}', value: 1}
 
   - name: a configuration that is not wholly in force fires until it is
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_config_last_reload_successful{job="wsmb", instance="a"}', values: 0x60 1x9}
@@ -319,6 +340,7 @@ tests:
       - {eval_time: 61m, exp_samples: [], expr: *firing }
 
   - name: certificates with 30 days, 10 days, one day and no time left
+    interval: 1m
     input_series:
       - *bus
       - {series: 'wsmb_certificate_expiry_timestamp_seconds{job="wsmb", instance="a", file="f", serial="0"}', values: 2592000x5}
@@ -331,3 +353,17 @@ tests:
         exp_samples:
           - {labels: '{alertname="WsmbCertificateExpiring"}', value: 1}
           - {labels: '{alertname="WsmbCertificateDue"}', value: 2}
+
+  - name: spans and history fire if they keep being lost
+    interval: 1m
+    input_series:
+      - *bus
+      - {series: 'wsmb_span_export_failures_total{job="wsmb", instance="a"}', values: 0+1x30}
+      - {series: 'wsmb_history_skipped_total{job="wsmb", instance="a", service="s"}', values: 0+1x30}
+      - {series: 'wsmb_history_skipped_total{job="wsmb", instance="a", service="once"}', values: 0 9x30}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="WsmbSpansLost"}', value: 1}
+          - {labels: '{alertname="WsmbHistoryIncomplete"}', value: 1}

@@ -236,6 +236,20 @@ groups:
         annotations:
           summary: "Messages hold {{ $value | humanizePercentage }} of the memory of {{ $labels.instance }}. From 75%, it refuses more."
           remedy: Find the slow destination that holds messages up, or raise `limits.in_flight`.
+      - alert: WsmbSpansLost
+        expr: increase(wsmb_span_export_failures_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The collector does not take the spans of {{ $labels.instance }}."
+          remedy: Check the collector, and `tracing.endpoint`. Messages are not held up by this.
+      - alert: WsmbHistoryIncomplete
+        expr: sum by (job, service) (increase(wsmb_history_skipped_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The history of {{ $labels.service }} keeps leaving messages out."
+          remedy: Make room on the store's disk, or move the store to a faster one. Delivery is not affected.
       - alert: WsmbReloadFailed
         expr: wsmb_config_last_reload_successful == 0
         for: 5m

@@ -83,6 +83,21 @@ CONFIGURATION = [
     ),
 ]
 
+RECORDS = [
+    graph(
+        "Left out of the history",
+        "Messages came too fast, or the store refused them.",
+        "ops",
+        {"{{service}}": rate("service", "wsmb_history_skipped_total")},
+    ),
+    graph(
+        "Spans lost",
+        "Batches that the collector did not take.",
+        "ops",
+        {"{{instance}}": rate("instance", "wsmb_span_export_failures_total")},
+    ),
+]
+
 MACHINE = [
     graph(
         "Memory",
@@ -114,4 +129,9 @@ MACHINE = [
     ),
 ]
 
-DASHBOARD = board("process", __doc__, [], {"Now": NOW, "Configuration": CONFIGURATION, "Machine": MACHINE})
+DASHBOARD = board(
+    "process",
+    __doc__,
+    [],
+    {"Now": NOW, "Configuration": CONFIGURATION, "History and tracing": RECORDS, "Machine": MACHINE},
+)
