@@ -3,6 +3,26 @@
 use crate::desk::*;
 
 on_both! {
+    fn ending_a_full_subscription_lets_its_topic_take_messages_again(store) {
+        let bus = topic_on(store, &Backend::down(), "queue: {max_messages: 2}");
+        let (idle, busy) = (bus.subscribe(""), bus.subscribe(""));
+        bus.put(1..=2);
+        assert_eq!(bus.take(&of(&busy)), [1, 2]);
+        bus.try_to("send", &numbered(3)).expect_fault(503, "queue-full");
+        let listed = bus.queue_json("subscriptions t")["subscriptions"].clone();
+        assert_eq!([&listed[0]["messages"], &listed[1]["messages"]], [2, 0]);
+        assert_lacks(listed.to_string() + &bus.queue("subscriptions"), &idle);
+        assert_has(bus.try_queue("subscriptions x").failure(), "unknown topic `x`");
+
+        let end = format!("unsubscribe t {}", listed[0]["name"].as_str().unwrap());
+        assert_has(bus.queue(&end), "dropped with it: 2");
+        bus.put([3]);
+        assert_eq!(bus.take(&of(&busy)), [3]);
+        bus.try_to("receive", &of(&idle)).expect_fault(500, "unknown-subscription");
+        assert_has(bus.try_queue(&end).failure(), "no subscription");
+        bus.drain();
+    }
+
     fn a_message_that_is_never_acknowledged_dies_and_a_retry_gives_it_one_more_chance(store) {
         for ask in [String::new(), selector("//n")] {
             let bus = queue_on(store, "max_attempts: 1");

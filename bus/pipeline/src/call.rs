@@ -8,8 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use http::HeaderMap;
 
-use crate::{Consignment, Destination, Failure, Message, Watch};
+use crate::mask::learn_from_headers;
+use crate::{Consignment, Destination, Failure, Message, Outcome, Watch};
 
 /// Work on more bytes than this would hold up other connections for a millisecond or more.
 const LARGE: usize = 256 << 10;
@@ -75,8 +77,23 @@ impl<'a> Call<'a> {
         Call { dial: Some(dial), timeout, ..*self }
     }
 
-    pub(crate) fn watched(&self, watch: Option<&'a Watch>) -> Self {
+    pub fn watched(&self, watch: Option<&'a Watch>) -> Self {
         Self { watch, ..*self }
+    }
+
+    /// For credentials that the bus adds as a request leaves, since the reply may quote them.
+    pub fn note_credentials(&self, headers: &HeaderMap) {
+        self.watch.and_then(Watch::secrets).inspect(|secrets| learn_from_headers(headers, secrets));
+    }
+
+    /// For an outcome from the store, which brings its own masked values.
+    pub fn note_secrets(&self, result: &Result<Outcome, Failure>) {
+        let theirs = match result {
+            Ok(Outcome::Reply(reply)) => reply.context.secrets.as_ref(),
+            Ok(_) => None,
+            Err(failure) => failure.secrets.as_ref(),
+        };
+        self.watch.and_then(Watch::secrets).zip(theirs).inspect(|(own, theirs)| own.absorb(theirs));
     }
 
     pub fn for_stored(&self, request: i64, position: i64) -> Self {

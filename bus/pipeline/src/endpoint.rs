@@ -113,7 +113,8 @@ impl Endpoint {
     /// One attempt, for a request that has been admitted or comes from a queue.
     pub async fn attempt(&self, mut request: Message, call: &Call<'_>, sender: Sender) -> Result<Outcome, Failure> {
         let span = call.watch.and_then(|watch| watch.attempt(&self.name, &mut request));
-        let result = self.exchange(request, call, sender).await;
+        let mut result = self.exchange(request, call, sender).await;
+        call.watch.inspect(|watch| watch.mark(&mut result));
         span.into_iter().for_each(|mut span| span.conclude(&result));
         result
     }

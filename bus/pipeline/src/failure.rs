@@ -145,6 +145,8 @@ pub struct Failure {
     pub ticket: Option<Arc<str>>,
     /// For the fault. They are not stored.
     pub headers: Option<Box<HeaderMap>>,
+    /// The masked values that the reason may quote.
+    pub secrets: Option<Arc<crate::mask::Secrets>>,
 }
 
 impl Failure {
@@ -158,6 +160,7 @@ impl Failure {
             detail: String::new(),
             ticket: None,
             headers: None,
+            secrets: None,
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use serde::{Deserialize, Serialize};
 
-use crate::mask::Masks;
+use crate::mask::{Masks, Secrets};
 use crate::trace::TRACESTATE;
 use crate::{Call, Context, Endpoint, Failure, Message, Outcome, Sender, TraceParent, lock};
 
@@ -79,6 +79,8 @@ pub struct Watch {
     masks: Arc<Masks>,
     /// Masked values are learnt on the way, since the message is going to be shown without its earlier forms.
     learns: bool,
+    /// Those of the passage's request.
+    secrets: Option<Arc<Secrets>>,
     witness: Option<Box<dyn Witness>>,
 }
 
@@ -120,7 +122,13 @@ impl Lookout {
         if learns || witness.as_ref().is_some_and(|witness| witness.keeps_messages()) {
             context.secrets.get_or_insert_default();
         }
-        (learns || witness.is_some()).then(|| Box::new(Watch { masks: self.masks(), learns, witness }))
+        (learns || witness.is_some())
+            .then(|| Box::new(Watch { masks: self.masks(), learns, secrets: context.secrets.clone(), witness }))
+    }
+
+    /// For work on a stored outcome whose result is stored again, such as a callback.
+    pub fn learner(&self) -> Watch {
+        Watch { masks: self.masks(), learns: true, secrets: Some(Arc::default()), witness: None }
     }
 
     /// An attempt on a stored message of `owner`, as a passage of its own.
@@ -142,6 +150,15 @@ impl Lookout {
 }
 
 impl Watch {
+    pub fn secrets(&self) -> Option<&Arc<Secrets>> {
+        self.secrets.as_ref()
+    }
+
+    /// A failure may be stored, and shown later by itself.
+    pub(crate) fn mark(&self, result: &mut Result<Outcome, Failure>) {
+        result.as_mut().err().into_iter().for_each(|failure| failure.secrets.clone_from(&self.secrets));
+    }
+
     pub(crate) fn begin(&self, label: &str, message: &mut Message) {
         self.see(Point::Arrival, label, message);
         if let Some(own) = self.witness.as_ref().and_then(|witness| witness.trace()) {
@@ -169,7 +186,7 @@ impl Watch {
     }
 
     fn learn(&self, message: &Message) {
-        message.context.secrets.iter().for_each(|secrets| self.masks.learn(message, secrets));
+        self.secrets.iter().for_each(|secrets| self.masks.learn(message, secrets));
     }
 
     /// What a channel has made of a request.

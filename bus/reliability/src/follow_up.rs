@@ -65,7 +65,8 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
         return Ok(());
     };
     let policy = layer.directory().policy(&service, context.operation.as_deref().unwrap_or("")).clone();
-    let call = Call::new(None, None, &heavy);
+    let learner = layer.lookout.learner();
+    let call = Call::new(None, None, &heavy).watched(Some(&learner));
 
     let mut messages = Vec::new();
     if let Some(to) = origin.answer_to.as_ref().filter(|_| request.owes & CALLBACK != 0) {
@@ -88,7 +89,8 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
     }
     let follow_ups: Vec<_> = messages
         .into_iter()
-        .map(|(operation, destination, message)| {
+        .map(|(operation, destination, mut message)| {
+            message.context.secrets = learner.secrets().cloned();
             let queue = QueueName { service: service.clone(), operation: operation.into(), destination };
             follow_up(layer, Some(id).filter(|_| operation == FAULT_OPERATION), queue, &message, policy.retention)
         })

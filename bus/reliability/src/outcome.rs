@@ -179,6 +179,7 @@ impl Layer {
         let Some(ending) = self.store().ending(entry.id).await? else { return Ok(Ok(Outcome::Dropped)) };
         call.expect_work(ending.len()).await;
         let result = unless_overloaded(decode_outcome(ending, &self.bounds()))?.map_err(Failure::in_reply).flatten();
+        call.note_secrets(&result);
         // A 503 would invite the caller to send again what the bus is keeping.
         Ok(result.map_err(
             |failure| if failure.sent == Sent::No && entry.reached { failure.sent(Sent::Maybe) } else { failure },

@@ -218,6 +218,22 @@ impl From<StoredContext> for Context {
     }
 }
 
+impl Head {
+    /// The inner `None` stands for too many.
+    fn with_secrets(secrets: Option<Option<Vec<Arc<str>>>>) -> Self {
+        Self {
+            too_many_secrets: secrets == Some(None),
+            secrets: secrets.flatten().unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    fn secrets(&self) -> Option<Arc<Secrets>> {
+        let values = Some(&self.secrets[..]).filter(|_| !self.too_many_secrets);
+        values.is_none_or(|values| !values.is_empty()).then(|| Arc::new(Secrets::stored(values)))
+    }
+}
+
 impl Origin {
     /// The query is left out, since it can hold a credential and this outlives the request's delivery.
     pub fn new(context: &Context) -> Self {
@@ -254,10 +270,7 @@ pub(crate) fn encode_message(message: &Message, spelling: Vec<String>) -> Bytes 
     let (wire, plain) = (message.wire(), &message.payload().bytes);
     let compressed = (wire.as_ptr_range() != plain.as_ptr_range()).then_some(wire.len());
     let headers = message.headers.iter().filter(|(name, _)| message.status.is_none() || **name != SET_COOKIE);
-    let secrets = message.context.secrets.as_ref().map_or(Some(Vec::new()), |secrets| secrets.held_by(message));
     let mut head = Head {
-        too_many_secrets: secrets.is_none(),
-        secrets: secrets.unwrap_or_default(),
         status: message.status.map(u16::from),
         headers: headers
             .map(|(name, value)| (name.to_string(), value.as_bytes().iter().copied().map(char::from).collect()))
@@ -266,7 +279,7 @@ pub(crate) fn encode_message(message: &Message, spelling: Vec<String>) -> Bytes 
         charset: message.charset().cloned(),
         compressed,
         context: (&message.context).into(),
-        ..Head::default()
+        ..Head::with_secrets(message.context.secrets.as_ref().map(|secrets| secrets.held_by(message)))
     };
     head.context.query.take_if(|_| message.status.is_some());
     head.context.carried.take_if(|_| message.status.is_some());
@@ -283,10 +296,11 @@ pub(crate) fn encode_outcome(result: &Result<Outcome, Failure>) -> Bytes {
         }
         Ok(Outcome::Dropped) => Head::default(),
         Ok(Outcome::Accepted(ticket)) => Head { accepted: true, ticket: ticket.clone(), ..Head::default() },
-        Err(Failure { code, blame, sent, reason, detail, ticket, cause: _, headers: _ }) => {
+        Err(whole @ Failure { code, blame, sent, reason, detail, ticket, secrets, cause: _, headers: _ }) => {
+            let head = Head::with_secrets(secrets.as_ref().map(|secrets| secrets.quoted_by(whole)));
             let (code, sent, sender) = (code.as_str().into(), sent.as_str().into(), *blame == Blame::Sender);
             let failure = StoredFailure { code, sender, sent, reason: reason.clone(), detail: detail.clone() };
-            Head { failure: Some(failure), ticket: ticket.clone(), ..Head::default() }
+            Head { failure: Some(failure), ticket: ticket.clone(), ..head }
         }
     };
     frame(&head, &[])
@@ -323,6 +337,7 @@ pub(crate) fn decode_context(bytes: Bytes) -> Result<Context, Failure> {
 /// The outer failure is about reading the outcome, and the inner one is the outcome.
 pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Result<Outcome, Failure>, Failure> {
     let (head, rest) = unframe(bytes)?;
+    let secrets = head.failure.as_ref().and_then(|_| head.secrets());
     Ok(match head.failure {
         Some(StoredFailure { code, sender, sent, reason, detail }) => Err(Failure {
             code: Code::ALL.iter().copied().find(|known| known.as_str() == code).unwrap_or(Code::StepFailed),
@@ -336,6 +351,7 @@ pub(crate) fn decode_outcome(bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Resul
             detail,
             ticket: head.ticket,
             headers: None,
+            secrets,
         }),
         None if head.status.is_some() => Ok(Outcome::Reply(message(head, rest, bounds)?)),
         None if head.accepted => Ok(Outcome::Accepted(head.ticket)),
@@ -356,12 +372,10 @@ fn message(head: Head, bytes: Bytes, bounds: &Arc<Bounds>) -> Result<Message, Fa
         HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok()).ok_or_else(unreadable)
     });
     let status = head.status.map(StatusCode::from_u16).transpose().map_err(|_| unreadable())?;
+    let secrets = head.secrets();
     let body = Received { wire, plain, charset: head.charset, lease };
     let mut message = Message::received(status, headers.collect::<Result<_, _>>()?, body, head.context.into());
-    if head.too_many_secrets || !head.secrets.is_empty() {
-        let values = Some(&head.secrets[..]).filter(|_| !head.too_many_secrets);
-        message.context.secrets = Some(Arc::new(Secrets::stored(values)));
-    }
+    message.context.secrets = secrets;
     if !head.spelling.is_empty() {
         message.extensions.insert(Spelling(head.spelling));
     }

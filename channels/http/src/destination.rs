@@ -101,9 +101,6 @@ impl HttpDestination {
         head.insert(HOST, self.host.clone());
         head.extend(std::mem::take(&mut message.headers));
         head.insert(CONTENT_LENGTH, wire.len().into());
-        if let Some(credentials) = &self.credentials {
-            head.insert(AUTHORIZATION, credentials.clone());
-        }
         let with_query = |query: &str| format!("{}?{query}", self.target.path()).parse().ok();
         let query = message.context.query.as_deref().filter(|_| self.target.query().is_none());
 
@@ -199,6 +196,10 @@ fn refused_certificate(error: &hyper::Error) -> Option<Failure> {
 #[async_trait]
 impl Destination for HttpDestination {
     async fn send(&self, mut message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+        if let Some(credentials) = &self.credentials {
+            message.headers.insert(AUTHORIZATION, credentials.clone());
+        }
+        call.note_credentials(&message.headers);
         let timeout = call.timeout.unwrap_or(self.settings.timeout);
         let deadline = Instant::now() + timeout;
         let pins = call.connection.and_then(|connection| connection.downcast_ref::<Pinned>());

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use http::HeaderMap;
 use wsmb_xml::Node;
 
 use super::Secrets;
-use crate::Message;
 use crate::headers::{header_text, is_credential};
 
 /// In the SOAP Header, a name that holds one of these is a credential's.
@@ -52,11 +52,12 @@ pub(super) fn learn(value: &str, secrets: &Secrets) {
     }
 }
 
-pub(super) fn learn_from_transport(message: &Message, secrets: &Secrets) {
-    for (name, value) in &message.headers {
+pub(crate) fn learn_from_headers(headers: &HeaderMap, secrets: &Secrets) {
+    for (name, value) in
+        headers.iter().filter(|(name, _)| is_credential(name) && !name.as_str().ends_with("authenticate"))
+    {
         let value = header_text(value);
-        if !is_credential(name) || name.as_str().ends_with("authenticate") {
-        } else if name.as_str().contains("cookie") {
+        if name.as_str().contains("cookie") {
             let cookies = value.split(';').take(if name == "set-cookie" { 1 } else { usize::MAX });
             // The short ones are settings, such as a language.
             let values = cookies.filter_map(|cookie| Some(cookie.split_once('=')?.1)).filter(|value| value.len() >= 8);
@@ -70,7 +71,9 @@ pub(super) fn learn_from_transport(message: &Message, secrets: &Secrets) {
             learn(&value, secrets);
         }
     }
-    let query = message.context.query.as_deref().unwrap_or("");
+}
+
+pub(super) fn learn_from_query(query: &str, secrets: &Secrets) {
     for value in parameters(query, false) {
         learn(&query[value.clone()], secrets);
         learn(&percent_encoding::percent_decode_str(&query[value]).decode_utf8_lossy(), secrets);

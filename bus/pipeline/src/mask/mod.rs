@@ -10,6 +10,7 @@ mod secrets;
 mod veil;
 
 pub use credentials::header_credentials;
+pub(crate) use credentials::learn_from_headers;
 pub use secrets::Secrets;
 pub use veil::{Attachment, Shown, Veil};
 
@@ -28,7 +29,8 @@ impl Masks {
 
     /// Adds the values that are to be masked in a message to `secrets`.
     pub fn learn(&self, message: &Message, secrets: &Secrets) {
-        credentials::learn_from_transport(message, secrets);
+        learn_from_headers(&message.headers, secrets);
+        credentials::learn_from_query(message.context.query.as_deref().unwrap_or(""), secrets);
         let Ok(envelope) = message.envelope() else { return };
         let chosen = places::Chosen::new(self, message);
         for (place, why) in chosen.places(envelope.document(), false) {

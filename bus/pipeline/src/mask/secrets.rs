@@ -1,16 +1,17 @@
 //! The masked values of one request, and finding them in other text.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use wsmb_xml::escape_text;
+use wsmb_xml::xpath::Scalar;
 
 use super::{MASK, places};
 use crate::headers::{header_text, is_credential};
-use crate::{Message, lock};
+use crate::{Failure, Message, lock};
 
 /// A value this long is known by its start, and the mask runs to the end of the text that has it. So a quotation that
 /// was cut short is found too.
@@ -107,7 +108,7 @@ impl Secrets {
         }
     }
 
-    pub(super) fn absorb(&self, other: &Self) {
+    pub(crate) fn absorb(&self, other: &Self) {
         let (values, is_overfull) = {
             let other = lock(&other.0);
             (other.values.clone(), other.is_overfull)
@@ -143,26 +144,32 @@ impl Secrets {
     /// The values that a message holds itself, which can thus be stored with it without putting anything new on disk.
     /// `None` if there were too many to follow.
     pub fn held_by(&self, message: &Message) -> Option<Vec<Arc<str>>> {
-        let mut known = lock(&self.0);
-        if known.is_overfull || known.values.is_empty() {
-            return (!known.is_overfull).then(Vec::new);
-        }
-        let mut held = HashSet::new();
-        let mut search = |text: &str| known.search(text, |number, _| held.extend([number]));
-        let bytes = &message.payload().bytes;
-        match (message.status.is_none() || bytes.len() <= LARGE).then(|| message.envelope()) {
-            Some(Ok(envelope)) => places::all(envelope.document()).for_each(|place| search(&place.text())),
-            _ => search(&String::from_utf8_lossy(bytes).replace('\0', "")),
-        }
-        let headers = message.headers.iter().filter(|(name, _)| !is_credential(name));
-        headers.for_each(|(_, value)| search(&header_text(value)));
-        for (_, value) in &message.context.variables {
-            if let wsmb_xml::xpath::Scalar::Text(text) = value {
-                search(text);
+        self.held(|search| {
+            let bytes = &message.payload().bytes;
+            match (message.status.is_none() || bytes.len() <= LARGE).then(|| message.envelope()) {
+                Some(Ok(envelope)) => places::all(envelope.document()).for_each(|place| search(&place.text())),
+                _ => search(&String::from_utf8_lossy(bytes).replace('\0', "")),
             }
+            let headers = message.headers.iter().filter(|(name, _)| !is_credential(name));
+            headers.for_each(|(_, value)| search(&header_text(value)));
+            for (_, value) in &message.context.variables {
+                if let Scalar::Text(text) = value {
+                    search(text);
+                }
+            }
+        })
+    }
+
+    /// Likewise for a failure.
+    pub fn quoted_by(&self, failure: &Failure) -> Option<Vec<Arc<str>>> {
+        self.held(|search| [&failure.reason, &failure.detail].into_iter().for_each(|text| search(text)))
+    }
+
+    fn held(&self, texts: impl FnOnce(&mut dyn FnMut(&str))) -> Option<Vec<Arc<str>>> {
+        let (mut known, mut held) = (lock(&self.0), BTreeSet::new());
+        if !known.is_overfull && !known.values.is_empty() {
+            texts(&mut |text| known.search(text, |number, _| held.extend([number])));
         }
-        let mut held: Vec<_> = held.into_iter().map(|number| known.values[number].clone()).collect();
-        held.sort_unstable();
-        Some(held)
+        (!known.is_overfull).then(|| held.into_iter().map(|number| known.values[number].clone()).collect())
     }
 }

@@ -59,13 +59,21 @@ impl<'m> Veil<'m> {
     }
 
     pub fn learn(&mut self, message: &Message) {
-        if let Some(known) = &message.context.secrets
+        self.absorb(message.context.secrets.as_ref());
+        self.masks.learn(message, &self.secrets);
+    }
+
+    pub fn learn_from_failure(&mut self, failure: &Failure) {
+        self.absorb(failure.secrets.as_ref());
+    }
+
+    fn absorb(&mut self, known: Option<&Arc<Secrets>>) {
+        if let Some(known) = known
             && !self.absorbed.iter().any(|own| Arc::ptr_eq(own, known))
         {
             self.secrets.absorb(known);
             self.absorbed.push(known.clone());
         }
-        self.masks.learn(message, &self.secrets);
     }
 
     /// Any text that may quote the messages.

@@ -129,7 +129,8 @@ impl Service {
         (request.context.operation, request.context.element) = (None, None);
         call.watch.inspect(|watch| watch.begin(&self.name, &mut request));
         let mut context = request.context.clone();
-        let result = self.process(request, &mut context, call).await;
+        let mut result = self.process(request, &mut context, call).await;
+        call.watch.inspect(|watch| watch.mark(&mut result));
         self.record(&result, &context, started.elapsed());
         call.watch.inspect(|watch| watch.conclude(&result, &context));
         (result, context)

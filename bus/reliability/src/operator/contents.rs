@@ -32,6 +32,9 @@ impl Contents {
     pub fn veil(&self) -> Veil<'_> {
         let mut veil = Veil::new(&self.masks);
         self.request.iter().chain(self.ending.iter().flatten()).for_each(|message| veil.learn(message));
+        if let Some(Err(failure)) = &self.ending {
+            veil.learn_from_failure(failure);
+        }
         veil
     }
 }

@@ -1,6 +1,7 @@
 //! Messages as JSON.
 
 use serde_json::{Value, json};
+use wsmb_pipeline::Failure;
 use wsmb_store::{Entry, State};
 
 use super::select::Found;
@@ -42,9 +43,11 @@ impl Operator<'_> {
             row["reply"] = match &contents.ending {
                 Some(Ok(reply)) => json!(veil.show_in_full(reply)),
                 Some(Err(failure)) => {
-                    // It may quote a form of the request that is not stored, and so cannot be learnt from.
-                    let cause = entry.cause.as_deref().filter(|_| !contents.masks.is_empty());
-                    json!({ "code": failure.code.as_str(), "reason": veil.text(cause.unwrap_or(&failure.reason)) })
+                    let failure = Failure { cause: entry.cause.clone().or(failure.cause.clone()), ..failure.clone() };
+                    // A request that is gone may have been one that no mask could read.
+                    let is_unsure = contents.request.is_none() && !contents.masks.is_empty();
+                    let reason = if is_unsure { veil.text(failure.for_log()) } else { veil.reason(&failure) };
+                    json!({ "code": failure.code.as_str(), "reason": reason })
                 }
                 None => Value::Null,
             };

@@ -1,0 +1,26 @@
+//! Tap, history, masks and tracing as operators meet them: the real binary, a real broker and a collector.
+
+#[allow(dead_code, unused_imports, reason = "other test binaries use the rest")]
+#[path = "../amqp/harness/mod.rs"]
+mod amqp;
+mod collector;
+mod dead_letters;
+#[allow(dead_code, reason = "other test binaries use the rest")]
+#[path = "../bus/fixtures.rs"]
+mod fixtures;
+mod harness;
+mod history;
+mod masks;
+#[allow(dead_code, reason = "other test binaries use the rest")]
+#[path = "../support/postgres.rs"]
+mod postgres;
+#[allow(dead_code, reason = "other test binaries use the rest")]
+#[path = "../support/rabbitmq.rs"]
+mod rabbitmq;
+#[allow(dead_code, reason = "other test binaries use the rest")]
+#[path = "../reliability/harness.rs"]
+mod reliable;
+#[path = "../bus/support/mod.rs"]
+mod support;
+mod tap;
+mod tracing;
