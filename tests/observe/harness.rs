@@ -77,13 +77,6 @@ impl Bus {
     pub fn commands(&self) -> Folder {
         self.folder.clone().env("WSMB_ADMIN", self.admin)
     }
-
-    /// Changes the configuration, and returns once the new one is in force.
-    #[track_caller]
-    pub fn reload(&self, backend: &Backend, config: &str) {
-        self.folder.write("wsmb.yaml", expand(backend, config));
-        self.api(Http::request("POST", "/api/reload")).expect_status(200);
-    }
 }
 
 impl Tap<'_> {

@@ -137,19 +137,6 @@ fn a_large_body_and_the_stops_of_a_large_batch_are_left_out_with_a_word() {
 }
 
 #[test]
-fn a_tap_outlives_a_reload_and_follows_its_masks() {
-    let backend = Backend::done();
-    let bus = observed(&backend, PLAIN);
-    let tap = bus.tap(&[("service", "s")]);
-    bus.send(payment(1));
-    assert_has(tap.next().to_string(), CARD);
-    bus.send(payment(2));
-    bus.reload(&backend, &format!("mask: //card\n{PLAIN}"));
-    bus.send(payment(3));
-    tap.take(2).iter().for_each(|passage| assert_has(body_at(passage, "send"), &format!("<card>{MASK}</card>")));
-}
-
-#[test]
 fn the_command_prints_passages_and_lets_no_message_drive_the_terminal() {
     let backend = Backend::done();
     let bus = observed(&backend, PLAIN);

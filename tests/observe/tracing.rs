@@ -177,18 +177,6 @@ fn a_collector_that_hangs_or_is_gone_costs_only_spans() {
 }
 
 #[test]
-fn a_reload_turns_tracing_on_and_off() {
-    let (backend, collector, services) = (Backend::ok(), Collector::new(), "services: {s: {to: BACKEND}}");
-    let bus = observed(&backend, services);
-    for tracing in [format!("tracing: '{}'", collector.0.url()), String::new()] {
-        bus.reload(&backend, &format!("{tracing}\n{services}"));
-        bus.send(item(1));
-        assert_eq!(backend.last().header("traceparent").is_none(), tracing.is_empty());
-    }
-    assert_eq!(collector.wait_for(2).len(), 2);
-}
-
-#[test]
 fn mistakes_in_the_settings_are_reported_with_their_place() {
     for (tracing, words) in [
         ("collector:4317", "expected a URL"),

@@ -52,9 +52,6 @@ impl Exporter {
             }
             Ok(url.to_string())
         });
-        if let Some(sample) = options.sample.as_ref().filter(|sample| !(0.0..=1.0).contains(&sample.value)) {
-            return Err(sample.place.problem("`sample` is a share from 0 to 1, such as 0.1"));
-        }
         let mut headers = HashMap::new();
         for (name, value) in &options.headers.0 {
             if HeaderName::try_from(name.as_str()).is_err() || HeaderValue::try_from(value).is_err() {
@@ -62,7 +59,7 @@ impl Exporter {
             }
             headers.insert(name.value.clone(), value.clone());
         }
-        let sample = options.sample.as_ref().map(|sample| sample.value);
+        let sample = options.sample.map(|share| share.0);
         let terms = Terms { endpoint: endpoint.transpose()?, headers, sample, name: options.name.clone() };
         let client = opentelemetry_otlp::SpanExporter::builder()
             .with_http()
