@@ -3,14 +3,6 @@
 use crate::fixtures::*;
 use crate::support::*;
 
-/// Serves the shop's contract with its own address in it.
-fn shop() -> Backend {
-    Backend::start(|request| match request.body.is_empty() {
-        true => Http::ok(ORDERS_WSDL.replace("127.0.0.1:8081", request.header("Host").unwrap())),
-        false => Http::ok(envelope(STATUS)),
-    })
-}
-
 #[test]
 fn run_with_a_wsdl_alone_takes_every_path_and_prints_where_it_sends() {
     let backend = shop();

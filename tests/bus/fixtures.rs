@@ -205,3 +205,11 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 pub fn latin1(text: &str) -> Vec<u8> {
     text.chars().map(|c| u8::try_from(c).unwrap()).collect()
 }
+
+/// Serves the shop's contract with its own address in it.
+pub fn shop() -> Backend {
+    Backend::start(|request| match request.body.is_empty() {
+        true => Http::ok(ORDERS_WSDL.replace("127.0.0.1:8081", request.header("Host").unwrap())),
+        false => Http::ok(envelope(STATUS)),
+    })
+}

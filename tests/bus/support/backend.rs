@@ -130,6 +130,11 @@ impl Backend {
         self.requests()
     }
 
+    /// All that it has accepted.
+    pub fn connections(&self) -> usize {
+        self.shared.accepted.load(SeqCst)
+    }
+
     pub fn open_connections(&self) -> usize {
         self.shared.open.lock().unwrap().len()
     }

@@ -54,3 +54,9 @@ pub fn assert_bytes(found: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) {
     let (found, expected) = (found.as_ref(), expected.as_ref());
     assert!(found == expected, "found:\n{}\nexpected:\n{}", found.escape_ascii(), expected.escape_ascii());
 }
+
+/// The contents of a page's code blocks in one language.
+pub fn fenced<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
+    let blocks = page.split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
