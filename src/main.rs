@@ -34,6 +34,8 @@ enum Command {
     Init(init::Options),
     /// Report every mistake in a configuration, without starting anything
     Check(check::Options),
+    /// Run a configuration's cases offline, with mocked destinations
+    Test(commands::test::Options),
     /// List the operations of a WSDL
     Operations(contract::OperationsOptions),
     /// Print a valid request for an operation
@@ -64,6 +66,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(options),
         Command::Init(options) => init::run(options),
         Command::Check(options) => check::run(options),
+        Command::Test(options) => commands::test::run(options),
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),

@@ -30,3 +30,32 @@ services:
         alert: queue:alerts
   alerts:
     serves: queue:alerts
+
+tests:
+  the spare gets nothing while an instance is up:
+    request: {service: orders, body: shop/order.xml}
+    repeat: 3
+    mocks:
+      east: unreachable
+    expect:
+      sent: {west: 3}
+
+  the spare steps in when both are down:
+    request: {service: orders, body: shop/order.xml}
+    mocks:
+      east: unreachable
+      west: unreachable
+      spare: shop/accepted.xml
+    expect:
+      sent: {spare: 1}
+      xml: shop/accepted.xml
+
+  a rush raises an alert, and loses no order:
+    request: {service: orders, body: shop/order.xml}
+    repeat: 150
+    expect:
+      sent:
+        /orders: 150
+        queue:alerts:
+          values:
+            //*[local-name() = 'trigger']: rush

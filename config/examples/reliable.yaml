@@ -23,3 +23,51 @@ services:
           dedupe: {key: //o:orderId}
           order: {key: //o:customer}
           queue: {wait: 2s}
+
+tests:
+  an order that is sent twice is placed once:
+    request: shop/order.xml
+    repeat: 2
+    mocks:
+      shop: shop/accepted.xml
+    expect:
+      sent: {shop: 1}
+    then:
+      - request: shop/order.xml
+        expect:
+          xml: shop/accepted.xml
+          sent: {}
+
+  an order waits until the shop is back:
+    request:
+      body: shop/order.xml
+      headers: {Prefer: respond-async}
+    mocks:
+      shop: unreachable
+    expect:
+      status: 202
+      stored: {pending: 1}
+    then:
+      - mocks:
+          shop: shop/accepted.xml
+        expect:
+          sent: {shop: 1}
+          stored: {delivered: 1}
+
+  an order that may have been placed is not sent again, and holds its customer's next:
+    request:
+      body: shop/order.xml
+      headers: {Prefer: respond-async}
+    mocks:
+      shop: [timeout, shop/accepted.xml]
+    expect:
+      sent: {shop: 1}
+      stored: {in-doubt: 1}
+    then:
+      - request:
+          body: shop/order.xml
+          set: {//o:orderId: A-1002}
+          headers: {Prefer: respond-async}
+        expect:
+          sent: {}
+          stored: {pending: 1}

@@ -2,6 +2,7 @@
 
 mod build;
 mod bus;
+mod cases;
 mod lasting;
 mod options;
 mod read;
@@ -11,6 +12,7 @@ mod yaml;
 
 pub use build::service_name;
 pub use bus::{Bus, Listener, Purpose, Served};
+pub use cases::{CONTRACTS_FOLDER, Case, Suite};
 pub use lasting::Lasting;
 pub use options::{Address, LogFormat, LogLevel, LogOptions};
 pub use read::{Config, included};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use wsmb_pipeline::options::{List, Located, Map, Place, Problem, Short};
 
+use crate::cases::mocks::Mocks;
 use crate::options::{DestinationOptions, EntranceOptions, FileOptions, ServiceOptions, To};
 use crate::{LogOptions, yaml};
 
@@ -23,6 +24,9 @@ pub(crate) struct Findings {
     pub cut_names: HashSet<String>,
     /// Each value that had a `${...}`, as it is written, by what it became.
     pub written: HashMap<String, String>,
+    /// Present while the files are read for `wsmb test`.
+    pub rehearsal: Option<yaml::Rehearsal>,
+    pub mocks: Mocks,
 }
 
 impl Findings {
@@ -43,7 +47,10 @@ pub struct Config {
 impl Config {
     /// Mistakes are kept, to be reported together with those that building finds.
     pub fn read(path: &Path, without_secrets: bool) -> Self {
-        let mut findings = Findings { without_secrets, ..Findings::default() };
+        Self::read_with(path, Findings { without_secrets, ..Findings::default() })
+    }
+
+    pub(crate) fn read_with(path: &Path, mut findings: Findings) -> Self {
         let file = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
         let mut options = read_file(path, &mut findings);
         let mut seen: HashSet<PathBuf> = path.canonicalize().into_iter().collect();
@@ -141,6 +148,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         tracing,
         limits,
         mail,
+        test_setup,
         include: _,
         mut namespaces,
         mask,
@@ -150,6 +158,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         queues,
         topics,
         services,
+        tests,
     } = included;
     fn place<T>(option: Option<Located<T>>) -> Option<Place> {
         option.map(|found| found.place)
@@ -165,6 +174,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         place(tracing),
         place(limits),
         place(mail),
+        place(test_setup),
     ];
     findings.errors.extend(
         settings
@@ -182,6 +192,9 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
     add("queue", &mut into.queues, queues, findings);
     add("topic", &mut into.topics, topics, findings);
     add("service", &mut into.services, services, findings);
+    if let Some(Located { value, place }) = tests {
+        add("case", &mut into.tests.get_or_insert(Located { value: Map::default(), place }).value, value, findings);
+    }
 }
 
 fn add<T>(kind: &str, into: &mut Map<T>, more: Map<T>, findings: &mut Findings) {

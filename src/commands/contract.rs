@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use wsmb_pipeline::options::nearest;
-use wsmb_soap::wsdl::{Contract, Operation, Shape, Source, Style};
+use wsmb_soap::wsdl::{Contract, Operation, Shape, Snapshots, Source, Style};
 
 use super::print;
 
@@ -29,16 +29,16 @@ pub struct SampleOptions {
     port: Option<String>,
 }
 
-pub fn load(source: &str) -> Result<Contract> {
+pub fn load(source: &str, snapshots: Option<&Snapshots>) -> Result<Contract> {
     let source = Source::parse(source, Path::new(""))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let contract = runtime.block_on(Contract::load(&source, None))?;
+    let contract = runtime.block_on(Contract::load(&source, snapshots))?;
     contract.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
     Ok(contract)
 }
 
 pub fn operations(options: OperationsOptions) -> Result<()> {
-    let contract = load(&options.src)?;
+    let contract = load(&options.src, None)?;
     let names = contract.operation_names().into_iter();
     if !options.json {
         return print(names.map(|name| format!("{name}\n")).collect::<String>());
@@ -76,7 +76,7 @@ fn describe(contract: &Contract, operation: &Operation) -> Value {
 }
 
 pub fn sample(options: SampleOptions) -> Result<()> {
-    let (contract, name) = (load(&options.src)?, options.operation.as_str());
+    let (contract, name) = (load(&options.src, None)?, options.operation.as_str());
     let port = |operation: &Operation| contract.ports()[operation.port].name.as_str();
     let found =
         bound(&contract, name).find(|operation| options.port.as_ref().is_none_or(|wanted| port(operation) == wanted));

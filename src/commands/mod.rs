@@ -11,6 +11,7 @@ pub mod queue;
 pub mod reload;
 pub mod run;
 pub mod tap;
+pub mod test;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -18,6 +19,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::runtime::Runtime;
 use wsmb_config::{Bus, Config, Purpose};
+use wsmb_pipeline::options::Problem;
 use wsmb_reliability::Location;
 
 pub const DEFAULT_FILE: &str = "wsmb.yaml";
@@ -45,9 +47,11 @@ fn existing(file: &Path) -> Result<&Path> {
 
 /// Builds the bus, or fails with every mistake, one to a line.
 pub fn build(config: Config, purpose: Purpose, runtime: &Runtime) -> Result<Bus> {
-    config
-        .build(purpose, runtime.handle())
-        .map_err(|problems| anyhow!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: ")))
+    config.build(purpose, runtime.handle()).map_err(all_of)
+}
+
+fn all_of(problems: Vec<Problem>) -> anyhow::Error {
+    anyhow!(problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: "))
 }
 
 pub fn open_store(bus: &Bus) -> Result<()> {

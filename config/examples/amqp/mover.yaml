@@ -7,3 +7,29 @@ services:
     to: ${TARGET:-amqp://127.0.0.1:5673/%2f}?queue=inbound
     reliability:
       order: {}                         # without it, 16 messages are under way at once
+
+tests:
+  a message is moved as it is, with its headers:
+    request:
+      body: ../shop/order.xml
+      headers: {Region: north}
+    expect:
+      sent:
+        "?queue=inbound":
+          xml: ../shop/order.xml
+          values:
+            header('Region'): north
+
+  messages keep their order while the target is away:
+    request: <first/>
+    mocks:
+      "?queue=inbound": unreachable
+    then:
+      - request: <second/>
+        expect:
+          stored: {pending: 2}
+      - mocks:
+          "?queue=inbound": {status: 202}
+        expect:
+          sent:
+            "?queue=inbound": [{xml: <first/>}, {xml: <second/>}]

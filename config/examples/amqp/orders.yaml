@@ -18,3 +18,20 @@ services:
       concurrency: 4
     operations:
       GetStatus: {idempotent: true}     # sent at once, and stored only if that fails
+
+tests:
+  an order goes to the queue, and its caller gets the worker's reply:
+    request: {service: orders, body: ../shop/order.xml}
+    mocks:
+      "?queue=orders": ../shop/accepted.xml
+    expect:
+      sent: {"?queue=orders": 1}
+      xml: ../shop/accepted.xml
+
+  the worker stores an order, and tries until the shop takes it:
+    request: {service: worker, body: ../shop/order.xml}
+    mocks:
+      /orders: [unreachable, ../shop/accepted.xml]
+    expect:
+      sent: {/orders: 1}
+      stored: {delivered: 1}

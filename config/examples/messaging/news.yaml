@@ -21,3 +21,23 @@ services:
     serves: topic:news
     request:
       - validate
+
+tests:
+  the desk gets every story, and the ticker only the urgent one:
+    request: |
+      <send xmlns="urn:wsmb:messaging"><content><story xmlns="urn:example:news">Fair</story></content></send>
+    then:
+      - request: |
+          <send xmlns="urn:wsmb:messaging"><content><story xmlns="urn:example:news"><urgent/>Flood</story></content></send>
+      - request: <receive xmlns="urn:wsmb:messaging"><subscription>desk</subscription><max>9</max></receive>
+        expect:
+          values:
+            //n:story: [Fair, Flood]
+      - request: <receive xmlns="urn:wsmb:messaging"><subscription>ticker</subscription><max>9</max></receive>
+        expect:
+          values:
+            //n:story: Flood
+
+  a subscriber cannot have stories sent to any address that it likes:
+    request: <subscribe xmlns="urn:wsmb:messaging"><address>http://example.com/</address></subscribe>
+    expect: {fault: bad-reply-address}

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use url::Url;
 use wsmb_amqp::{Address, AmqpDestination, Broker};
-use wsmb_handlers::Setup;
 use wsmb_http::{HttpDestination, display_url};
 use wsmb_mail::MailDestination;
 use wsmb_pipeline::Destination;
-use wsmb_pipeline::options::{Located, Problem, nearest};
+use wsmb_pipeline::options::{Located, Place, Problem, nearest};
 
 use wsmb_security::tls::{ClientTls, ClientTlsOptions};
 
 use super::Builder;
+use crate::cases::mocks::{Known, Reach};
 use crate::options::DestinationOptions;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,6 +30,38 @@ pub(super) struct Channel {
 
 impl Builder<'_> {
     pub(super) fn channel(&mut self, url: &Located<String>, options: &DestinationOptions) -> Result<Channel, Problem> {
+        let channel = self.real_channel(url, options)?;
+        let destination = self.findings.mocks.clone().stand_in(channel.destination, || {
+            let reach = match url.split(':').next().unwrap_or("").to_ascii_lowercase().as_str() {
+                "service" | "trader" => Reach::Hop,
+                "queue" | "topic" => Reach::Held,
+                "mailto" => Reach::Mailbox,
+                _ => Reach::Outside,
+            };
+            let (timeout, charset) =
+                (options.timeout.map_or(TIMEOUT, |span| span.0), self.charset(options.charset.as_ref()));
+            Known { url: channel.shown.clone(), names: self.names_of(&url.place), reach, timeout, charset }
+        });
+        Ok(Channel { destination, ..channel })
+    }
+
+    /// The entry of `destinations` whose URL is written at `url`, then the pools that it is in, however deeply.
+    fn names_of(&self, url: &Place) -> Vec<String> {
+        let all = &self.options.destinations.0;
+        let is_here = |own: &DestinationOptions| own.url.as_ref().is_some_and(|own| own.place == *url);
+        let mut names: Vec<_> =
+            all.iter().filter(|(_, own)| is_here(own)).map(|(name, _)| name.value.clone()).collect();
+        while let Some((pool, _)) = all.iter().filter(|(name, _)| !names.contains(name)).find(|(_, own)| {
+            let is_named =
+                |member: &DestinationOptions| matches!(member.reference(), Ok(Some(name)) if names.contains(name));
+            own.pool.iter().flat_map(|members| members.0.iter()).any(|member| is_here(member) || is_named(member))
+        }) {
+            names.push(pool.value.clone());
+        }
+        names
+    }
+
+    fn real_channel(&mut self, url: &Located<String>, options: &DestinationOptions) -> Result<Channel, Problem> {
         let expected = "expected a URL such as http://host:8080/path, or service:NAME";
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         let scheme = scheme.to_ascii_lowercase();
@@ -134,7 +166,7 @@ impl Builder<'_> {
         let settings = wsmb_amqp::Settings {
             timeout: options.timeout.map_or(TIMEOUT, |span| span.0),
             one_way: options.one_way.unwrap_or(false),
-            priority: options.priority.as_ref().map(|source| self.expression(source)).transpose()?,
+            priority: self.optional(options.priority.as_ref()),
             charset: self.charset(options.charset.as_ref()),
         };
         let (shown, broker) = (address.to_string(), self.broker(&address, options.tls.as_deref())?);

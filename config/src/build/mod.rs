@@ -27,6 +27,7 @@ use wsmb_soap::wsdl::Contract;
 
 pub(crate) use library::Library;
 pub use service::service_name;
+pub(crate) use setup::compile;
 
 use crate::Lasting;
 use crate::bus::Served;

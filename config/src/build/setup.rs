@@ -1,5 +1,6 @@
 //! What steps and the reliability layer may ask of the builder.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
@@ -12,15 +13,19 @@ use wsmb_xml::xpath::XPath;
 use super::Builder;
 use crate::options::To;
 
+pub(crate) fn compile(source: &Located<String>, prefixes: &BTreeMap<String, String>) -> Result<XPath, Problem> {
+    XPath::compile(source, prefixes).map_err(|error| match &error.unknown_prefix {
+        Some(prefix) => {
+            let advice = nearest(prefix, prefixes.keys().map(String::as_str).chain(["soap"]));
+            source.place.problem(format!("the prefix `{prefix}` is not in `namespaces`; {advice}"))
+        }
+        None => source.place.problem(format!("bad XPath, at character {}: {}", error.offset + 1, error.message)),
+    })
+}
+
 impl Setup<To> for Builder<'_> {
     fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem> {
-        let xpath = XPath::compile(source, &self.prefixes).map_err(|error| match &error.unknown_prefix {
-            Some(prefix) => {
-                let advice = nearest(prefix, self.prefixes.keys().map(String::as_str).chain(["soap"]));
-                source.place.problem(format!("the prefix `{prefix}` is not in `namespaces`; {advice}"))
-            }
-            None => source.place.problem(format!("bad XPath, at character {}: {}", error.offset + 1, error.message)),
-        })?;
+        let xpath = compile(source, &self.prefixes)?;
         let read = xpath.variables().map(|name| Located { value: name.to_owned(), place: source.place.clone() });
         self.variables_read.extend(read);
         Ok(Expression::new(xpath).written_as(self.findings.written.get(source.as_str()).cloned()))

@@ -3,6 +3,7 @@
 mod destination;
 mod entrance;
 mod service;
+pub(crate) mod test;
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
@@ -52,6 +53,8 @@ pub(crate) struct FileOptions {
     pub limits: Option<Located<Limits>>,
     /// The SMTP server for `mailto:` destinations.
     pub mail: Option<Located<MailOptions>>,
+    /// Stand-ins for [`wsmb test`](testing.md).
+    pub test_setup: Option<Located<test::TestSetupOptions>>,
     /// More files, by path or by a pattern such as `services/*.yaml`. They may hold only this key and those below.
     pub include: List<Located<String>>,
     /// Namespaces by prefix, for every XPath in every file.
@@ -70,6 +73,8 @@ pub(crate) struct FileOptions {
     pub topics: Map<TopicOptions<To>>,
     /// Services by name.
     pub services: Map<ServiceOptions>,
+    /// Cases for [`wsmb test`](testing.md), by name.
+    pub tests: Option<Located<Map<test::CaseOptions>>>,
 }
 
 /// A traffic port. Short form: the address alone.

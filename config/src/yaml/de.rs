@@ -54,7 +54,7 @@ impl Node {
     }
 
     /// A node that stands in for a part of this one.
-    fn with(&self, value: Value) -> Self {
+    pub(super) fn with(&self, value: Value) -> Self {
         Self { id: self.id, place: self.place.clone(), value }
     }
 

@@ -1,6 +1,7 @@
 //! A YAML file as a tree that remembers where everything is written.
 
 mod de;
+mod rehearsal;
 mod substitute;
 
 use std::fmt;
@@ -13,6 +14,7 @@ use serde_saphyr::Spanned;
 use wsmb_pipeline::options::{Place, Problem};
 
 use crate::read::Findings;
+pub(crate) use rehearsal::Rehearsal;
 
 /// Reading goes round once for each mistake.
 const MAX_ERRORS: usize = 100;
@@ -37,7 +39,15 @@ enum Value {
 /// Reads a file into options. Each mistake is noted and left out, so that the ones after it are found too.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, findings: &mut Findings) -> Result<T, Problem> {
     let mut root = parse(path)?;
-    for (id, problem) in substitute::all(&mut root, findings) {
+    let gaps = match (&mut findings.rehearsal, &mut root.value) {
+        (Some(rehearsal), _) => rehearsal.prepare(&mut root),
+        (None, Value::Map(entries)) => {
+            let settings = entries.iter_mut().filter(|(key, _)| !rehearsal::TEST_KEYS.contains(&key.text()));
+            settings.flat_map(|(_, value)| substitute::all(value, findings)).collect()
+        }
+        (None, _) => Vec::new(),
+    };
+    for (id, problem) in gaps {
         findings.errors.extend(problem);
         root.cut(id, findings);
     }

@@ -5,7 +5,7 @@ use wsmb_pipeline::options::{Place, Problem};
 use super::{Node, Value, read_text};
 use crate::read::Findings;
 
-enum Unresolved {
+pub(super) enum Unresolved {
     Syntax(&'static str),
     Missing(String),
 }
@@ -18,7 +18,7 @@ pub(super) fn all(node: &mut Node, findings: &mut Findings) -> Vec<(usize, Optio
         Value::Map(entries) => return entries.iter_mut().flat_map(|(_, value)| all(value, findings)).collect(),
         Value::Scalar(text) => text,
     };
-    let problem = match expand(text, &node.place) {
+    let problem = match expand_with(text, |reference, _, _| look_up(reference, &node.place)) {
         Ok(expanded) => {
             if *text != expanded {
                 findings.written.insert(expanded.clone(), std::mem::replace(text, expanded));
@@ -31,7 +31,11 @@ pub(super) fn all(node: &mut Node, findings: &mut Findings) -> Vec<(usize, Optio
     vec![(node.id, problem)]
 }
 
-fn expand(mut text: &str, place: &Place) -> Result<String, Unresolved> {
+/// `value` is given each reference, with all that stands before and after it.
+pub(super) fn expand_with(
+    mut text: &str,
+    mut value: impl FnMut(&str, &str, &str) -> Result<String, Unresolved>,
+) -> Result<String, Unresolved> {
     let mut expanded = String::new();
     while let Some((before, after)) = text.split_once("${") {
         expanded.push_str(before);
@@ -43,12 +47,12 @@ fn expand(mut text: &str, place: &Place) -> Result<String, Unresolved> {
         let inner;
         (inner, text) =
             after.split_once('}').ok_or(Unresolved::Syntax("`${` is not closed; write `$${` for the text itself"))?;
-        expanded.push_str(&look_up(inner, place)?);
+        expanded.push_str(&value(inner, &expanded, text)?);
     }
     Ok(expanded + text)
 }
 
-fn look_up(reference: &str, place: &Place) -> Result<String, Unresolved> {
+pub(super) fn look_up(reference: &str, place: &Place) -> Result<String, Unresolved> {
     if let Some(path) = reference.strip_prefix("file:") {
         let text =
             read_text(&place.folder().join(path)).map_err(|cause| Unresolved::Missing(format!("{path}: {cause}")))?;

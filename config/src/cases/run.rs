@@ -1,0 +1,81 @@
+//! Playing a case's exchanges, and waiting for what follows from them.
+
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+use wsmb_pipeline::options::Problem;
+use wsmb_reliability::Activity;
+
+use super::expect::{Effects, summary};
+use super::likeness::excerpt;
+use super::plan::Exchange;
+use super::stage::Stage;
+
+const LOOK_AGAIN: Duration = Duration::from_millis(10);
+
+impl Stage {
+    /// Ends at the first exchange that fails, with the report on it.
+    pub fn play(&self, exchanges: &[Exchange]) -> Result<(), String> {
+        exchanges.iter().try_for_each(|exchange| self.runtime.block_on(self.exchange(exchange)))
+    }
+
+    async fn exchange(&self, exchange: &Exchange) -> Result<(), String> {
+        self.mocks.begin();
+        sleep(exchange.pause).await;
+        self.mocks.set(&exchange.mocks);
+        let mut reply = None;
+        for request in exchange.request.iter().cycle().take(exchange.repeat as usize) {
+            reply = Some(request.send(&self.bus, Instant::now() + exchange.within).await);
+        }
+        let checked = exchange.expect.as_ref().zip(reply.as_ref());
+        let mut problems = checked.map(|(expect, reply)| expect.check_reply(reply)).unwrap_or_default();
+        problems.extend(self.effects(exchange, problems.is_empty()).await?);
+        if problems.is_empty() {
+            return Ok(());
+        }
+
+        problems.sort();
+        let mut report: String = problems.iter().map(|problem| format!("{problem}\n")).collect();
+        let attempts = self.mocks.attempts();
+        let story =
+            attempts.chunk_by(|one, next| (one.to.label(), &one.met) == (next.to.label(), &next.met)).map(|run| {
+                let times = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
+                format!("sent to {}{times}: {}\n", run[0].to.label(), run[0].met)
+            });
+        report += &excerpt(&story.collect::<String>());
+        if let Some(reply) = &reply {
+            let _ = writeln!(report, "reply: {}", summary(reply));
+        }
+        Err(report)
+    }
+
+    /// Waits until the bus is at rest, so that a message which should not be sent has had its chance. Then, if
+    /// `is_patient`, it waits for those effects that are missing and may yet come.
+    async fn effects(&self, exchange: &Exchange, is_patient: bool) -> Result<Vec<Problem>, String> {
+        let (deadline, layer) = (Instant::now() + exchange.within, &self.bus.layer);
+        let unreadable = |error| format!("the temporary store cannot be read: {error}\n");
+        loop {
+            let (activity, is_late) = (layer.activity().await.map_err(unreadable)?, Instant::now() >= deadline);
+            let is_at_rest = match activity {
+                Activity::Delivering => false,
+                Activity::Retrying => !is_patient || self.mocks.retries_are_futile(),
+                Activity::Holding | Activity::Idle => true,
+            };
+            if is_at_rest || is_late {
+                let Some(expect) = &exchange.expect else { return Ok(Vec::new()) };
+                let stored =
+                    if expect.looks_at_store() { layer.states().await.map_err(unreadable)? } else { Vec::new() };
+                let effects =
+                    Effects { attempts: self.mocks.attempts(), stored, metrics: self.bus.site.metrics.render() };
+                let problems = expect.check_effects(&effects);
+                let may_change =
+                    activity != Activity::Idle || self.bus.served.iter().any(|own| !own.triggers.is_empty());
+                if problems.is_empty() || is_late || !is_patient || !may_change {
+                    return Ok(problems);
+                }
+            }
+            sleep(LOOK_AGAIN).await;
+        }
+    }
+}
