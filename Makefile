@@ -6,7 +6,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET)/debug/wsmb
 
 .NOTPARALLEL:
-.PHONY: help build demo install test lint deny corpus interop check-deploy check-install dist dashboards bench overload crash docs
+.PHONY: help build demo install test lint deny corpus interop console check-deploy check-install dist dashboards bench overload crash docs
 
 help: ## List the targets; each installs what it needs
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -37,7 +37,8 @@ lint: ## Check the format and lints of all code
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --workspace --test corpus -- -D warnings
 	tests/interop/run lint
-	shellcheck scripts/* .ci/run tests/interop/run tests/support/rabbitmq.sh loadtest/crash
+	tests/console/run lint
+	shellcheck scripts/* .ci/run tests/{console,interop}/run tests/support/rabbitmq.sh loadtest/crash
 	shellcheck deploy/compose/make-passwords deploy/debian/{prerm,postrm}
 
 deny: ## Check the licences and sources of all dependencies
@@ -56,6 +57,10 @@ corpus: ## Run the real contracts, messages and stylesheets in the folder WSMB_C
 interop: build ## Call CXF and Axis services through the bus with real clients
 	@scripts/setup interop
 	WSMB="$(DEBUG)" tests/interop/run
+
+console: build ## Walk the console in headless Chromium
+	@scripts/setup console
+	WSMB="$(DEBUG)" tests/console/run
 
 check-deploy: build ## Check all of deploy/, and the manual's backup and restore
 	@scripts/setup dist deploy

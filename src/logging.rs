@@ -17,7 +17,7 @@ fn filter(level: LogLevel) -> Targets {
         LogLevel::Info => Level::INFO,
         LogLevel::Debug => Level::DEBUG,
     };
-    Targets::new().with_target("wsmb", level)
+    Targets::new().with_target("wsmb", level).with_target(crate::admin::audit::TARGET, Level::INFO)
 }
 
 pub fn set_level(level: LogLevel) {

@@ -2,6 +2,7 @@
 
 mod admin;
 mod commands;
+mod console;
 mod demo;
 mod logging;
 mod reload;
@@ -48,6 +49,8 @@ enum Command {
     History(Box<history::Options>),
     /// Have a running bus read its configuration again
     Reload(commands::reload::Options),
+    /// Print a link that opens the console of a running bus, signed in
+    Console(commands::client::Target),
     /// Read a password, and print a hash of it for a caller's `password_hash`
     HashPassword,
     /// Print the JSON Schema of configuration files, for editors
@@ -73,6 +76,7 @@ fn main() -> ExitCode {
         Command::Tap(options) => tap::run(options),
         Command::History(options) => history::run(*options),
         Command::Reload(options) => commands::reload::run(options),
+        Command::Console(target) => commands::console::run(&target),
         Command::HashPassword => commands::hash_password::run(),
         Command::Schema { markdown: true } => print(wsmb_config::reference()),
         Command::Schema { markdown: false } => print(wsmb_config::json_schema()),

@@ -51,7 +51,7 @@ impl Running {
             text.extend(served.queues.iter().map(|queue| format!("    consumes {queue}\n")));
             text.extend(served.destinations.iter().map(|destination| format!("    sends to {destination}\n")));
         }
-        text + &format!("  metrics at http://{}/metrics\n", self.admin)
+        text + &format!("  console at http://{0}/\n  metrics at http://{0}/metrics\n", self.admin)
     }
 
     /// Runs until SIGTERM or Ctrl-C, and then lets the requests in flight finish. A second signal cuts that short.

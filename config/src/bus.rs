@@ -54,6 +54,10 @@ pub struct Listener {
 }
 
 impl Bus {
+    pub fn triggers(&self) -> impl Iterator<Item = &Arc<wsmb_registry::trigger::Trigger>> {
+        self.served.iter().flat_map(|served| &served.triggers)
+    }
+
     /// Listens at these addresses instead. Each has the TLS of the configured one in its place, or else of the last,
     /// so that choosing a port never turns TLS off.
     pub fn listen_at(&mut self, addresses: impl IntoIterator<Item = SocketAddr>) {

@@ -74,9 +74,9 @@ impl Topology {
     }
 
     fn add_service(&mut self, served: &Served) {
-        let (service, from) = (&served.service, id(Kind::Service, &served.service.name));
+        let (service, from) = (&served.service, Kind::Service.id(&served.service.name));
         for address in served.paths.iter().chain(&served.queues) {
-            let entrance = id(Kind::Entrance, address);
+            let entrance = Kind::Entrance.id(address);
             self.add_node(Kind::Entrance, address, None, Vec::new());
             self.edges.push(Edge { from: entrance, to: from.clone(), when: None, operations: Vec::new() });
         }
@@ -138,13 +138,13 @@ impl Topology {
         let steps: Vec<_> = listed(Stage::DestinationSend, &endpoint.on_send)
             .chain(listed(Stage::DestinationReceive, &endpoint.on_receive))
             .collect();
-        let service = url_of(endpoint).strip_prefix("service:").map(|name| id(Kind::Service, name));
+        let service = url_of(endpoint).strip_prefix("service:").map(|name| Kind::Service.id(name));
         let url = endpoint.description.strip_prefix(&format!("{} (", endpoint.name));
         if let Some(service) = service.as_ref().filter(|_| url.is_none() && steps.is_empty()) {
             return service.clone();
         }
         let lanes = if steps.is_empty() { Vec::new() } else { vec![Lane { operations: Vec::new(), steps }] };
-        let from = id(Kind::Destination, &endpoint.name);
+        let from = Kind::Destination.id(&endpoint.name);
         if self.add_node(Kind::Destination, &endpoint.name, url.and_then(|url| url.strip_suffix(')')), lanes) {
             let members: Vec<_> = endpoint.channel.members().iter().map(|own| self.add_destination(own)).collect();
             let edge = |to| Edge { from: from.clone(), to, when: None, operations: Vec::new() };
@@ -155,15 +155,17 @@ impl Topology {
 
     /// Says whether it is new.
     fn add_node(&mut self, kind: Kind, name: &str, url: Option<&str>, lanes: Vec<Lane>) -> bool {
-        let id = id(kind, name);
+        let id = kind.id(name);
         let is_new = self.drawn.insert(id.clone());
         self.nodes.extend(is_new.then(|| Node { id, kind, name: name.to_owned(), url: url.map(str::to_owned), lanes }));
         is_new
     }
 }
 
-fn id(kind: Kind, name: &str) -> String {
-    format!("{}:{name}", ["entrance", "service", "destination"][kind as usize])
+impl Kind {
+    pub fn id(self, name: &str) -> String {
+        format!("{}:{name}", ["entrance", "service", "destination"][self as usize])
+    }
 }
 
 fn steps_of(service: &Service, plan: &Plan) -> Vec<Step> {

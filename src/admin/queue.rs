@@ -3,18 +3,24 @@
 use std::collections::HashMap;
 
 use http::{Method, Request, StatusCode};
-use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use serde_json::Value;
 use wsmb_config::Bus;
 use wsmb_http::Reply;
 use wsmb_reliability::operator::{Action, Error, Operator, Selection};
 
-use super::{error, json_reply};
+use super::audit::Detail;
+use super::{call, error, json_reply};
 
 pub async fn handle(bus: &Bus, request: Request<Incoming>) -> Reply {
     match answer(bus, request).await {
-        Ok(Some(value)) => json_reply(StatusCode::OK, &value),
+        Ok(Some(value)) => {
+            let mut reply = json_reply(StatusCode::OK, &value);
+            if let Some(messages) = value["messages"].as_array() {
+                reply.extensions_mut().insert(Detail(format!("messages: {}", messages.len())));
+            }
+            reply
+        }
         Ok(None) => error(StatusCode::NOT_FOUND, "the API has no such resource, or not for this method"),
         Err(cause @ Error::Invalid(_)) => error(StatusCode::BAD_REQUEST, &cause.to_string()),
         Err(cause @ Error::NoStore) => error(StatusCode::CONFLICT, &cause.to_string()),
@@ -68,17 +74,13 @@ async fn answer(bus: &Bus, request: Request<Incoming>) -> Result<Option<Value>, 
         }
         (&Method::POST, "skip") => return operator.skip_gap(&query.selection()?).await.map(Some),
         (&Method::POST, "retry") => {
-            let limits = &bus.site.bounds.limits;
-            let read =
-                tokio::time::timeout(limits.read_timeout.0, Limited::new(body, limits.message.0).collect()).await;
-            let body = read
-                .ok()
-                .and_then(Result::ok)
+            let body = call::body(bus, body)
+                .await
                 .ok_or_else(|| Error::Invalid("the corrected body is too large, or did not arrive".into()))?;
             Action::Retry {
                 in_doubt: query.flag("in_doubt")?,
                 to: query.0.remove("to"),
-                body: Some(body.to_bytes()).filter(|body| !body.is_empty()),
+                body: Some(body).filter(|body| !body.is_empty()),
             }
         }
         (&Method::POST, "resolve") => match query.0.remove("as").as_deref() {

@@ -22,11 +22,14 @@ impl Token {
     }
 
     pub fn admits(&self, headers: &HeaderMap) -> bool {
-        let given = headers.get(AUTHORIZATION).and_then(|value| str::from_utf8(value.as_bytes()).ok()?.split_once(' '));
-        self.0.as_ref().zip(given).is_some_and(|(token, (scheme, given))| {
-            scheme.eq_ignore_ascii_case("Bearer") && bool::from(given.trim().as_bytes().ct_eq(token.as_bytes()))
-        })
+        self.0.as_ref().is_some_and(|token| bearer(headers).as_bytes().ct_eq(token.as_bytes()).into())
     }
+}
+
+/// What a request shows as `Authorization: Bearer`, or else the empty text.
+pub fn bearer(headers: &HeaderMap) -> &str {
+    let given = headers.get(AUTHORIZATION).and_then(|value| str::from_utf8(value.as_bytes()).ok()?.split_once(' '));
+    given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer")).map_or("", |(_, given)| given.trim())
 }
 
 fn kept(folder: &Path) -> io::Result<String> {

@@ -66,6 +66,10 @@ impl Client {
         Ok(Self { runtime, http, base, token: token.trim().to_owned() })
     }
 
+    pub fn url(&self, resource: &str) -> Result<Url> {
+        Ok(self.base.join(resource)?)
+    }
+
     pub fn call(&self, method: Method, resource: &str, parameters: &Parameters, body: Vec<u8>) -> Result<Value> {
         self.runtime.block_on(self.ask(method, resource, parameters, body))
     }
@@ -81,7 +85,7 @@ impl Client {
     }
 
     pub async fn ask(&self, method: Method, resource: &str, parameters: &Parameters, body: Vec<u8>) -> Result<Value> {
-        let mut url = self.base.join(resource)?;
+        let mut url = self.url(resource)?;
         url.query_pairs_mut().extend_pairs(parameters);
         let exchange = async {
             let reply = self.http.request(method, url).bearer_auth(&self.token).body(body).send().await?;

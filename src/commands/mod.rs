@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod client;
+pub mod console;
 pub mod contract;
 pub mod hash_password;
 pub mod history;

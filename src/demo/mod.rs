@@ -2,16 +2,19 @@
 
 mod shop;
 mod traffic;
+mod warehouse;
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
-use wsmb_config::{Address, LogOptions, Purpose};
+use wsmb_config::{Address, Purpose};
 
+use crate::admin::token;
 use crate::commands::{build, open_store, print};
 use crate::logging;
 use crate::reload::{Launch, Origin};
@@ -41,10 +44,12 @@ macro_rules! example {
 
 const ORDERS_WSDL: &str = example!("shop/orders.wsdl");
 const SALES_WSDL: &str = example!("shop/sales-v2.wsdl");
-const FILES: [(&str, &str); 7] = [
+const WAREHOUSE_WSDL: &str = include_str!("warehouse.wsdl");
+const FILES: [(&str, &str); 8] = [
     ("wsmb.yaml", include_str!("wsmb.yaml")),
     ("orders.wsdl", ORDERS_WSDL),
     ("sales-v2.wsdl", SALES_WSDL),
+    ("warehouse.wsdl", WAREHOUSE_WSDL),
     ("v1-to-v2.xsl", example!("shop/v1-to-v2.xsl")),
     ("v2-to-v1.xsl", example!("shop/v2-to-v1.xsl")),
     ("order.xml", traffic::ORDER),
@@ -61,7 +66,6 @@ fn choose(given: Option<Address>, usual: u16) -> SocketAddr {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    logging::start(LogOptions::default());
     let runtime = Runtime::new()?;
     let (_open, never) = watch::channel(false);
     let shop = runtime.block_on(async {
@@ -84,27 +88,37 @@ pub fn run(options: Options) -> Result<()> {
     for (name, text) in FILES {
         std::fs::write(folder.path().join(name), text.replace(shop::USUAL_URL, &shop))?;
     }
+    std::fs::write(folder.path().join("check-stock.xml"), traffic::check_stock())?;
     let launch = Launch {
         listen: vec![choose(options.listen, 8080)],
         admin: Some(choose(options.admin, 9464)),
         ..Launch::new(Origin::File(folder.path().join("wsmb.yaml")))
     };
-    let bus = build(launch.read(), Purpose::Run, &runtime)?;
+    let config = launch.read();
+    logging::start(config.log());
+    let bus = build(config, Purpose::Run, &runtime)?;
     open_store(&bus)?;
+    let (token, client) =
+        (bus.folder.join(token::FILE), reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?);
     runtime.block_on(async {
         let running = Running::start(bus, launch).await?;
         let (orders, admin, files) = (format!("{}/orders", running.roots[0]), running.admin, folder.path().display());
+        let link = sign_in_link(&client, admin, &token).await.context("cannot make a link to the console")?;
         print(format!(
             "{}
-A sample shop runs at {shop}, and a few calls a second go through the bus.
-Some are invalid on purpose, and show up below. In another terminal, try:
+A sample shop runs at {shop}, and a few calls a second go through the bus. In another terminal, try:
 
   curl -H 'Content-Type: text/xml' -d @{files}/order.xml {orders}
   curl -H 'Content-Type: text/xml' -d @{files}/bad-order.xml {orders}
   curl '{orders}?wsdl'
   curl -s http://{admin}/metrics | grep ^wsmb_messages_total
   cat {files}/wsmb.yaml
-  wsmb queue list --state delivered --newer-than 3s --config {files}/wsmb.yaml --admin {admin}
+  wsmb queue summary --config {files}/wsmb.yaml --admin {admin}
+  wsmb console --config {files}/wsmb.yaml --admin {admin}
+
+Some calls fail on purpose. Find out why in the console; the link works once, and `wsmb console` prints another:
+
+  {link}
 
 For a service of your own: wsmb run --wsdl URL
 Ctrl-C stops the demo.
@@ -112,8 +126,14 @@ Ctrl-C stops the demo.
 ",
             running.overview()
         ))?;
-        tokio::spawn(traffic::call(orders));
+        tokio::spawn(traffic::call(client, running.roots[0].clone()));
         running.finish().await;
         Ok(())
     })
+}
+
+async fn sign_in_link(client: &reqwest::Client, admin: SocketAddr, token: &Path) -> Result<String> {
+    let asked = client.post(format!("http://{admin}/api/link")).bearer_auth(std::fs::read_to_string(token)?.trim());
+    let answer: serde_json::Value = serde_json::from_slice(&asked.send().await?.bytes().await?)?;
+    Ok(format!("http://{admin}/{}", answer["link"].as_str().context("the bus gave none")?))
 }

@@ -8,7 +8,7 @@ use wsmb_http::{Handler, Peer, Reply, text_reply};
 use wsmb_soap::{Fault, FaultCode, Version};
 use wsmb_xml::{Document, Node, escape_text};
 
-use super::{ORDERS_WSDL, SALES_WSDL};
+use super::{ORDERS_WSDL, SALES_WSDL, WAREHOUSE_WSDL, warehouse};
 
 /// The address in the sample contracts.
 pub const USUAL_URL: &str = "http://127.0.0.1:8081";
@@ -22,6 +22,11 @@ impl Handler for Shop {
     async fn handle(&self, request: Request<Incoming>, peer: &Peer) -> Reply {
         let (version, wsdl, media) = match request.uri().path() {
             "/v2/sales" => (Version::V12, SALES_WSDL, "application/soap+xml; charset=utf-8"),
+            "/alerts" => return text_reply(StatusCode::ACCEPTED, "text/plain", ""),
+            path if path.starts_with("/warehouse") => {
+                tokio::time::sleep(warehouse::delay()).await;
+                (Version::V11, WAREHOUSE_WSDL, "text/xml; charset=utf-8")
+            }
             _ => (Version::V11, ORDERS_WSDL, "text/xml; charset=utf-8"),
         };
         if request.method() == Method::GET {
@@ -56,6 +61,9 @@ fn answer(document: &Document, version: Version, headers: &HeaderMap) -> Result<
     let body =
         document.element().child(version.namespace(), "Body").ok_or(format!("this service speaks SOAP {version}"))?;
     let request = body.elements().next().ok_or("the Body is empty")?;
+    if request.name().namespace == warehouse::NAMESPACE {
+        return warehouse::answer(request);
+    }
     let (name, media) = (request.name(), headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or(""));
     if version == Version::V12 && !media.contains(&format!("action=\"{SALES}/{}\"", name.local)) {
         return Err("the action does not fit the request".to_owned());
@@ -84,7 +92,7 @@ fn answer(document: &Document, version: Version, headers: &HeaderMap) -> Result<
     ))
 }
 
-fn field(parent: Node<'_>, local: &str) -> String {
+pub fn field(parent: Node<'_>, local: &str) -> String {
     parent.child(parent.name().namespace, local).map(|child| child.text().trim().to_owned()).unwrap_or_default()
 }
 

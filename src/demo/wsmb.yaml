@@ -1,20 +1,39 @@
-# The demo's configuration. Callers see the shop's old contract; orders are queued, and large ones go to
-# its new service.
+# The demo's configuration. Change it, and press "Reload now" in the console.
+
+log: {level: error}                     # `info` has a line for each message that fails
 
 namespaces:
   o: urn:shop:orders
+  w: urn:shop:warehouse
+
+mask: [//w:phone]
+
+destinations:
+  old-shop:
+    url: http://127.0.0.1:8081/orders
+    concurrency: 4
+    breaker: {}
+  new-shop:
+    url: http://127.0.0.1:8081/v2/sales
+    wsdl: sales-v2.wsdl
+  north: http://127.0.0.1:8081/warehouse/north
+  south: http://127.0.0.1:8081/warehouse/south
+  depots:
+    pool: [north, south]
+    health: check-stock.xml
+  replica: http://127.0.0.1:8081/warehouse/replica
 
 services:
+  # Callers see the shop's old contract. Orders are queued, and large ones go to its new service.
   orders:
     wsdl: orders.wsdl
+    history: 1h
     request:
       - validate
       - route:
           - when: //o:price > 1000
             to: service:sales
-    to:
-      url: http://127.0.0.1:8081/orders
-      concurrency: 4
+    to: old-shop
     operations:
       PlaceOrder:
         reliability:
@@ -26,8 +45,27 @@ services:
     wsdl: orders.wsdl
     request:
       - xslt: v1-to-v2.xsl
-    to:
-      url: http://127.0.0.1:8081/v2/sales
-      wsdl: sales-v2.wsdl
+    to: new-shop
     response:
       - xslt: v2-to-v1.xsl
+
+  # Its callers are not held to the contract yet, and some of their reservations end as dead letters.
+  warehouse:
+    wsdl: warehouse.wsdl
+    history: 1h
+    request:
+      - validate: {mode: report}
+    to: depots
+    triggers:
+      rush:
+        rate: 10/s
+        window: 5s
+        operations: CheckStock
+        redirect: replica
+        alert: http://127.0.0.1:8081/alerts
+    operations:
+      ReserveStock:
+        reliability:
+          dedupe: {required: false}
+          order: {key: //w:sku, on_dead: continue}
+          queue: {wait: 0s}

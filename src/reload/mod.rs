@@ -147,6 +147,8 @@ impl Reloader {
         // The old and the new would work on the same kept state.
         self.background.shutdown().await;
         bus.lasting.swap();
+        let successors: Vec<_> = bus.triggers().cloned().collect();
+        self.current.bus().triggers().for_each(|trigger| trigger.retire(&successors));
         logging::set_level(bus.log.level);
         self.put_in_force(&bus, traffic, admin).await;
         if before != (self.roots(), self.admin()) {

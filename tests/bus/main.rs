@@ -3,6 +3,7 @@
 mod admission;
 mod commands;
 mod configuration;
+mod console;
 mod destinations;
 mod docs;
 mod examples;

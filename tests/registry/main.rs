@@ -13,4 +13,5 @@ mod instances;
 mod pools;
 #[path = "../bus/support/mod.rs"]
 mod support;
+mod thresholds;
 mod triggers;

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use crate::instances::*;
 
-fn is_firing(bus: &Bus) -> bool {
+pub fn is_firing(bus: &Bus) -> bool {
     bus.metric("wsmb_trigger_firing", &[]) == 1.0
 }
 
-fn states(alerts: &Backend) -> Vec<String> {
+pub fn states(alerts: &Backend) -> Vec<String> {
     alerts.requests().iter().map(|alert| alert.element("state").unwrap()).collect()
 }
 
 /// Calls until an episode begins.
-fn provoke(bus: &Bus) {
+pub fn provoke(bus: &Bus) {
     eventually("the trigger fires", || {
         (0..5).for_each(|_| drop(bus.send(item(1))));
         is_firing(bus)

@@ -52,7 +52,7 @@ pub use keeper::{Keeper, Kept};
 pub use lock::lock;
 pub use memory::{Bounds, Direction, Lease};
 pub use message::{Fields, Message, Received, Spelling};
-pub use metrics::{Meter, Metrics, OUTCOMES, Owner, outcome_name};
+pub use metrics::{CALL_BUCKETS, Meter, Metrics, OUTCOMES, Owner, outcome_name};
 pub use proof::{Proof, Replays};
 pub use service::{Admission, Operations, Plan, Prepared, Service};
 pub use step::{Flow, Stage, Step, Steps};

@@ -11,7 +11,7 @@ use prometheus::{
 use crate::series::{Build, Series};
 use crate::{Blame, Bounds, Causes, Code, Context, Failure, Lookout, Outcome, Stage, Verdict};
 
-const CALL_BUCKETS: [f64; 15] =
+pub const CALL_BUCKETS: [f64; 15] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
 const STEP_BUCKETS: [f64; 9] = [0.00001, 0.00005, 0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5];
 const STEP_LABELS: [&str; 4] = ["service", "destination", "stage", "step"];

@@ -59,6 +59,7 @@ impl Builder<'_> {
             bounds: self.bounds,
             metrics: self.metrics,
             meters: &self.registry,
+            keeper: self.keeper,
         };
         Trigger::new(name, options, parts)
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use wsmb_pipeline::guard::Permit;
-use wsmb_pipeline::{Call, Code, Dispatch, Failure, Message, Outcome, Plan, Targets};
+use wsmb_pipeline::{Call, Code, Dispatch, Failure, Message, Outcome, Plan, Targets, lock};
 
 use super::{Diversion, Trigger};
 use crate::errors::is_error;
@@ -32,7 +32,7 @@ impl Dispatch for Triggered {
         concerned.iter().for_each(|trigger| trigger.window.count_arrival());
 
         let acting: Vec<&Trigger> =
-            concerned.iter().copied().filter(|trigger| trigger.is_acting.load(Relaxed)).collect();
+            concerned.iter().copied().filter(|trigger| trigger.memory.is_acting.load(Relaxed)).collect();
         for trigger in &acting {
             if let Some(to) = trigger.divert(&request)? {
                 return Box::pin(self.inner.dispatch(request, &Plan { to: Some(to.clone()), ..plan.clone() }, call))
@@ -57,7 +57,7 @@ impl Trigger {
     fn divert(&self, request: &Message) -> Result<Option<&Targets>, Failure> {
         let Some(diversion) = &self.diversion else { return Ok(None) };
         // Those that may not be diverted use up the share that passes too.
-        let passes = self.passing.as_ref().is_some_and(|passing| passing.admit(None).is_ok());
+        let passes = lock(&self.memory.setting).passing.as_ref().is_some_and(|passing| passing.admit(None).is_ok());
         if passes || !self.only.as_ref().map_or(Ok(true), |only| only.holds(request))? {
             return Ok(None);
         }

@@ -13,8 +13,9 @@ pub(super) enum Level {
     Low,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Phase {
+    #[default]
     Calm,
     /// With the time that the measure was last seen not to be low.
     Acting(Instant),

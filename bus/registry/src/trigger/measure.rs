@@ -46,7 +46,7 @@ struct Tick {
 
 pub(super) struct Window {
     pub length: Duration,
-    pub tick: Duration,
+    tick: Duration,
     origin: Instant,
     state: Mutex<State>,
 }
@@ -55,6 +55,8 @@ pub(super) struct Window {
 struct State {
     current: Tick,
     past: VecDeque<Tick>,
+    /// When the current tick began, after `origin`.
+    begun: Duration,
     under_way: u32,
     /// The sum of the times after `origin` at which those began.
     starts: Duration,
@@ -78,6 +80,11 @@ impl Window {
         }
     }
 
+    /// The window keeps the time, so that reloads in quick succession do not put a tick off.
+    pub fn end_of_tick(&self) -> Instant {
+        self.origin + lock(&self.state).begun + self.tick
+    }
+
     pub fn count_arrival(&self) {
         lock(&self.state).current.arrived += 1.0;
     }
@@ -93,6 +100,7 @@ impl Window {
     pub fn advance(&self, measure: Measure, depth: f64, is_firing: bool) -> f64 {
         let (mut state, ticks) = (lock(&self.state), self.length.div_duration_f64(self.tick).round());
         let ended = Tick { depth, ..std::mem::take(&mut state.current) };
+        state.begun += self.tick;
         state.past.push_front(ended);
         state.past.truncate(ticks as usize);
         let sum = |field: fn(&Tick) -> f64| state.past.iter().map(field).sum::<f64>();

@@ -100,7 +100,6 @@ impl Operator<'_> {
         };
         let changed: Vec<_> = found.page.entries.iter().filter(|entry| changed.contains(&entry.id)).collect();
         if !dry_run && !changed.is_empty() {
-            tracing::info!(action = action.name(), messages = changed.len(), "an operator changed stored messages");
             changed.iter().for_each(|entry| self.0.waiting.tell(entry.request));
             // Only once for a command, so that a long one is not a stream of probes.
             if matches!(action, Action::Retry { to: None, .. }) && selection.after.is_none() {
@@ -194,7 +193,6 @@ impl Operator<'_> {
         self.check_names(selection, &self.queues().await?)?;
         let [service, destination] =
             [&selection.service, &selection.destination].map(|name| name.clone().unwrap_or_default());
-        tracing::info!(service, destination, paused, "an operator paused or resumed delivery");
         self.0.store().set_paused(service, destination, paused).await?;
         upkeep::wake_workers(self.0).await?;
         Ok(json!({ "pauses": self.pauses().await? }))
@@ -205,19 +203,8 @@ impl Operator<'_> {
         let key =
             selection.key.clone().ok_or_else(|| Error::Invalid("name the key whose gap is to be skipped".into()))?;
         let skipped = self.0.store().skip_gap(selection.service.clone(), key).await?;
-        tracing::info!(skipped, "an operator gave up on a missing sequence number");
         upkeep::wake_workers(self.0).await?;
         Ok(json!({ "skipped": skipped }))
-    }
-}
-
-impl Action {
-    fn name(&self) -> &'static str {
-        match self {
-            Self::Retry { .. } => "retry",
-            Self::Resolve { .. } => "resolve",
-            Self::Drop => "drop",
-        }
     }
 }
 

@@ -1,0 +1,10 @@
+// Its paths are from the root of the repository, where `run` starts ESLint.
+
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals: globals.browser }, rules: { eqeqeq: "error", "prefer-const": ["error", { destructuring: "all" }] } },
+  { files: ["tests/console/**"], languageOptions: { globals: globals.node } },
+];
