@@ -140,6 +140,25 @@ fn a_stored_failure_that_quotes_a_field_of_the_reply_is_masked_for_operators_alo
 }
 
 #[test]
+fn without_any_mask_a_password_is_followed_when_it_is_renamed_quoted_or_an_order_key() {
+    let backend = Backend::answering(fault("Client", "hush-word is too weak"));
+    let rename = stylesheet(&RENAME.replace("'card'", "'newPassWord'"));
+    let request = call(&format!("<op><a>{}</a><newPassWord>hush-word</newPassWord></op>", "x".repeat(4000)));
+    for keys in [
+        "request: {xslt: rename.xsl}, reliability: {ASYNC}",
+        "reliability: {queue: {}}",
+        "reliability: {ASYNC, order: {key: //newPassWord}}",
+    ] {
+        let config = expand(&backend, &format!("services: {{s: {{to: BACKEND, {keys}}}}}"));
+        let bus = folder().file("rename.xsl", &rename).start(config);
+        bus.send(request.clone());
+        let export = || bus.queue("export --state dead,delivered");
+        eventually("it has ended", || export().contains("******** is too weak"));
+        assert_lacks(export() + &bus.queue("summary"), "hush");
+    }
+}
+
+#[test]
 fn a_value_that_a_stylesheet_removes_is_not_stored_for_the_sake_of_its_mask() {
     let backend = Backend::down();
     let config = expand(

@@ -20,6 +20,7 @@ mod rabbitmq;
 #[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../reliability/harness.rs"]
 mod reliable;
+mod reloading;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod tap;

@@ -170,6 +170,13 @@ fn thousands_of_renamed_values_are_followed_and_beyond_that_bodies_are_withheld(
 }
 
 #[test]
+fn values_that_overlap_everywhere_are_given_up_on_and_not_shown() {
+    let cards: String = (6..60).map(|length| format!("<card>{}</card>", "a".repeat(length))).collect();
+    let body = format!("<pay>{cards}<x>{}</x><y>{}</y></pay>", "a".repeat(50_000), "passw:".repeat(50_000));
+    assert_lacks(seen(&Backend::ok(), "", call(&body)), "aaaaaa");
+}
+
+#[test]
 fn a_value_that_an_outer_service_renamed_stays_masked_in_the_inner_one() {
     let services = "services: {s: {request: {xslt: rename.xsl}, to: 'service:inner'}, inner: {from: [], to: BACKEND}}";
     let backend = Backend::ok();

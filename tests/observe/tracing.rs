@@ -95,6 +95,26 @@ fn without_tracing_the_callers_context_passes_unchanged_and_none_is_added() {
 }
 
 #[test]
+fn a_trace_goes_on_through_a_topic_and_into_a_callback() {
+    let (backend, collector) = (Backend::ok(), Collector::new());
+    let config = "topics: {t: {subscribers: {a: {to: BACKEND/pushed}}}}
+services: {t: {to: 'topic:t'}, s: {to: BACKEND, reliability: {queue: {callbacks: BACKEND/back}}}}";
+    let bus = exporting(expand(&backend, &format!("tracing: '{}'\n{config}", collector.0.url())));
+    let reply_to = wsa("ReplyTo", &format!("<a:Address>{}/back</a:Address>", backend.url()));
+    bus.accept(traced(post(envelope_with(&(wsa("MessageID", "urn:m") + &reply_to), "<op/>"))));
+    bus.accept(traced(Http::post("/t", item(1).body)));
+    backend.wait_for(3).iter().for_each(|request| assert_has(request.header("traceparent").unwrap(), TRACE));
+}
+
+#[test]
+fn a_destinations_steps_can_keep_the_trace_from_it() {
+    let (backend, collector) = (Backend::ok(), Collector::new());
+    let config = "services: {s: {to: {url: BACKEND, on_send: {remove: {header: traceparent}}}}}";
+    exporting(expand(&backend, &format!("tracing: '{}'\n{config}", collector.0.url()))).send(traced(item(1)));
+    assert_eq!(backend.last().header("traceparent"), None);
+}
+
+#[test]
 fn a_missing_or_broken_traceparent_starts_a_new_trace() {
     let (backend, collector) = (Backend::ok(), Collector::new());
     let bus = plain(&backend, &format!("'{}'", collector.0.url()));

@@ -172,13 +172,15 @@ impl Watch {
 
     pub(crate) fn see(&self, point: Point, label: &str, message: &Message) {
         let is_kept = self.witness.as_ref().is_some_and(|witness| witness.saw(point, label, message));
+        let is_lost = !is_kept && self.witness.as_ref().is_some_and(|witness| witness.keeps_messages());
+        let is_needed = self.learns && (point == Point::Send || !self.masks.is_empty());
         // A reply has no tree yet, and needs none unless a step works on it.
-        if message.status.is_none() && (self.learns || !is_kept) {
+        if message.status.is_none() && (is_lost || is_needed) {
             self.learn(message);
         }
     }
 
-    /// For a message that is about to change, or that masks may now read differently.
+    /// For a message that masks have not read yet, or may now read differently.
     pub(crate) fn look_again(&self, message: &Message) {
         if !self.masks.is_empty() {
             self.learn(message);
@@ -203,8 +205,11 @@ impl Watch {
     }
 
     pub(crate) fn step(&self, label: &str, message: &Message) -> Option<Box<dyn Span>> {
-        if message.status.is_some() {
-            self.look_again(message);
+        match message.status {
+            Some(_) => self.look_again(message),
+            // With masks, it has been read where it last stopped.
+            None if self.learns && self.masks.is_empty() => self.learn(message),
+            None => {}
         }
         self.witness.as_ref()?.step(label)
     }

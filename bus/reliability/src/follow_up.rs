@@ -146,6 +146,7 @@ pub(crate) fn outgoing(layer: &Layer, payload: Payload, about: &Context, action:
         service: about.service.clone(),
         caller: about.caller.clone(),
         version: about.version,
+        trace: about.trace,
         one_way: true,
         ..Context::default()
     };

@@ -3,7 +3,8 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use wsmb_pipeline::{Code, Context, Delivery, Failure, Prepared};
+use wsmb_pipeline::mask::Masks;
+use wsmb_pipeline::{Code, Delivery, Failure, Message, Prepared};
 use wsmb_store::{Key, NewMessage, NewRequest, Order, QueueName, Sequence};
 use wsmb_xml::WHITESPACE;
 
@@ -93,7 +94,7 @@ impl Reliable {
             .collect::<Result<Vec<_>, Failure>>()?;
         route.sort_unstable();
         Ok(Some(Order {
-            key: shown_key(key, &message.context),
+            key: shown_key(key, message),
             lane: Digest::of(&[service, key]).number(),
             route: Digest::of(&route).number(),
             track: Digest::of(&[&route[..], &[&endpoint.id]].concat()).number().max(i64::MIN + 1),
@@ -104,9 +105,12 @@ impl Reliable {
 
 /// What operators know an order key by. One that holds a masked value gets an alias that tells nothing about it, and
 /// that is the same for as long as the bus runs.
-fn shown_key(key: &str, context: &Context) -> String {
+fn shown_key(key: &str, message: &Message) -> String {
     static ALIASES: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-    match context.secrets.as_ref().is_some_and(|secrets| !key.is_empty() && secrets.show_in(key)) {
+    let secrets = message.context.secrets.as_ref().filter(|_| !key.is_empty());
+    // Credentials are not learnt until a step or a destination is about to get the message.
+    secrets.inspect(|secrets| Masks::default().learn(message, secrets));
+    match secrets.is_some_and(|secrets| secrets.show_in(key)) {
         true => format!("masked-{:012x}", ALIASES.hash_one(key) >> 16),
         false => key[..key.floor_char_boundary(SHOWN_KEY)].to_owned(),
     }

@@ -1,7 +1,9 @@
 //! Telling credentials by their names.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderMap;
@@ -31,6 +33,23 @@ pub(super) fn is_named(name: &str, in_header: bool) -> bool {
         start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
     };
     ENDINGS.iter().any(ends_in) || if in_header { has_header_mark(name) } else { find(name, "passw").is_some() }
+}
+
+/// Whether markup outside the Header can hold a credential. It is many times quicker than a walk through its tree.
+pub(super) fn may_be_in(markup: &str) -> bool {
+    const PIECE: usize = 4096;
+    const OVERLAP: usize = 16;
+    // Only a search that minds case is vectorised, so each piece is put in lower case for it.
+    static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let marks = ENDINGS.into_iter().chain(["passw"]);
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).expect("they are few")
+    });
+    let mut lower = [0; PIECE + OVERLAP];
+    (0..markup.len()).step_by(PIECE).any(|start| {
+        let piece = &markup.as_bytes()[start..markup.len().min(start + PIECE + OVERLAP)];
+        lower.iter_mut().zip(piece).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+        MARKS.is_match(&lower[..piece.len()])
+    })
 }
 
 /// The passwords, nonces, tokens, secrets and session ids in a SOAP Header.
@@ -114,8 +133,9 @@ pub(super) fn within(text: &str, all_parameters: bool) -> Vec<Range<usize>> {
     }
     from = 0;
     while let Some(word) = find(&text[from..], "passw").map(|at| from + at) {
+        let is_end_tag =
+            text[from..word].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':').ends_with('/');
         from = end_of(word, &|c| !c.is_ascii_alphanumeric());
-        let is_end_tag = text[..word].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':').ends_with('/');
         let introductions = [(">", "<"), ("&gt;", "&"), ("=\"", "\""), ("='", "'"), ("\":\"", "\""), ("=", "&; <\n")];
         if let Some((sign, ends)) = introductions.iter().find(|(sign, _)| !is_end_tag && text[from..].starts_with(sign))
         {

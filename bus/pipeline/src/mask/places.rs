@@ -24,8 +24,7 @@ pub(super) enum Why {
 pub(super) struct Chosen<'d> {
     nodes: HashSet<NodeId>,
     attributes: HashSet<(NodeId, &'d str, &'d str)>,
-    /// No XPath reaches markup that has been commented out.
-    comments: bool,
+    has_masks: bool,
 }
 
 /// Every attribute, text, comment and processing instruction, in document order.
@@ -75,7 +74,7 @@ pub(super) fn header(document: &Document) -> std::ops::Range<usize> {
 
 impl<'d> Chosen<'d> {
     pub fn new(masks: &Masks, message: &'d Message) -> Self {
-        let mut chosen = Self { comments: !masks.is_empty(), ..Self::default() };
+        let mut chosen = Self { has_masks: !masks.is_empty(), ..Self::default() };
         for item in masks.0.iter().flat_map(|mask| mask.select(message).unwrap_or_default()) {
             match item {
                 Item::Node(node) => chosen.nodes.extend([node.id()]),
@@ -94,31 +93,40 @@ impl<'d> Chosen<'d> {
         // Where the outermost chosen element ends, and the outermost that is a credential.
         let mut chosen_until = if self.nodes.contains(&document.root().id()) { usize::MAX } else { 0 };
         let mut credential_until = 0;
-        let nodes = document.root().descendants().flat_map(move |node| {
-            let (range, name) = (node.range(), node.name().local);
-            let in_header = header.contains(&range.start);
-            if !self.nodes.is_empty() && self.nodes.contains(&node.id()) {
-                chosen_until = chosen_until.max(range.end);
-            }
-            // `ChangePassword` is an operation, and `UsernameToken` has more in it than a secret.
-            if node.is_element()
-                && credentials::is_named(name, in_header)
-                && (node.elements().next().is_none() || name.eq_ignore_ascii_case("password"))
-            {
-                credential_until = credential_until.max(range.end);
-            }
-            let (is_chosen, is_credential) = (range.start < chosen_until, range.start < credential_until);
-            of(node).map(move |place| {
-                let why = match place {
-                    Item::Attribute(_, own) => self.attribute(node, own.name, is_chosen, in_header),
-                    _ if is_chosen => Why::Configured,
-                    _ if is_credential => Why::Credential,
-                    _ if self.comments && node.kind() == Kind::Comment && node.text().contains('<') => Why::Configured,
-                    _ => Why::Not,
-                };
-                (place, why)
-            })
-        });
+        let text: &str = document.text();
+        let is_wanted = every
+            || self.has_masks
+            || [&text[..header.start], &text[header.end..]].into_iter().any(credentials::may_be_in);
+        let end = if is_wanted { usize::MAX } else { header.end };
+        let nodes =
+            document.root().descendants().take_while(move |node| node.range().start < end).flat_map(move |node| {
+                let (range, name) = (node.range(), node.name().local);
+                let in_header = header.contains(&range.start);
+                if !self.nodes.is_empty() && self.nodes.contains(&node.id()) {
+                    chosen_until = chosen_until.max(range.end);
+                }
+                // `ChangePassword` is an operation, and `UsernameToken` has more in it than a secret.
+                if node.is_element()
+                    && credentials::is_named(name, in_header)
+                    && (node.elements().next().is_none() || name.eq_ignore_ascii_case("password"))
+                {
+                    credential_until = credential_until.max(range.end);
+                }
+                let (is_chosen, is_credential) = (range.start < chosen_until, range.start < credential_until);
+                of(node).map(move |place| {
+                    let why = match place {
+                        Item::Attribute(_, own) => self.attribute(node, own.name, is_chosen, in_header),
+                        _ if is_chosen => Why::Configured,
+                        _ if is_credential => Why::Credential,
+                        // No XPath reaches markup that has been commented out.
+                        _ if self.has_masks && node.kind() == Kind::Comment && node.text().contains('<') => {
+                            Why::Configured
+                        }
+                        _ => Why::Not,
+                    };
+                    (place, why)
+                })
+            });
         nodes.filter(move |(place, why)| (every || *why != Why::Not) && !place.text().trim().is_empty())
     }
 

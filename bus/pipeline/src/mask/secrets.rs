@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use memchr::{memchr3, memmem};
 use wsmb_xml::escape_text;
 use wsmb_xml::xpath::Scalar;
 
@@ -35,6 +36,7 @@ struct Known {
     set: HashSet<Arc<str>>,
     bytes: usize,
     is_overfull: bool,
+    has_spaces: bool,
     /// Each finds a run of `values`, and is more than twice the size of the next, so that none is built often.
     finders: Vec<(Range<usize>, AhoCorasick)>,
 }
@@ -52,6 +54,7 @@ impl Known {
             return;
         }
         self.bytes += value.len();
+        self.has_spaces |= value.contains(char::is_whitespace);
         self.is_overfull |= self.bytes > ROOM;
         if !self.is_overfull {
             let value = Arc::<str>::from(value);
@@ -79,11 +82,19 @@ impl Known {
                 found(number, place);
             }
         };
-        for (run, finder) in &self.finders {
-            finder.find_overlapping_iter(text).for_each(|hit| check(run.start + hit.pattern().as_usize(), hit.range()));
-        }
-        for (number, value) in self.values.iter().enumerate().skip(from) {
-            text.match_indices(&**value).for_each(|(at, _)| check(number, at..at + value.len()));
+        let many = self.finders.iter().flat_map(|(run, finder)| {
+            finder.find_overlapping_iter(text).map(|hit| (run.start + hit.pattern().as_usize(), hit.range()))
+        });
+        let few = self.values.iter().enumerate().skip(from).filter(|(_, value)| value.len() <= text.len());
+        let few = few.flat_map(|(number, value)| {
+            memmem::find_iter(text.as_bytes(), value.as_bytes()).map(move |at| (number, at..at + value.len()))
+        });
+        // Values can be made to overlap at every byte, to cost time.
+        let mut hits = many.chain(few);
+        hits.by_ref().take(1024 + 4 * text.len()).for_each(|(number, place)| check(number, place));
+        if hits.next().is_some() {
+            self.is_overfull = true;
+            found(0, 0..text.len());
         }
     }
 }
@@ -144,9 +155,15 @@ impl Secrets {
     /// The values that a message holds itself, which can thus be stored with it without putting anything new on disk.
     /// `None` if there were too many to follow.
     pub fn held_by(&self, message: &Message) -> Option<Vec<Arc<str>>> {
+        // A parser changes the white space in a value.
+        let has_spaces = lock(&self.0).has_spaces;
         self.held(|search| {
-            let bytes = &message.payload().bytes;
-            match (message.status.is_none() || bytes.len() <= LARGE).then(|| message.envelope()) {
+            let (payload, bytes) = (message.payload(), &message.payload().bytes);
+            let is_plain = !has_spaces
+                && bytes.is_ascii()
+                && memchr3(b'&', b'!', 0, bytes).is_none()
+                && !payload.media().is_multipart();
+            match (!is_plain && (message.status.is_none() || bytes.len() <= LARGE)).then(|| message.envelope()) {
                 Some(Ok(envelope)) => places::all(envelope.document()).for_each(|place| search(&place.text())),
                 _ => search(&String::from_utf8_lossy(bytes).replace('\0', "")),
             }
