@@ -23,7 +23,7 @@ pub fn line(passage: &Value) -> String {
 }
 
 pub fn whole(passage: &Value) -> String {
-    let mut text = format!("=== {}", line(passage));
+    let (mut text, mut headers) = (format!("=== {}", line(passage)), &Value::Null);
     for stop in items(passage, "stops") {
         let what = match stop["point"].as_str().unwrap_or("") {
             "arrival" if passage["kind"] == "queued" => "taken from the queue of",
@@ -44,6 +44,12 @@ pub fn whole(passage: &Value) -> String {
                 let cause =
                     failure["cause"].as_str().map_or(String::new(), |_| format!("({})\n", cell(&failure["cause"])));
                 format!("\n{}: {}\n{cause}", cell(&failure["code"]), cell(&failure["reason"]))
+            }
+            // Headers are printed only where they have changed.
+            _ if std::mem::replace(&mut headers, &message["headers"]) == &message["headers"] => {
+                let mut body = message.clone();
+                (body["headers"], body["query"]) = (Value::Null, Value::Null);
+                format!("\n{}", content(&body).trim_start_matches('\n'))
             }
             _ => format!("\n{}", content(message)),
         };

@@ -36,22 +36,36 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let client = Client::new(&options.client, "")?;
-    let filter = [("service", &options.service), ("operation", &options.operation), ("when", &options.when)];
-    let opened =
-        client.call(Method::POST, "tap", &given(filter.map(|(name, value)| (name, value.clone()))), Vec::new())?;
-    let tap = format!("tap/{}", opened["tap"].as_str().context("the bus gave no tap")?);
-    eprintln!("Watching. Each message is shown when it has been answered; Ctrl-C ends it.");
-    let result = client.until_interrupted(watch(&client, &tap, &options));
+    let (client, mut tap) = (Client::new(&options.client, "")?, None);
+    let result = client.until_interrupted(watch(&client, &mut tap, &options));
     // If this fails, the tap lapses by itself.
-    let _ = client.call(Method::DELETE, &tap, &Vec::new(), Vec::new());
+    let _ = tap.map(|tap| client.call(Method::DELETE, &tap, &Vec::new(), Vec::new()));
     result
 }
 
-async fn watch(client: &Client, tap: &str, options: &Options) -> Result<()> {
+/// Gives the tap's resource.
+async fn open(client: &Client, options: &Options) -> Result<String> {
+    let filter = [("service", &options.service), ("operation", &options.operation), ("when", &options.when)];
+    let filter = given(filter.map(|(name, value)| (name, value.clone())));
+    let opened = client.ask(Method::POST, "tap", &filter, Vec::new()).await?;
+    Ok(format!("tap/{}", opened["tap"].as_str().context("the bus gave no tap")?))
+}
+
+async fn watch(client: &Client, tap: &mut Option<String>, options: &Options) -> Result<()> {
+    let tap = tap.insert(open(client, options).await?);
+    eprintln!("Watching. Each message is shown when it has been answered; Ctrl-C ends it.");
     let mut left = options.count.map_or(usize::MAX, NonZeroUsize::get);
     while left > 0 {
-        let answer = client.ask(Method::GET, tap, &Vec::new(), Vec::new()).await?;
+        let answer = match client.ask(Method::GET, tap, &Vec::new(), Vec::new()).await {
+            Ok(answer) => answer,
+            // A pager that has stopped reading lets the tap lapse.
+            Err(cause) => {
+                client.ask(Method::DELETE, tap, &Vec::new(), Vec::new()).await?;
+                *tap = open(client, options).await?;
+                eprintln!("Messages may have been skipped: {cause:#}");
+                continue;
+            }
+        };
         if answer["skipped"] != 0 {
             eprintln!("Skipped {}, which came faster than they were read.", answer["skipped"]);
         }

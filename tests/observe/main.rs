@@ -11,10 +11,8 @@ mod fixtures;
 mod harness;
 mod history;
 mod masks;
-#[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/postgres.rs"]
 mod postgres;
-#[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/rabbitmq.rs"]
 mod rabbitmq;
 #[allow(dead_code, reason = "other test binaries use the rest")]

@@ -6,9 +6,10 @@ use futures_util::future::try_join_all;
 
 use crate::sql::{Sql, SqlExt, Value, params};
 use crate::tests::stores;
-use crate::{Error, Mark, NewMessage, NewRequest, Pick, Record, Session, Store};
+use crate::{Error, HistoryLimits, Mark, NewMessage, NewPassage, NewRequest, Pick, Record, Session, Store};
 
-const GROWING: [&str; 7] = ["messages", "bodies", "requests", "marks", "subscriptions", "records", "sessions"];
+const GROWING: [&str; 8] =
+    ["history", "messages", "bodies", "requests", "marks", "subscriptions", "records", "sessions"];
 
 async fn use_every_statement(store: &Store) -> Result<(), Error> {
     let subscription = store.subscribe("topic:t".into(), String::new(), i64::MAX, 1).await?.unwrap();
@@ -37,6 +38,12 @@ async fn use_every_statement(store: &Store) -> Result<(), Error> {
     store.bind_session([0; 16], Session { offer: "o".into(), until: 0 }, None).await?;
     store.session([0; 16]).await?;
     assert_eq!(store.forget_records(0, 9).await?, 2);
+    let (limits, (family, head, stops)) = (HistoryLimits { keep: 0, bytes: 0 }, Default::default());
+    store.add_history(vec![NewPassage { service: "s".into(), family, head, stops, limits }]).await?;
+    for (service, family) in [(None, None), (Some("s"), None), (None, Some("f"))] {
+        store.history(service.map(Into::into), family.map(Into::into), i64::MAX, 1).await?;
+    }
+    store.history_stops(1).await?;
     store.forget_marks(1).await.map(drop)
 }
 
