@@ -88,14 +88,14 @@ impl Writer<'_> {
             [] => self.line(depth, format_args!("<{tag}/>")),
             [Piece::Text(text)] => {
                 let text = if holds_name(element) { expanded(element, text) } else { text.clone() };
-                self.line(depth, format_args!("<{tag}>{}</{local}>", on_one_line(&text)));
+                self.line(depth, format_args!("<{tag}>{}</{local}>", visible(&escape_text(&text))));
             }
             pieces => {
                 self.line(depth, format_args!("<{tag}>"));
                 for piece in pieces {
                     match piece {
                         Piece::Element(child) => self.element(*child, namespace, depth + 1),
-                        Piece::Text(text) => self.line(depth + 1, format_args!("\"{}\"", on_one_line(text))),
+                        Piece::Text(text) => self.line(depth + 1, format_args!("\"{}\"", visible(&escape_text(text)))),
                     }
                 }
                 self.line(depth, format_args!("</{local}>"));
@@ -134,7 +134,7 @@ fn written(element: Node<'_>, &Attribute { name, value, .. }: &Attribute<'_>) ->
         XML_NAMESPACE => format!("xml:{}", name.local),
         _ => name.to_string(),
     };
-    format!(" {}=\"{}\"", escape_attribute(&label), escape_attribute(&value))
+    format!(" {}=\"{}\"", escape_attribute(&label), visible(&escape_attribute(&value)))
 }
 
 /// Without a schema, only SOAP's own are known to hold a qualified name.
@@ -146,8 +146,17 @@ fn expanded(element: Node<'_>, qualified: &str) -> String {
     element.resolve(qualified).map_or_else(|| qualified.to_owned(), |name| name.to_string())
 }
 
-fn on_one_line(text: &str) -> String {
-    escape_text(text).replace('\n', "&#10;").replace('\t', "&#9;")
+/// Writes as references the characters that would make two lines differ and look alike, or break a line.
+fn visible(escaped: &str) -> String {
+    let mut shown = String::with_capacity(escaped.len());
+    for c in escaped.chars() {
+        let is_unseen = matches!(c, '\u{AD}' | '\u{300}'..='\u{36F}' | '\u{200B}'..='\u{200F}' | '\u{FEFF}');
+        match is_unseen || c.is_control() || (c.is_whitespace() && c != ' ') {
+            true => shown += &format!("&#{};", u32::from(c)),
+            false => shown.push(c),
+        }
+    }
+    shown
 }
 
 #[cfg(test)]
@@ -221,7 +230,7 @@ mod tests {
 
     #[test]
     fn a_diff_shows_the_changed_lines_among_their_neighbours() {
-        let shown = diff("<a><b>1</b><c>2</c></a>", "<a><b>1</b><c>3\n</c></a>", "/none").unwrap();
-        assert_eq!(shown, "  <a>\n    <b>1</b>\n-   <c>2</c>\n+   <c>3&#10;</c>\n  </a>\n");
+        let shown = diff("<a><b>1</b><c>2</c></a>", "<a><b>1</b><c>3\n\u{A0}</c></a>", "/none").unwrap();
+        assert_eq!(shown, "  <a>\n    <b>1</b>\n-   <c>2</c>\n+   <c>3&#10;&#160;</c>\n  </a>\n");
     }
 }
