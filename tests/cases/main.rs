@@ -1,4 +1,4 @@
-//! `wsmb test`, as its users run it.
+//! `wsmb test`, as its users run it, and the tutorial.
 
 mod asserting;
 mod command;
@@ -12,6 +12,7 @@ mod offline;
 mod stateful;
 #[path = "../bus/support/mod.rs"]
 mod support;
+mod tutorial;
 
 use support::*;
 

@@ -55,8 +55,12 @@ pub fn assert_bytes(found: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) {
     assert!(found == expected, "found:\n{}\nexpected:\n{}", found.escape_ascii(), expected.escape_ascii());
 }
 
+/// The language and the content of each code block of a page.
+pub fn code_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+}
+
 /// The contents of a page's code blocks in one language.
 pub fn fenced<'p>(page: &'p str, language: &str) -> Vec<&'p str> {
-    let blocks = page.split("```").skip(1).step_by(2);
-    blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+    code_blocks(page).filter(|(own, _)| *own == language).map(|(_, content)| content).collect()
 }
