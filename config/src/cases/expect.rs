@@ -1,7 +1,7 @@
 //! What must come of an exchange: the reply, and the effects that may take a while.
 
 use http::StatusCode;
-use wsmb_pipeline::options::{List, Located, Place, Problem, Short};
+use wsmb_pipeline::options::{Located, Place, Problem, Short};
 use wsmb_pipeline::{Code, Message};
 use wsmb_reliability::State;
 use wsmb_soap::{FAULT_NAMESPACE, Fault, Version};
@@ -10,7 +10,7 @@ use super::answer::{soap_code, status};
 use super::likeness::Likeness;
 use super::mocks::{Attempt, Reach, Selector};
 use super::plan::Planner;
-use crate::options::test::{ExpectOptions, SentOptions};
+use crate::options::test::{ExpectOptions, SentList, SentOptions};
 
 const NO_FAULT: &str = "none";
 
@@ -86,7 +86,7 @@ impl Planner<'_> {
         }
     }
 
-    fn sent(&mut self, to: &Located<String>, messages: &List<Located<Short<SentOptions>>>) -> Option<Sent> {
+    fn sent(&mut self, to: &Located<String>, messages: &SentList) -> Option<Sent> {
         if messages.is_empty() {
             self.refuse(&to.place, "say how many messages it gets, or what they hold");
         }

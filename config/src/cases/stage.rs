@@ -113,7 +113,7 @@ impl Stage {
         runtime.block_on(async {
             bus.layer.start().await;
             // Other background work keeps up connections, or like a health check would use up the answers of mocks.
-            for trigger in bus.served.iter().flat_map(|own| &own.triggers).cloned() {
+            for trigger in bus.served.iter().flat_map(|own| own.triggers.clone()) {
                 tokio::spawn(async move { trigger.run().await });
             }
         });

@@ -99,7 +99,7 @@ pub(crate) struct MockFaultOptions {
 #[schemars(rename = "TestExpect")]
 pub(crate) struct ExpectOptions {
     /// The messages that each destination got, in order. Any other must get none, so `{}` means that nothing was sent.
-    pub sent: Option<Located<Map<List<Located<Short<SentOptions>>>>>>,
+    pub sent: Option<Located<Map<SentList>>>,
     /// The reply's HTTP status.
     pub status: Option<Located<u16>>,
     /// The fault that the reply is.
@@ -116,6 +116,8 @@ pub(crate) struct ExpectOptions {
     /// The sum of each metric over the series that have the labels given, as in `wsmb_faults_total{code="rejected"}`.
     pub metrics: Map<u32>,
 }
+
+pub(crate) type SentList = List<Located<Short<SentOptions>>>;
 
 /// A message that a destination got. Short form: `times` alone.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
