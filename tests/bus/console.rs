@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::*;
+use crate::support::*;
 
 fn api(bus: &Bus, method: &str, resource: &str, body: &str) -> Http {
     let request = Http::request(method, &format!("/api/{resource}")).with_body(body);
