@@ -77,6 +77,8 @@ fn message(Draft { body, action, headers }: Draft, bus: &Bus) -> Result<Message,
     let version = version_hint(&Payload::new(Version::V11, text.clone()));
     let key = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(IDEMPOTENCY_KEY.as_str()));
     let context = Context::new(key.map(|(_, value)| value.as_str()));
+    // With somewhere to note them, the service follows masked values through its steps.
+    let context = Context { secrets: Some(Default::default()), ..context };
     let mut request = Message::own_request(Payload::new(version, text), context, &action, &bus.site.bounds);
     for (name, value) in &headers {
         let header = http::HeaderName::try_from(name).map_err(|_| invalid("a header's name is not valid"))?;

@@ -211,3 +211,25 @@ fn a_mask_that_selects_nothing_of_a_message_is_refused() {
         assert_has(&error, "wsmb.yaml:2");
     }
 }
+
+#[test]
+fn the_consoles_other_calls_show_no_masked_value() {
+    let backend = Backend::start(|request| match request.element("card") {
+        Some(card) => fault("Client", &format!("card {card} is blocked")),
+        None => Http::ok(envelope(&format!("<done><card>{CARD}</card></done>"))),
+    });
+    let config = "namespaces: {o: 'urn:shop:orders'}\nmask: [//card, //o:price]
+services: {s: {to: BACKEND, response: {xslt: rename.xsl}}, o: {wsdl: orders.wsdl, request: validate, to: BACKEND}}";
+    let bus = observed(&backend, config);
+    let send = |service: &str, request: Http| {
+        let draft = serde_json::json!({ "body": request.text() }).to_string();
+        bus.api(Http::post(&format!("/api/send?service={service}"), draft)).expect_status(200).text()
+    };
+    assert_has(send("s", item(1)), "<pan>********</pan>");
+    assert_has(send("s", payment(2)), "card ******** is blocked");
+    assert_hides(&send("o", call(&order(&[&format!("x{CARD}")]))), &[CARD]);
+    let views = ["activity", "activity/nodes", "validation", "topology"];
+    let shown = views.map(|view| bus.api(Http::get(&format!("/api/{view}"))).expect_status(200).text()).concat();
+    assert_has(&shown, "price");
+    assert_lacks(shown, CARD);
+}
