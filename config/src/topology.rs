@@ -82,7 +82,13 @@ impl Topology {
         }
         let usual = service.operations.default_plan();
         let mut lanes = vec![Lane { operations: Vec::new(), steps: steps_of(service, usual) }];
-        let mut ways: Vec<(Way, Vec<String>)> = self.ways(usual).into_iter().map(|way| (way, Vec::new())).collect();
+        let mut ways = Vec::new();
+        for trigger in &served.triggers {
+            let when = format!("the trigger {} fires", trigger.name());
+            ways.extend(self.add_targets(trigger.redirects_to(), Some(&when)));
+        }
+        ways.extend(self.ways(usual));
+        let mut ways: Vec<(Way, Vec<String>)> = ways.into_iter().map(|way| (way, Vec::new())).collect();
         let mut own: Vec<_> = service.operations.own_plans().collect();
         own.sort_unstable_by_key(|(operation, _)| *operation);
         for (operation, plan) in own {
@@ -99,11 +105,6 @@ impl Topology {
                     None => ways.push((way, vec![operation.to_owned()])),
                 }
             }
-        }
-        for trigger in &served.triggers {
-            let when = format!("the trigger {} fires", trigger.name());
-            let spares = self.add_targets(trigger.redirects_to(), Some(&when));
-            ways.extend(spares.into_iter().map(|way| (way, Vec::new())));
         }
         self.add_node(Kind::Service, &service.name, None, lanes);
         let edges = ways.into_iter().map(|((to, when), operations)| Edge { from: from.clone(), to, when, operations });

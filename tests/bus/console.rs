@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::fixtures::*;
 use crate::support::*;
 
 fn api(bus: &Bus, method: &str, resource: &str, body: &str) -> Http {

@@ -109,7 +109,7 @@ test("without a queue, the first page names the operation and its cause, and a r
   for (const body of ["<Ask/>", "<Ask/>", "<Order/>"]) await bus.post("/shop", envelope(body));
   await see(page.getByRole("listitem").filter({ hasText: /Failing.*Order of shop: 100% of 1 request.*Receiver fault, with status 500: LedgerClosed/ }));
   await see(page.getByRole("row").nth(1).getByRole("link", { name: "Order" }));
-  await see(page.getByRole("img", { name: /^Failures: 33.3%/ }));
+  await see(page.getByRole("img", { name: /^Failures: 33%/ }));
 
   await go(page, "Reload");
   bus.write(config("nowhere"));

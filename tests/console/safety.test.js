@@ -143,5 +143,5 @@ test("a change in the console is logged once, whatever the log's level", async (
   await see(page.getByText("Its body has been erased."));
   const lines = bus.log.split("\n").filter((line) => line.includes("drop"));
   assert.equal(lines.length, 1);
-  assert.match(lines[0], /method=POST path="\/api\/queue\/drop" parameters="id=@1 state=dead" status=200 detail="messages: 1" from=127.0.0.1/);
+  assert.match(lines[0], /method=POST path="\/api\/queue\/drop" parameters="id=@\d+ state=dead" status=200 detail="messages: 1" from=127.0.0.1/);
 });

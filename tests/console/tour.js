@@ -20,6 +20,7 @@ try {
     for (const [look, [width, colorScheme]] of Object.entries(LOOKS)) {
       await page.setViewportSize({ width, height: 820 });
       await page.emulateMedia({ colorScheme });
+      await sleep(300);
       const height = Math.min(1800, await page.evaluate(() => document.documentElement.scrollHeight));
       await page.setViewportSize({ width, height });
       await page.screenshot({ path: join(folder, `${name}-${look}.png`) });

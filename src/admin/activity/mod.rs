@@ -132,15 +132,18 @@ impl Activity {
             let mut nodes: serde_json::Map<_, _> =
                 sums.into_iter().map(|(id, counts)| (id, json!({ "figures": counts.figures() }))).collect();
             for (family, series) in families.iter().flat_map(|own| own.get_metric().iter().map(move |one| (own, one))) {
+                let id = || match label(series, "destination") {
+                    "" => Kind::Service.id(label(series, "service")),
+                    name => Kind::Destination.id(name),
+                };
                 let (key, value) = match (family.name(), series.get_gauge().get_value()) {
                     ("wsmb_destination_circuit_open", 1.0) => ("breaker_open", json!(true)),
                     ("wsmb_pool_member_healthy", 0.0) => ("unhealthy", json!(true)),
                     ("wsmb_destination_waiting", waiting @ 1.0..) => ("waiting", json!(waiting)),
+                    ("wsmb_messages_in_flight", requests @ 1.0..) => ("in_flight", json!(requests)),
                     _ => continue,
                 };
-                if let Some(node) = nodes.get_mut(&Kind::Destination.id(label(series, "destination"))) {
-                    node[key] = value;
-                }
+                nodes.entry(id()).or_insert_with(|| json!({ "figures": Counts::default().figures() }))[key] = value;
             }
             Ok(json!({ "seconds": seconds, "nodes": nodes }))
         })

@@ -14,7 +14,7 @@ export const several = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const rate = (eachSecond) => `${number(eachSecond)}/s`;
 
 /** @param {number} share */
-export const percent = (share) => `${number(Math.min(share, 1) * 100)}%`;
+export const percent = (share) => `${(share < 0.99 ? TWO_DIGITS : THREE_DIGITS).format(Math.min(share, 1) * 100)}%`;
 
 /** @param {number | null} seconds */
 export function duration(seconds) {
@@ -22,13 +22,18 @@ export function duration(seconds) {
   return seconds < 1 ? `${number(seconds * 1000)} ms` : `${number(seconds)} s`;
 }
 
+/** @param {number} seconds */
+function roughly(seconds) {
+  if (seconds < 90) return `${Math.round(seconds)} s`;
+  if (seconds < 90 * 60) return `${Math.round(seconds / 60)} min`;
+  return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} days`;
+}
+
 /** @param {number | string} time */
 export function ago(time) {
-  const seconds = Math.max(0, (Date.now() - new Date(time).getTime()) / 1000);
-  if (seconds < 2) return "just now";
-  if (seconds < 90) return `${Math.round(seconds)} s ago`;
-  if (seconds < 90 * 60) return `${Math.round(seconds / 60)} min ago`;
-  return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h ago` : `${Math.round(seconds / 86400)} days ago`;
+  const seconds = (Date.now() - new Date(time).getTime()) / 1000;
+  if (Math.abs(seconds) < 2) return "just now";
+  return seconds > 0 ? `${roughly(seconds)} ago` : `in ${roughly(-seconds)}`;
 }
 
 /** @param {number | string} time */

@@ -5,6 +5,9 @@ import { clock, duration, explain, several } from "./format.js";
 import { message } from "./message.js";
 import { code, empty, facts, faint, field, notice, options, state, textInput } from "./widgets.js";
 
+/** @type {Record<string, string | undefined>} */
+const POINTS = { arrival: "Into ", step: "After ", send: "Sent to ", receive: "Answered by ", reply: "Reply of ", failure: "Failed in " };
+
 /** Something that draws its content when it is first opened. @param {string} kind @param {Child} summary @param {() => Promise<Child>} content */
 function folded(kind, summary, content) {
   const inside = h("div", { class: "inside" });
@@ -17,7 +20,7 @@ function folded(kind, summary, content) {
 /** @param {Stop} stop @param {number} index @param {Stop[]} all */
 function stopView(stop, index, all) {
   const part = stop.part && faint(` part ${stop.part[0]} of ${stop.part[1]}`);
-  const summary = [h("span", {}, stop.label, part, stop.unchanged && faint(" unchanged")), faint(`at ${duration(stop.ms / 1000)}`)];
+  const summary = [h("span", {}, faint(POINTS[stop.point]), stop.label, part, stop.unchanged && faint(" unchanged")), faint(`at ${duration(stop.ms / 1000)}`)];
   const shown = stop.failure ?? all.slice(0, index + 1).findLast((own) => !own.unchanged)?.message;
   const view = folded(`stop ${stop.point}`, summary, async () => (shown ? message(shown) : empty("There is no message here.")));
   view.open = index === 0 || stop.failure !== null || index === all.length - 1;
@@ -45,7 +48,7 @@ export function passageFilter(services, query) {
   const service = h("select", {}, options([["", "All"], ...services.map(({ name }) => name)], query.service));
   const [operation, test] = [textInput("All", query.operation), textInput("//o:price > 1000")];
   return {
-    fields: [field("Service", service), field("Operation", operation), field("XPath test", test, "grow")],
+    fields: [field("Service", service), field("Operation", operation, "small"), field("XPath test", test, "grow")],
     query: () => ({ service: service.value, operation: operation.value.trim(), when: test.value.trim() }),
   };
 }

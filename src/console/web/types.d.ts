@@ -17,7 +17,7 @@ interface Operation { service: string; operation: string; figures: Figures; caus
 interface Activity {
   began: number; seconds: number; step: number; points: Figures[]; figures: Figures; operations: Operation[]; more: number;
 }
-interface Health { figures: Figures; breaker_open?: boolean; unhealthy?: boolean; waiting?: number }
+interface Health { figures: Figures; breaker_open?: boolean; unhealthy?: boolean; waiting?: number; in_flight?: number }
 interface Healths { seconds: number; nodes: Record<string, Health | undefined> }
 
 interface Step { stage: string; name: string; detail: string | null }

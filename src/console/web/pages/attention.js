@@ -11,18 +11,21 @@ import { HALTS, selectionOf } from "./queues.js";
 const MOST = 4;
 
 /** @param {Tone} tone @param {string} kind @param {Child} what @param {Child} why @param {Child} remedy */
-const item = (tone, kind, what, why, remedy) => h("li", {}, badge(tone, kind), h("div", {}, h("div", {}, what), aside(why)), remedy);
+function item(tone, kind, what, why, remedy) {
+  const rank = ["bad", "warn", "plain"].indexOf(tone);
+  return { rank, view: () => h("li", {}, badge(tone, kind), h("div", {}, h("div", {}, what), aside(why)), remedy) };
+}
 
 /** @param {Child} text */
 const strong = (text) => h("strong", {}, text);
 
 /** @param {Activity} activity */
-function failing({ operations }) {
+function failing({ operations, began, seconds }) {
   return operations.filter(({ figures }) => failures(figures) + figures.rejected > 0).map(({ service, operation, figures, causes: [last] }) => {
     const [failed, all] = [failures(figures), requests(figures)];
     const share = all ? `${percent((failed || figures.rejected) / all)} of ${several(all, "request")}` : several(failed, "attempt");
     const what = [strong(link(operation, "operation", { service, operation })), ` of ${service}: ${share}`, last && faint(", the last ", when(last.last))];
-    const isOver = !last || Date.now() - last.last > 60_000;
+    const isOver = !last || began + seconds * 1000 - last.last > 60_000;
     const [now, earlier] = failed ? ["Failing", "Failed"] : ["Rejecting", "Rejected"];
     const remedy = linkButton("Inspect", "operation", { service, operation });
     return item(isOver ? "plain" : failed ? "bad" : "warn", isOver ? earlier : now, what, last && [code(last.code), " ", last.cause], remedy);
@@ -50,9 +53,12 @@ function halted(summary) {
 
 /** @param {Healths} healths */
 function down({ nodes }) {
-  return Object.entries(nodes).filter(([, own]) => own?.breaker_open || own?.unhealthy).map(([id, own]) => {
-    const why = own?.unhealthy ? "It fails its health check" : "Its breaker is open";
-    return item("bad", "Down", strong(id.replace("destination:", "")), why, linkButton("Map", "map"));
+  return Object.entries(nodes).flatMap(([id, own]) => {
+    const what = strong(id.replace("destination:", ""));
+    if (own?.unhealthy || own?.breaker_open) {
+      return item("bad", "Down", what, own.unhealthy ? "It fails its health check" : "Its breaker is open", linkButton("Map", "map"));
+    }
+    return own?.waiting ? item("warn", "Busy", what, `It has ${several(own.waiting, "caller")} in line`, linkButton("Map", "map")) : [];
   });
 }
 
@@ -88,7 +94,9 @@ export async function attention() {
     get("triggers").then((own) => [firing(own)]),
     get("reload").then((own) => [unapplied(own)]),
   ]);
-  const items = kinds.flat().flatMap((all) => all.slice(0, MOST));
+  /** @param {ReturnType<typeof item>[]} all */
+  const worstFirst = (all) => all.sort((one, other) => one.rank - other.rank);
+  const items = worstFirst(kinds.flat().flatMap((all) => worstFirst(all).slice(0, MOST))).map((own) => own.view());
   const rest = kinds.flat(2).length - items.length;
   if (!items.length) return notice("good", strong("All is well. "), "Nothing is failing, stuck or firing.");
   return card("Needs attention", [h("ul", { class: "attention" }, items), rest > 0 && h("p", { class: "more" }, `And ${rest} more of these kinds.`)]);

@@ -3,7 +3,7 @@
 import { get, getIfAny } from "../api.js";
 import { h, replace } from "../dom.js";
 import { passageFilter, passageView } from "../passage.js";
-import { button, card, code, empty, field, form, heading, options, submit, textInput } from "../widgets.js";
+import { button, card, code, empty, field, form, heading, link, options, submit, textInput } from "../widgets.js";
 
 const OUTCOMES = ["success", "accepted", "dropped", "rejected", "fault", "error", "failed"];
 
@@ -17,7 +17,7 @@ export async function history({ query }) {
   async function page(wanted, before) {
     /** @type {{ passages: Passage[], before: number | null } | null} */
     const found = await getIfAny("history", { ...wanted, before });
-    if (!found) return empty("No history is kept for this. A service with ", code("history: 7d"), " keeps its messages for a week.");
+    if (!found) return empty("No history is kept for this. A service with ", code("history: 7d"), " keeps its messages for a week. The ", link("tap", "tap", { service: wanted.service }), " shows them as they come.");
     const rest = h("div");
     const older = async () => replace(rest, await page(wanted, found.before));
     if (found.before !== null) replace(rest, h("div", { class: "more" }, button("Search further back", older)));

@@ -42,10 +42,10 @@ function outcome({ reply, failed_attempts }) {
   ];
 }
 
-/** A correction is a new message in the place of the old. @param {Letter} old @param {number} after the last message from before it */
-async function followCorrection(old, after) {
+/** A correction is a new message in the place of the old. @param {Letter} old @param {number} until as the store stood before it */
+async function followCorrection(old, until) {
   /** @type {StoredPage} */
-  const { messages } = await get("queue/messages", { id: old.id, after });
+  const { messages } = await get("queue/messages", { id: old.id, after: until - 1 });
   const next = messages.find((own) => own.replaces === old.ref);
   if (next) location.replace(address("letter", { ref: next.ref }));
 }
@@ -77,15 +77,18 @@ function actions(own, editor, original, refresh) {
 export async function letter({ signal, query }) {
   let own = await load(query.ref, true);
   const { request } = own;
-  const editor = h("textarea", { "aria-label": "The request's envelope", spellcheck: "false", rows: 18 }, request?.body);
+  const editor = h("textarea", { "aria-label": "The request's envelope", spellcheck: "false", rows: 16 }, request?.body);
   // As the editor has it, which is without carriage returns.
   const original = editor.value;
+  const advice = aside("Edit it to retry a correction. The request steps do not run again, and a mask that you leave gets its value back.");
+  const content = h("div", {}, request && h("div", { class: "padded message" }, head(request), editor, advice));
   const [buttons, sides] = [row(), h("div", { class: "stack" })];
   const region = live(signal, async () => {
     const now = await load(own.ref, false);
     if (now.changed_at !== own.changed_at || now.state !== own.state) own = await load(own.ref, true);
     const isOpen = OPEN.includes(own.state);
-    editor.readOnly = !isOpen || !original;
+    editor.readOnly = advice.hidden = !isOpen || !original;
+    if (!own.request) patch(content, empty("Its body has been erased."));
     patch(buttons, isOpen && h("div", { class: "row", "data-key": own.state }, actions(own, editor, original, region.refresh)));
     patch(sides, outcome(own));
     return [
@@ -94,8 +97,6 @@ export async function letter({ signal, query }) {
       h("div", { class: "card padded" }, account(own)),
     ];
   });
-  const advice = aside("Edit it to retry a correction. The request steps do not run again, and a mask that you leave gets its value back.");
-  const content = request ? h("div", { class: "padded message" }, head(request), editor, OPEN.includes(own.state) && advice) : empty("Its body has been erased.");
   return [
     heading(`Message ${own.ref}`, [code(own.id), " in the ", link("queues", "queues")]),
     region.element,

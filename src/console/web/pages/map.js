@@ -7,6 +7,10 @@ import { arrange, leaving } from "../layout.js";
 import { badge, code, empty, faint, finder, heading, link, live } from "../widgets.js";
 
 const MOST_SERVICES = 60;
+/** A node is marked once this share of its requests fails. */
+const AILING = 0.05;
+/** Where drawings.css makes a list of the map. */
+const NARROW = matchMedia("(max-width: 44rem)");
 /** Where in a node's height an edge meets it, unless the edge has a line of its own there. */
 const PORT = 20;
 
@@ -16,9 +20,19 @@ const few = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and 
 /** The services whose names hold `text`, with their entrances and all that they lead to. @param {Topology} topology @param {string} text */
 function part({ nodes, edges }, text) {
   const services = nodes.filter((node) => node.kind === "service" && node.name.toLowerCase().includes(text.trim().toLowerCase()));
-  const [kept, from] = [new Set(services.slice(0, MOST_SERVICES).map((node) => node.id)), leaving(edges)];
-  for (const id of kept) from(id).forEach((edge) => kept.add(edge.to));
-  const shown = nodes.filter((node) => kept.has(node.id) || (node.kind === "entrance" && kept.has(from(node.id)[0].to)));
+  const [from, byId] = [leaving(edges), new Map(nodes.map((node) => [node.id, node]))];
+  const into = leaving(edges.filter((edge) => edge.from.startsWith("entrance:")).map((edge) => ({ ...edge, from: edge.to, to: edge.from })));
+  // In the order of a message's way, which is how a narrow screen and a screen reader give them.
+  const kept = new Set();
+  /** @param {string} id */
+  const keep = (id) => {
+    if (kept.has(id)) return;
+    into(id).forEach((edge) => kept.add(edge.to));
+    kept.add(id);
+    from(id).forEach((edge) => keep(edge.to));
+  };
+  services.slice(0, MOST_SERVICES).forEach((node) => keep(node.id));
+  const shown = [...kept].flatMap((id) => byId.get(id) ?? []);
   return { nodes: shown, edges: shown.flatMap((node) => from(node.id)), more: services.filter((node) => !kept.has(node.id)).length };
 }
 
@@ -37,10 +51,10 @@ function laneView({ operations, steps }, index, all) {
 /** @param {MapNode} node @param {Edge[]} edges that leave it */
 function nodeView(node, edges) {
   const isPlain = edges.every((edge) => !edge.when && !edge.operations.length);
-  const ways = edges.map(({ to, when, operations }) => h("div", { class: isPlain ? "unseen" : "way", title: when },
+  const ways = edges.map(({ to, when, operations }) => h("div", { class: isPlain ? "way wired" : "way", title: when },
     operations.length > 0 && `${few(operations)} `,
     when ? [faint("when "), code(when)] : !operations.length && !isPlain && faint("otherwise"),
-    h("span", { class: "unseen" }, ` to ${to}`),
+    h("span", { class: "wired" }, faint(" to "), to.slice(to.indexOf(":") + 1)),
   ));
   const name = node.kind === "service" ? link(node.name, "overview", { service: node.name }) : node.name;
   const status = h("div", { class: "status" });
@@ -56,8 +70,10 @@ function nodeView(node, edges) {
 
 /** @param {Health | undefined} health @returns {Tone} */
 function toneOf(health) {
-  if (health?.breaker_open || health?.unhealthy || (health && failures(health.figures))) return "bad";
-  return health && requests(health.figures) ? "info" : "plain";
+  if (!health) return "plain";
+  const all = requests(health.figures);
+  if (health.breaker_open || health.unhealthy || failures(health.figures) > all * AILING) return "bad";
+  return all || health.waiting || health.in_flight ? "info" : "plain";
 }
 
 /** @param {Health | undefined} health @param {number} seconds */
@@ -66,8 +82,8 @@ function statusView(health, seconds) {
   if (!health || toneOf(health) === "plain") return faint("idle");
   const [all, failed] = [requests(health.figures), failures(health.figures)];
   return [
-    `${rate(all / seconds)} · ${duration(health.figures.mean)}`,
-    failed > 0 && badge("bad", `${percent(failed / all)} fail`),
+    all || !health.in_flight ? `${rate(all / seconds)} · ${duration(health.figures.mean)}` : `${number(health.in_flight)} under way`,
+    failed > 0 && badge(toneOf(health) === "bad" ? "bad" : "warn", `${percent(failed / all)} fail`),
     health.waiting ? badge("warn", `${number(health.waiting)} wait`) : null,
   ];
 }
@@ -104,11 +120,12 @@ export function map({ signal }) {
   const region = live(signal, async () => {
     const [whole, healths] = await Promise.all([get("topology"), get("activity/nodes", { minutes: 1 })]);
     const shown = part(whole, find.value);
-    if (drawn !== (drawn = JSON.stringify(shown))) paint = draw(canvas, shown);
+    if (drawn !== (drawn = JSON.stringify([shown, NARROW.matches]))) paint = draw(canvas, shown);
     paint(healths);
     if (!shown.nodes.length) return empty("No service has such a name.");
     return shown.more > 0 && empty(`${number(shown.more)} more services are not shown. Find one by its name.`);
   });
+  NARROW.addEventListener("change", region.refresh, { signal });
   return [
     heading("Map", "Entrances, services with their steps, and destinations, over the last minute.", find),
     region.element,

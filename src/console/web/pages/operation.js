@@ -14,11 +14,11 @@ const SOURCES = {
   attempt: ["bad", "Queued attempt"],
 };
 
-/** @param {Trouble[]} all */
-function causes(all) {
+/** @param {Trouble[]} all @param {string | undefined} service */
+function causes(all, service) {
   return table(all, [
     ["Kind", ({ source }) => badge(...SOURCES[source])],
-    ["Cause", (own) => [code(own.code), " ", own.cause, aside("Last met by ", own.example)], "wide"],
+    ["Cause", (own) => [code(own.code), " ", own.cause, aside("Last met by ", link(own.example, "history", { service, id: own.example }))], "wide"],
     ["Times", (own) => number(own.count), "figure"],
     ["First", (own) => when(own.first), "figure"],
     ["Last", (own) => when(own.last), "figure"],
@@ -32,7 +32,7 @@ export function operation({ signal, query: { service, operation } }) {
   const figures = live(signal, async () => {
     /** @type {Activity} */
     const activity = await get("activity", { minutes: minutes(), service, operation });
-    return [charts(activity), card("Causes of failure", causes(activity.operations[0]?.causes ?? []))];
+    return [charts(activity), card("Causes of failure", causes(activity.operations[0]?.causes ?? [], service))];
   });
   const letters = live(signal, async () => {
     const selection = { ...own, state: "dead,expired,in-doubt" };

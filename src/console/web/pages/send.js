@@ -30,7 +30,7 @@ export async function send({ query }) {
 
   const service = h("select", { onchange: () => listOperations() }, options(services.map(({ name }) => name), query.service));
   const operation = h("select", { onchange: () => fillIn() });
-  const [action, editor] = [textInput("None"), h("textarea", { rows: 18, spellcheck: "false" })];
+  const [action, editor] = [textInput("None"), h("textarea", { rows: 15, spellcheck: "false" })];
   const headers = h("textarea", { rows: 2, spellcheck: "false", autocomplete: "off", placeholder: "Idempotency-Key: order-17" });
   const result = h("div");
 
