@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::sync::Mutex;
 
 use prometheus::{GaugeVec, IntCounterVec};
-use wsmb_pipeline::{Causes, Context, Metrics, now};
+use wsmb_pipeline::{Causes, Context, Metrics, lock, now};
 use wsmb_store::{Error, State};
 
 use crate::{Directory, Layer};
@@ -18,6 +19,8 @@ pub(crate) struct Meters {
     messages: GaugeVec,
     bytes: GaugeVec,
     oldest: GaugeVec,
+    /// The labels of those three at the last scrape.
+    shown: Mutex<Vec<[String; 3]>>,
     held: GaugeVec,
     halted: GaugeVec,
     up: GaugeVec,
@@ -51,6 +54,7 @@ impl Meters {
                 "Time since the oldest such message was accepted.",
                 &by_state,
             ),
+            shown: Mutex::default(),
             held: metrics.gauge(
                 "wsmb_queue_held_keys",
                 "Order keys held by a message that needs an operator, or by a gap.",
@@ -109,6 +113,16 @@ impl Layer {
             let (messages, bytes, age) = totals.entry([service, destination, depth.state.name()]).or_default();
             (*messages, *bytes, *age) =
                 (*messages + depth.messages, *bytes + depth.bytes, (now() - depth.oldest).max(*age));
+        }
+        // After a reload, a queue can go by another name.
+        let shown = totals.keys().map(|labels| labels.map(str::to_owned)).collect();
+        for labels in std::mem::replace(&mut *lock(&meters.shown), shown) {
+            let labels = labels.each_ref().map(String::as_str);
+            if !totals.contains_key(&labels) {
+                for gauge in [&meters.messages, &meters.bytes, &meters.oldest] {
+                    let _ = gauge.remove_label_values(&labels);
+                }
+            }
         }
         for (labels, (messages, bytes, age)) in totals {
             meters.messages.with_label_values(&labels).set(messages as f64);

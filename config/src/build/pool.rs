@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use wsmb_pipeline::Endpoint;
+use wsmb_pipeline::guard::Breaker;
 use wsmb_pipeline::options::{Located, Place, Problem};
 use wsmb_registry::pool::{HealthCheck, Member, Pool};
 use wsmb_reliability::Slot;
@@ -65,7 +66,14 @@ impl Builder<'_> {
             self.background.push(Arc::new(HealthCheck::new(pool.clone(), health, expect, self.bounds)?));
         }
         let line = self.line(options, &name, &key);
-        Ok(Arc::new(Endpoint { description, idempotent, line, ..Endpoint::plain(id, &name, pool, self.metrics) }))
+        let breaker = Breaker::kept(self.keeper, &key, &id, &name, None, self.metrics.circuit(&name));
+        Ok(Arc::new(Endpoint {
+            description,
+            idempotent,
+            line,
+            breaker,
+            ..Endpoint::plain(id, &name, pool, self.metrics)
+        }))
     }
 
     fn member(

@@ -29,10 +29,19 @@ impl Bus {
     /// Runs `wsmb ARGS` on free ports, and waits until it is ready. Some service must have a path.
     #[track_caller]
     pub fn launch(folder: Folder, args: &[&str]) -> Self {
-        let mut process = folder.spawn(&[args, &["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]].concat());
+        let bus =
+            Self::launch_as_written(folder, &[args, &["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]].concat());
+        Self { args: args.iter().map(ToString::to_string).collect(), ..bus }
+    }
+
+    /// Likewise, on the addresses of its configuration. `address` is the first without TLS, if there is one.
+    #[track_caller]
+    pub fn launch_as_written(folder: Folder, args: &[&str]) -> Self {
+        let mut process = folder.spawn(args);
         let address = |word: String| word.split('/').next().unwrap().parse().unwrap();
         let admin = address(process.word_after("metrics at http://"));
-        let address = address(process.word_after(" at       http://"));
+        let scheme = if process.stdout().contains(" at       http://") { "http" } else { "https" };
+        let address = address(process.word_after(&format!(" at       {scheme}://")));
         Self { address, admin, process, folder, args: args.iter().map(ToString::to_string).collect() }
     }
 

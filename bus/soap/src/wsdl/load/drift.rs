@@ -1,5 +1,8 @@
 //! How the documents that a server has now differ from those that it had.
 
+use wsmb_xml::compare::comparable;
+use wsmb_xml::{Document, Text};
+
 use super::crawl::Crawled;
 use super::{Expect, Graph, Source};
 use crate::wsdl::definitions::describe;
@@ -37,12 +40,9 @@ pub(super) fn between(source: &Source, expect: Expect, old: &Crawled, new: &Craw
 }
 
 /// Some servers write the time of the request into a comment.
-fn is_same(one: &str, other: &str) -> bool {
-    fn words(text: &str) -> impl Iterator<Item = &str> {
-        let mut pieces = text.split("<!--");
-        let first = pieces.next();
-        let rest = pieces.map(|piece| piece.split_once("-->").map_or(piece, |(_, after)| after));
-        first.into_iter().chain(rest).flat_map(str::split_ascii_whitespace)
-    }
-    words(one).eq(words(other))
+fn is_same(one: &Text, other: &Text) -> bool {
+    let form = |text: &Text| {
+        Document::read_file(&text.to_string().into(), None).map(|tree| comparable(tree.element(), &[])).ok()
+    };
+    **one == **other || form(one).is_some_and(|one| Some(one) == form(other))
 }

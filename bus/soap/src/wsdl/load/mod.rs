@@ -56,8 +56,8 @@ pub(super) async fn graph(
             let stays = held.filter(|_| !snapshots.is_some_and(|snapshots| snapshots.adopts(source)));
             match (saved.and_then(|saved| drift::between(source, expect, &saved, &fresh)), stays) {
                 // A local file may have come to import something that only the server has.
-                (Some(change), Some(held)) => (replay(held.snapshot.over(&fresh).into()).await?, Some(change)),
-                (change, _) => {
+                (change, Some(held)) => (replay(held.snapshot.over(&fresh).into()).await?, change),
+                (change, None) => {
                     let adopted = |change| {
                         format!("{source} has changed since it was last loaded, and is used as it is now ({change})")
                     };
