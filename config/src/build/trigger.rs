@@ -35,6 +35,7 @@ impl Builder<'_> {
         options: &TriggerOptions<To>,
         contract: Contracts<'_>,
     ) -> Result<Trigger, Problem> {
+        self.metrics.claim(&[("service", service), ("trigger", name)]);
         if let Contracts::One(contract) = contract {
             let known = contract.operation_names();
             if let Some(stray) =
