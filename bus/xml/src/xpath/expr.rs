@@ -1,5 +1,7 @@
 //! The compiled form of an expression.
 
+use std::sync::Arc;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Type {
     Nodes,
@@ -44,7 +46,7 @@ pub(super) enum Form {
     Filter(Box<Expr>, Predicates),
     Path(Start, Vec<Step>),
     /// A part of a predicate that is the same for many nodes, and the slot in which its value is kept.
-    Memo(Box<Expr>, usize),
+    Memo(Arc<Expr>, usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

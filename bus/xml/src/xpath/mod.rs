@@ -7,6 +7,7 @@ mod compile;
 mod evaluate;
 mod expr;
 mod item;
+mod sweep;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use std::fmt;
 use std::time::Duration;
 
 pub use item::{Item, Namespace};
+pub use sweep::{Sweep, Sweeping};
 pub use value::Scalar;
 
 use crate::Node;

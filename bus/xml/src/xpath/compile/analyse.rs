@@ -1,12 +1,13 @@
 //! What can be known of an expression without a message: its type, and what it depends on.
 
 use std::iter::once;
+use std::sync::Arc;
 
 use super::functions;
 use crate::xpath::expr::{Axis, Expr, Form, Function, Predicates, Rank, Reads, Start, Type};
 
 impl Expr {
-    pub(super) fn new(mut form: Form) -> Self {
+    pub(in crate::xpath) fn new(mut form: Form) -> Self {
         let (mut reads, mut height) = (form.own_reads(), form.predicates_height());
         for operand in form.operands() {
             reads = reads.min(operand.reads);
@@ -30,14 +31,13 @@ impl Expr {
 
 impl Form {
     /// The parts that are evaluated in the same context as the whole, which predicates are not.
-    pub(super) fn operands(&mut self) -> Vec<&mut Expr> {
+    pub(in crate::xpath) fn operands(&mut self) -> Vec<&mut Expr> {
         match self {
             Self::Or(all) | Self::And(all) | Self::Union(all) | Self::Call(_, all) => all.iter_mut().collect(),
             Self::Arithmetic(first, rest) => once(&mut **first).chain(rest.iter_mut().map(|(_, next)| next)).collect(),
             Self::Compare(left, _, right) => vec![left, right],
-            Self::Negate(one) | Self::Filter(one, _) | Self::Path(Start::Nodes(one), _) | Self::Memo(one, _) => {
-                vec![one]
-            }
+            Self::Negate(one) | Self::Filter(one, _) | Self::Path(Start::Nodes(one), _) => vec![one],
+            Self::Memo(one, _) => Arc::get_mut(one).into_iter().collect(),
             Self::Text(_) | Self::Number(_) | Self::Variable(_) | Self::Path(..) => Vec::new(),
         }
     }

@@ -86,7 +86,7 @@ impl<'d> Model<'d> {
         if place.is_in_tree() { self.node(place.index).subtree_end() } else { place.index + 1 }
     }
 
-    pub(super) fn text(&self, place: Place) -> Cow<'d, str> {
+    pub(in crate::xpath) fn text(&self, place: Place) -> Cow<'d, str> {
         self.entry(place).map_or_else(|| string_value(self.node(place.index)), |entry| entry.value.into())
     }
 
