@@ -11,8 +11,9 @@ mod running;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use wsmb_registry::trade::semantic;
 
-use crate::commands::{check, contract, history, init, print, queue, run, tap};
+use crate::commands::{check, contract, history, init, print, queue, run, tap, trade};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -43,6 +44,10 @@ enum Command {
     Sample(contract::SampleOptions),
     /// See and mend the stored messages of a running bus
     Queue(Box<queue::Options>),
+    /// See, export and reserve the offers of a running bus
+    Offers(Box<trade::offers::Options>),
+    /// Join, leave and query the federations of a running bus
+    Federation(Box<trade::federation::Options>),
     /// Watch a running bus's messages, as each step leaves them
     Tap(tap::Options),
     /// Search the messages that a running bus has kept
@@ -61,6 +66,8 @@ enum Command {
     },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    #[command(name = semantic::COMMAND, hide = true)]
+    SparqlWorker,
 }
 
 fn main() -> ExitCode {
@@ -73,6 +80,9 @@ fn main() -> ExitCode {
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
+        Command::Offers(options) => trade::offers::run(*options),
+        Command::Federation(options) => trade::federation::run(*options),
+        Command::SparqlWorker => semantic::work().map_err(|error| anyhow::anyhow!("{error}")),
         Command::Tap(options) => tap::run(options),
         Command::History(options) => history::run(*options),
         Command::Reload(options) => commands::reload::run(options),

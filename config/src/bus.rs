@@ -11,11 +11,12 @@ use wsmb_amqp::AmqpEntrance;
 use wsmb_http::{Publicity, Site};
 use wsmb_pipeline::options::{Limits, Problem};
 use wsmb_pipeline::{Background, Metrics, Service};
+use wsmb_registry::trade::Registry;
 use wsmb_reliability::{Layer, Location};
 use wsmb_security::tls::ServerTls;
 use wsmb_soap::wsdl::Snapshots;
 
-use crate::build::{Builder, Library};
+use crate::build::{Assembly, Builder, Library};
 use crate::options::FileOptions;
 use crate::read::Findings;
 use crate::{Config, Lasting, LogOptions};
@@ -38,6 +39,7 @@ pub struct Bus {
     pub store: Location,
     pub layer: Arc<Layer>,
     pub site: Arc<Site>,
+    pub registry: Arc<Registry>,
     pub log: LogOptions,
     pub contracts: Snapshots,
     pub lasting: Lasting,
@@ -118,7 +120,8 @@ impl Config {
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let (paths, consumers, background, served) = Builder::new(&options, library, &lasting, &mut findings).build();
+        let Assembly { paths, consumers, background, served, registry, office } =
+            Builder::new(&options, library, &lasting, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
         }
@@ -136,8 +139,10 @@ impl Config {
                 bounds: bounds.clone(),
                 metrics: metrics.clone(),
                 tickets: Some(layer.clone()),
+                office,
             }),
             layer: layer.clone(),
+            registry,
             log,
             contracts,
             lasting,

@@ -64,6 +64,8 @@ impl Config {
                 }
             }
         }
+        let doors = Map(options.registry.doors());
+        add("service", &mut options.services, doors, &mut findings);
         Self { options, file, findings }
     }
 
@@ -157,6 +159,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         steps,
         queues,
         topics,
+        registry,
         services,
         tests,
     } = included;
@@ -175,6 +178,8 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         place(limits),
         place(mail),
         place(test_setup),
+        place(registry.addresses),
+        place(registry.limits),
     ];
     findings.errors.extend(
         settings
@@ -191,6 +196,10 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
     add("list of steps", &mut into.steps, steps, findings);
     add("queue", &mut into.queues, queues, findings);
     add("topic", &mut into.topics, topics, findings);
+    add("type", &mut into.registry.types, registry.types, findings);
+    add("offer", &mut into.registry.offers, registry.offers, findings);
+    add("link", &mut into.registry.links, registry.links, findings);
+    add("federation", &mut into.registry.federations, registry.federations, findings);
     add("service", &mut into.services, services, findings);
     if let Some(Located { value, place }) = tests {
         add("case", &mut into.tests.get_or_insert(Located { value: Map::default(), place }).value, value, findings);
@@ -198,12 +207,13 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
 }
 
 fn add<T>(kind: &str, into: &mut Map<T>, more: Map<T>, findings: &mut Findings) {
+    let known: HashMap<_, _> = into.0.iter().map(|(own, _)| (own.value.clone(), own.place.clone())).collect();
     for (name, value) in more.0 {
-        match into.0.iter().find(|(own, _)| own.value == name.value) {
-            Some((first, _)) => {
-                findings.errors.insert(
-                    name.place.problem(format!("the {kind} `{}` is already defined at {}", name.value, first.place)),
-                );
+        match known.get(&name.value) {
+            Some(first) => {
+                findings
+                    .errors
+                    .insert(name.place.problem(format!("the {kind} `{}` is already defined at {first}", name.value)));
             }
             None => into.0.push((name, value)),
         }

@@ -5,6 +5,7 @@ pub mod audit;
 mod call;
 mod observe;
 mod queue;
+mod registry;
 mod reload;
 mod send;
 pub mod token;
@@ -59,6 +60,7 @@ impl Admin {
                 let observatory = bus().lasting.observatory.clone();
                 observe::handle(&observatory, request.method(), request.uri()).await
             }
+            (_, path) if path.starts_with(registry::ROOT) => registry::handle(&bus(), request).await,
             (_, "/api/reload") => reload::handle(&self.current, request).await,
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             (&Method::GET, "/api/topology") => answer(Ok(Topology::of(&bus()))),

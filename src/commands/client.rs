@@ -1,10 +1,12 @@
-//! Talking to a running bus's admin port.
+//! Talking to a running bus: to its admin port, or as a member to one of its federations.
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{Method, StatusCode};
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -13,6 +15,7 @@ use wsmb_config::Config;
 
 use crate::admin::token;
 use crate::commands::DEFAULT_FILE;
+use crate::commands::queue::text::harmless;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the bus")]
@@ -31,7 +34,29 @@ pub struct Client {
     runtime: Runtime,
     http: reqwest::Client,
     base: Url,
-    token: String,
+    login: Login,
+}
+
+pub enum Login {
+    Admin(String),
+    /// An API key or a JWT.
+    Key(String),
+    Password(String, String),
+    Certificate,
+}
+
+/// The bus has answered with an error.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Refused {
+    pub status: StatusCode,
+    cause: String,
+}
+
+impl Refused {
+    pub fn is_lasting(&self) -> bool {
+        self.status.is_client_error() && self.status != StatusCode::TOO_MANY_REQUESTS
+    }
 }
 
 impl Client {
@@ -44,10 +69,6 @@ impl Client {
         if listen.ip().is_unspecified() {
             listen.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        let address = options.admin.clone().unwrap_or(listen.to_string());
-        let base = if address.contains("://") { address } else { format!("http://{address}") };
-        let base = Url::parse(&format!("{}/api/{area}", base.trim_end_matches('/')))
-            .context("the admin address is not HOST:PORT or a URL")?;
         let file = folder.join(token::FILE);
         let token = std::env::var("WSMB_TOKEN")
             .ok()
@@ -60,10 +81,27 @@ impl Client {
                 file.display()
             )
         })?;
-        let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(120));
+        let address = options.admin.clone().unwrap_or(listen.to_string());
+        Self::at(&address, &format!("api/{area}"), Login::Admin(token.trim().to_owned()), None)
+    }
+
+    /// `identity` is a client certificate and its key, in PEM.
+    pub fn at(address: &str, path: &str, login: Login, identity: Option<Vec<u8>>) -> Result<Self> {
+        let scheme = if address.contains("://") { "" } else { "http://" };
+        let base = Url::parse(&format!("{scheme}{}/{path}", address.trim_end_matches('/')))
+            .context("the bus's address is not HOST:PORT or a URL")?;
+        let mut http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(120));
+        if let Some(pem) = identity {
+            http =
+                http.identity(reqwest::Identity::from_pem(&pem).context("--identity needs a certificate and its key")?);
+        }
         let http = if base.scheme() == "https" { http } else { http.tls_certs_only([]) }.build()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { runtime, http, base, token: token.trim().to_owned() })
+        Ok(Self { runtime, http, base, login })
+    }
+
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
     }
 
     pub fn url(&self, resource: &str) -> Result<Url> {
@@ -87,26 +125,55 @@ impl Client {
     pub async fn ask(&self, method: Method, resource: &str, parameters: &Parameters, body: Vec<u8>) -> Result<Value> {
         let mut url = self.url(resource)?;
         url.query_pairs_mut().extend_pairs(parameters);
+        serde_json::from_slice(&self.exchange(self.http.request(method, url).body(body)).await?)
+            .map_err(|_| self.no_bus())
+    }
+
+    /// For what is not JSON. The two media types are those of the body and of the answer.
+    pub fn send(&self, method: Method, resource: &str, [own, wanted]: [&str; 2], body: Vec<u8>) -> Result<Bytes> {
+        let request = self.http.request(method, self.url(resource)?).header(CONTENT_TYPE, own).header(ACCEPT, wanted);
+        self.block_on(self.exchange(request.body(body)))
+    }
+
+    async fn exchange(&self, request: reqwest::RequestBuilder) -> Result<Bytes> {
+        let (request, is_admin) = match &self.login {
+            Login::Admin(token) => (request.bearer_auth(token), true),
+            Login::Key(key) => (request.bearer_auth(key), false),
+            Login::Password(user, password) => (request.basic_auth(user, Some(password)), false),
+            Login::Certificate => (request, false),
+        };
         let exchange = async {
-            let reply = self.http.request(method, url).bearer_auth(&self.token).body(body).send().await?;
+            let reply = request.send().await?;
             Ok::<_, reqwest::Error>((reply.status(), reply.bytes().await?))
         };
+        let variable = if is_admin { "WSMB_ADMIN" } else { "WSMB_BUS" };
         let (status, bytes) = exchange
             .await
             .map_err(|error| anyhow::anyhow!("{}", anyhow::Error::from(error).root_cause()))
             .with_context(|| {
-                format!("no bus answers at {} (set WSMB_ADMIN if it is elsewhere)", self.base.authority())
+                format!("no bus answers at {} (set {variable} if it is elsewhere)", self.base.authority())
             })?;
-        let answer: Value = serde_json::from_slice(&bytes)
-            .with_context(|| format!("{} is not a bus's admin port", self.base.authority()))?;
-        match status {
-            _ if status.is_success() => Ok(answer),
-            StatusCode::UNAUTHORIZED => bail!(
+        if status.is_success() {
+            return Ok(bytes);
+        }
+        let answer: Value = serde_json::from_slice(&bytes).map_err(|_| self.no_bus())?;
+        let cause = match status {
+            StatusCode::UNAUTHORIZED if is_admin => format!(
                 "the bus refuses the token; set WSMB_TOKEN to its `admin.token`, or to the text of its {}",
                 token::FILE
             ),
-            _ => bail!("{}", answer["error"].as_str().unwrap_or("the bus refused the call")),
-        }
+            _ => harmless(answer["error"].as_str().unwrap_or("the bus refused the call"), &['\n']),
+        };
+        Err(Refused { status, cause }.into())
+    }
+
+    fn no_bus(&self) -> anyhow::Error {
+        let port = if matches!(self.login, Login::Admin(_)) {
+            "a bus's admin port"
+        } else {
+            "the port of a bus with federations"
+        };
+        anyhow::anyhow!("{} is not {port}", self.base.authority())
     }
 
     /// Calls a paged resource until it has no more, and hands over each page's messages, and whether another follows.

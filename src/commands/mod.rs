@@ -13,6 +13,7 @@ pub mod reload;
 pub mod run;
 pub mod tap;
 pub mod test;
+pub mod trade;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;

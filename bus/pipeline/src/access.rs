@@ -26,6 +26,10 @@ pub trait Gate: Send + Sync {
     fn without_credentials(&self, request: Message) -> Message;
     /// The reply with a WS-Security Timestamp, if it can take one.
     fn stamped(&self, reply: Message) -> Message;
+    /// Whether only those that it identifies may read the contract.
+    fn hides_contract(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

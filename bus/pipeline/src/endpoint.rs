@@ -8,8 +8,8 @@ use wsmb_soap::wsdl::{Contract, Identity, Operation, Request};
 
 use crate::guard::{Breaker, Health, Line, Permit};
 use crate::{
-    Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Metrics, Outcome, Point, Sent,
-    Steps, Verdict, now,
+    Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Metrics, Outcome, Point, Steps,
+    Verdict, now,
 };
 
 /// Who makes an attempt, which decides what it counts toward.
@@ -140,7 +140,7 @@ impl Endpoint {
             Sender::Queue | Sender::Pool => true,
             Sender::HealthCheck => false,
         };
-        if is_guarded && let Some(health) = health(&result, sender == Sender::Queue) {
+        if is_guarded && let Some(health) = Health::of(&result, sender == Sender::Queue) {
             self.breaker.record(health);
         }
         if let Ok(Outcome::Reply(reply)) = result {
@@ -234,23 +234,4 @@ impl Endpoint {
 fn fit(request: Message, operation: &Operation) -> Result<Message, Failure> {
     let addressing_action = operation.input.addressing_action.as_deref().unwrap_or(&operation.action);
     request.converted(operation.version)?.with_action(&operation.action, addressing_action)
-}
-
-/// What a result says about the destination, rather than about the message.
-fn health(result: &Result<Outcome, Failure>, queued: bool) -> Option<Health> {
-    match result {
-        Ok(Outcome::Reply(reply)) => match reply.status.map_or(200, u16::from) {
-            429 | 503 => Some(Health::Refusing),
-            502 | 504 => Some(Health::Broken),
-            _ if reply.is_soap() || Verdict::of(reply) == Verdict::Success => Some(Health::Up),
-            // One caller's wrong password must not shut the others out.
-            400..=403 | 405..500 if !queued => None,
-            _ => Some(Health::Broken),
-        },
-        Ok(_) => Some(Health::Up),
-        Err(failure) if matches!(failure.code, Code::Unreachable | Code::Unconfirmed | Code::CircuitOpen) => {
-            Some(Health::Refusing)
-        }
-        Err(failure) => (failure.sent == Sent::Maybe).then_some(Health::Broken),
-    }
 }

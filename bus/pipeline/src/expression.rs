@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use wsmb_soap::Envelope;
+use wsmb_xml::Node;
 use wsmb_xml::xpath::{Environment, Item, Scalar, XPath};
 
 use crate::{Failure, Message, header_text};
@@ -40,25 +41,25 @@ impl Expression {
     }
 
     pub fn holds(&self, message: &Message) -> Result<bool, Failure> {
-        Bindings::of(message).map(|bound| self.xpath.boolean(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.boolean(bound.root(), &bound))
     }
 
     /// For an expression that a caller wrote. `None` if it takes far longer than the size of the message explains.
     pub fn holds_in_time(&self, message: &Message) -> Result<Option<bool>, Failure> {
         let time = Duration::from_millis(250 + message.payload().bytes.len() as u64 / 4096);
-        Bindings::of(message).map(|bound| self.xpath.boolean_within(time, bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.boolean_within(time, bound.root(), &bound))
     }
 
     pub fn value(&self, message: &Message) -> Result<Scalar, Failure> {
-        Bindings::of(message).map(|bound| self.xpath.scalar(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.scalar(bound.root(), &bound))
     }
 
     pub fn text(&self, message: &Message) -> Result<String, Failure> {
-        Bindings::of(message).map(|bound| self.xpath.string(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.string(bound.root(), &bound))
     }
 
     pub fn number(&self, message: &Message) -> Result<f64, Failure> {
-        Bindings::of(message).map(|bound| self.xpath.number(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.number(bound.root(), &bound))
     }
 
     /// The value as a priority, in thousandths. What is no number ranks as 0.
@@ -67,18 +68,23 @@ impl Expression {
     }
 
     pub fn select<'m>(&self, message: &'m Message) -> Result<Vec<Item<'m>>, Failure> {
-        Bindings::of(message).map(|bound| self.xpath.select(bound.envelope.document().root(), &bound))
+        Bindings::of(message).map(|bound| self.xpath.select(bound.root(), &bound))
     }
 }
 
-struct Bindings<'m> {
+/// What an expression sees of a message.
+pub struct Bindings<'m> {
     message: &'m Message,
     envelope: &'m Envelope,
 }
 
 impl<'m> Bindings<'m> {
-    fn of(message: &'m Message) -> Result<Self, Failure> {
+    pub fn of(message: &'m Message) -> Result<Self, Failure> {
         Ok(Self { message, envelope: message.envelope()? })
+    }
+
+    pub fn root(&self) -> Node<'m> {
+        self.envelope.document().root()
     }
 }
 

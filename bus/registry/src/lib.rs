@@ -1,14 +1,17 @@
 //! Choosing among the instances of a service, and keeping an overloaded one alive.
 
 mod errors;
+mod failover;
 pub mod pool;
+pub mod trade;
 pub mod trigger;
 mod vitals;
 
-use prometheus::{GaugeVec, IntCounterVec};
+use prometheus::{Gauge, GaugeVec, IntCounterVec};
 use wsmb_pipeline::{Metrics, lock};
 
 /// This layer's Prometheus metrics.
+#[derive(Clone)]
 pub struct Meters {
     members: GaugeVec,
     failovers: IntCounterVec,
@@ -16,6 +19,10 @@ pub struct Meters {
     values: GaugeVec,
     actions: IntCounterVec,
     alerts: IntCounterVec,
+    bindings: IntCounterVec,
+    offers: GaugeVec,
+    links: GaugeVec,
+    loops: IntCounterVec,
 }
 
 impl Meters {
@@ -47,6 +54,28 @@ impl Meters {
                 "Alerts, by whether they were delivered.",
                 &["service", "trigger", "result"],
             ),
+            bindings: metrics.counter(
+                "wsmb_trader_bindings_total",
+                "Requests that asked for a type, by whose offer took them, if any did.",
+                &["federation", "type", "result"],
+            ),
+            offers: metrics.gauge("wsmb_trader_offers", "The offers that serve a type.", &["federation", "type"]),
+            links: metrics.gauge(
+                "wsmb_link_up",
+                "0 if a linked bus did not answer when it was last asked.",
+                &["federation", "link"],
+            ),
+            loops: metrics.counter(
+                "wsmb_link_loops_total",
+                "Questions and requests that came back over links or bridges.",
+                &["federation"],
+            ),
         }
+    }
+
+    /// The gauge of one link, which counts as up until it has been asked.
+    pub fn link(&self, metrics: &Metrics, labels: [(&str, &str); 2]) -> Gauge {
+        metrics.claim(&labels);
+        self.links.with_label_values(&labels.map(|(_, value)| value))
     }
 }

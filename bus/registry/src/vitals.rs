@@ -1,6 +1,7 @@
 //! What the bus measures of one instance.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -17,18 +18,32 @@ struct State {
     in_flight: usize,
     /// In seconds.
     latency: f64,
+    error_rate: f64,
+    /// Since it was new, or last forgotten.
+    is_measured: bool,
     measured_at: Instant,
     /// When it last answered, or was last given work while it had none.
     progress_at: Instant,
 }
 
 /// A request in flight. It is measured when it is dropped.
-pub(crate) struct Flight<'v>(&'v Vitals, Instant);
+pub(crate) struct Flight<'v> {
+    vitals: &'v Vitals,
+    began: Instant,
+    has_failed: bool,
+}
 
 impl Vitals {
     pub fn new() -> Self {
         let now = Instant::now();
-        Self(Mutex::new(State { in_flight: 0, latency: 0.0, measured_at: now, progress_at: now }))
+        Self(Mutex::new(State {
+            in_flight: 0,
+            latency: 0.0,
+            error_rate: 0.0,
+            is_measured: false,
+            measured_at: now,
+            progress_at: now,
+        }))
     }
 
     pub fn begin(&self) -> Flight<'_> {
@@ -37,7 +52,32 @@ impl Vitals {
             state.progress_at = now;
         }
         state.in_flight += 1;
-        Flight(self, now)
+        Flight { vitals: self, began: now, has_failed: false }
+    }
+
+    pub fn in_flight(&self) -> usize {
+        lock(&self.0).in_flight
+    }
+
+    /// In seconds: that of its recent requests, or for how long it has answered none of those that it has.
+    pub fn latency(&self) -> f64 {
+        let state = lock(&self.0);
+        if state.in_flight == 0 { state.latency } else { state.latency.max(state.progress_at.elapsed().as_secs_f64()) }
+    }
+
+    pub fn error_rate(&self) -> f64 {
+        lock(&self.0).error_rate
+    }
+
+    /// `None` while it is busy, or has no measurements.
+    pub fn idle_for(&self) -> Option<Duration> {
+        let state = lock(&self.0);
+        (state.is_measured && state.in_flight == 0).then(|| state.measured_at.elapsed())
+    }
+
+    pub fn forget(&self) {
+        let mut state = lock(&self.0);
+        (state.latency, state.error_rate, state.is_measured) = (0.0, 0.0, false);
     }
 
     /// About how many seconds one more request would take. An instance that hangs shows it before any request ends.
@@ -54,19 +94,25 @@ fn faded(since: Instant) -> f64 {
     (-since.elapsed().as_secs_f64() / MEMORY).exp()
 }
 
+impl Flight<'_> {
+    pub fn end(mut self, has_failed: bool) {
+        self.has_failed = has_failed;
+    }
+}
+
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
-        let (mut state, now) = (lock(&self.0.0), Instant::now());
-        let weight = (1.0 - faded(state.measured_at)).max(LEAST_WEIGHT);
-        state.latency += weight * ((now - self.1).as_secs_f64() - state.latency);
+        let (mut state, now) = (lock(&self.vitals.0), Instant::now());
+        let weight = if state.is_measured { (1.0 - faded(state.measured_at)).max(LEAST_WEIGHT) } else { 1.0 };
+        state.latency += weight * ((now - self.began).as_secs_f64() - state.latency);
+        state.error_rate += weight * (f64::from(self.has_failed) - state.error_rate);
+        state.is_measured = true;
         (state.in_flight, state.measured_at, state.progress_at) = (state.in_flight - 1, now, now);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use tokio::time::{sleep, sleep_until};
 
     use super::*;

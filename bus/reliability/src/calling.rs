@@ -118,17 +118,8 @@ fn address(block: Node<'_>, queue: &Queue, edits: &mut Edits) -> Result<Address,
     }
 }
 
-/// The same scheme, host and port, and a path at or below the allowed one however a server reads it.
+/// The same scheme, host and port, and a path at or below the allowed one.
 pub(crate) fn allows(allowed: &Endpoint, url: &Url) -> bool {
     let Some(allowed) = allowed.address.as_deref().and_then(|address| Url::parse(address).ok()) else { return false };
-    let below = url
-        .path()
-        .strip_prefix(allowed.path().trim_end_matches('/'))
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let is_plain = |rest: &str| {
-        !["%2f", "%5c", "%2e", "%25", "..", ";"].iter().any(|trick| rest.to_ascii_lowercase().contains(trick))
-    };
-    url[..Position::BeforePath] == allowed[..Position::BeforePath]
-        && below.is_some_and(is_plain)
-        && allowed.query().is_none_or(|query| url.query() == Some(query))
+    url[..Position::BeforePath] == allowed[..Position::BeforePath] && wsmb_soap::web::is_below(&allowed, url)
 }

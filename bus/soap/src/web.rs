@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use reqwest::{Client, Response, redirect};
 use rustls::ClientConfig;
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 static FORBIDDEN: OnceLock<&'static str> = OnceLock::new();
 
@@ -20,6 +20,21 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     }
+}
+
+/// A URL without the parts that can hold secrets.
+pub fn display_url(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
+/// Whether a URL's path is at or below the allowed one's however a server reads it, and it has that one's query if any.
+pub fn is_below(allowed: &Url, url: &Url) -> bool {
+    let rest = url.path().strip_prefix(allowed.path().trim_end_matches('/'));
+    let is_plain = |rest: &str| {
+        !["%2f", "%5c", "%2e", "%25", "..", ";"].iter().any(|trick| rest.to_ascii_lowercase().contains(trick))
+    };
+    rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).is_some_and(is_plain)
+        && allowed.query().is_none_or(|query| url.query() == Some(query))
 }
 
 /// A client for URLs like this one. It follows no redirect.

@@ -34,6 +34,7 @@ const SAFE_IDLE: Duration = Duration::from_millis(900);
 const IDEMPOTENT_IDLE: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub struct Settings {
     /// In place of the URL's host, for the Host header and the certificate.
     pub host: Option<String>,
@@ -51,12 +52,7 @@ pub struct HttpDestination {
     address: String,
     credentials: Option<HeaderValue>,
     settings: Settings,
-    pool: Arc<Pool>,
-}
-
-/// A URL without the parts that can hold secrets.
-pub fn display_url(url: &Url) -> String {
-    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+    pub(crate) pool: Arc<Pool>,
 }
 
 impl HttpDestination {

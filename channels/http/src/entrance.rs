@@ -4,6 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use bytes::Bytes;
 use http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONNECTION, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
@@ -12,8 +13,8 @@ use hyper::body::{Body, Incoming};
 use url::Url;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, note_hop};
 use wsmb_pipeline::{
-    Bounds, Call, Code, Context, Direction, Entrance, Failure, Message, Metrics, Outcome, Received, Tickets,
-    decompress, fault_reply, has_connection_auth, header_text,
+    Bounds, Call, Code, Context, Direction, Entrance, Failure, Lease, Message, Metrics, Office, Outcome, Received,
+    Tickets, decompress, fault_reply, has_connection_auth, header_text,
 };
 use wsmb_soap::{MediaType, Payload, version_hint};
 
@@ -29,6 +30,7 @@ pub struct Site {
     pub bounds: Arc<Bounds>,
     pub metrics: Metrics,
     pub tickets: Option<Arc<dyn Tickets>>,
+    pub office: Option<Arc<dyn Office>>,
 }
 
 impl Handler for Site {
@@ -43,12 +45,18 @@ impl Handler for Site {
         let heavy = AtomicBool::new(false);
         let call = Call::new(Some(&arrival), Some(&peer.pinned), &heavy);
         match head.method {
+            _ if let Some(office) = self.office.as_deref().filter(|office| office.takes(head.uri.path())) => {
+                Box::pin(arrival.visit(office, head, body, context, &call)).await
+            }
             Method::GET if let Some((tickets, ticket)) = self.ticket(head.uri.query()) => {
                 let poll = Message::received(None, head.headers, Received::nothing(&self.bounds), context);
                 Box::pin(call.drive(arrival.poll(tickets, ticket, poll, &call))).await
             }
             Method::POST => call.drive(arrival.post(head, body, context, &call)).await,
-            _ => arrival.other(&head, &body, context),
+            _ => match Box::pin(arrival.check_reader(&head, &call)).await {
+                Ok(()) => arrival.other(&head, &body, context),
+                Err(failure) => Box::pin(arrival.refuse(failure, context, &call)).await,
+            },
         }
     }
 }
@@ -101,6 +109,49 @@ impl Arrival<'_> {
         reply
     }
 
+    async fn visit(
+        &self,
+        office: &dyn Office,
+        head: Parts,
+        body: Incoming,
+        mut context: Context,
+        call: &Call<'_>,
+    ) -> Reply {
+        let lease = self.site.bounds.lease(Direction::Request);
+        let wire = match self.read(body, &lease).await {
+            Ok(wire) => wire,
+            Err(failure) => return self.refuse(failure, context, call).await,
+        };
+        context.query = head.uri.query().map(Arc::from);
+        let body = Received { plain: wire.clone(), wire, charset: None, lease };
+        write(
+            office
+                .answer(&head.method, head.uri.path(), Message::received(None, head.headers, body, context), call)
+                .await,
+        )
+    }
+
+    /// For a contract that is not for everyone.
+    async fn check_reader(&self, head: &Parts, call: &Call<'_>) -> Result<(), Failure> {
+        let gate = self.mount.and_then(|mount| mount.service.admission.gate.as_ref());
+        let Some(gate) = gate.filter(|gate| gate.hides_contract()) else { return Ok(()) };
+        let request =
+            Message::received(None, head.headers.clone(), Received::nothing(&self.site.bounds), Context::default());
+        gate.identify(request, call).await?.context.caller.as_ref().map(drop).ok_or_else(|| gate.challenge())
+    }
+
+    async fn read(&self, body: Incoming, lease: &Lease) -> Result<Bytes, Failure> {
+        let patience = self.site.bounds.limits.read_timeout;
+        match tokio::time::timeout(patience.0, body::read(body, lease)).await {
+            Ok(Ok(wire)) => Ok(wire),
+            Ok(Err(BodyError::Refused(failure))) => Err(failure),
+            Ok(Err(BodyError::Broken(error))) => {
+                Err(Failure::new(Code::BadRequest, format!("the request's body broke off: {error}")))
+            }
+            Err(_) => Err(Failure::new(Code::RequestTimeout, format!("the request did not arrive within {patience}"))),
+        }
+    }
+
     async fn receive(
         &self,
         head: &mut Parts,
@@ -109,15 +160,7 @@ impl Arrival<'_> {
         call: &Call<'_>,
     ) -> Result<(&Mount, Received), Failure> {
         let lease = self.site.bounds.lease(Direction::Request);
-        let patience = self.site.bounds.limits.read_timeout;
-        let wire = match tokio::time::timeout(patience.0, body::read(body, &lease)).await {
-            Ok(Ok(wire)) => Ok(wire),
-            Ok(Err(BodyError::Refused(failure))) => Err(failure),
-            Ok(Err(BodyError::Broken(error))) => {
-                Err(Failure::new(Code::BadRequest, format!("the request's body broke off: {error}")))
-            }
-            Err(_) => Err(Failure::new(Code::RequestTimeout, format!("the request did not arrive within {patience}"))),
-        };
+        let wire = self.read(body, &lease).await;
         let start = wire.clone().unwrap_or_default();
         let checked = async {
             let mount = self.mount.ok_or_else(no_service)?;

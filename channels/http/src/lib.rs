@@ -3,6 +3,7 @@
 mod body;
 mod connect;
 mod destination;
+mod dialler;
 mod entrance;
 mod forwarding;
 mod headers;
@@ -12,9 +13,11 @@ mod server;
 mod socket;
 mod spelling;
 
-pub use destination::{HttpDestination, Settings, display_url};
+pub use destination::{HttpDestination, Settings};
+pub use dialler::Dialler;
 pub use entrance::Site;
 pub use forwarding::Publicity;
 pub use paths::{Mount, Paths};
 pub use server::{Handler, Peer, Reply, Terms, bind, serve, serve_on, text_reply};
 pub use spelling::unusual_spellings;
+pub use wsmb_soap::web::display_url;

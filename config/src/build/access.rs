@@ -19,7 +19,8 @@ impl Builder<'_> {
 
     /// A service that lists no callers leaves all credentials to its back end.
     pub(super) fn gate(&self, service: &ServiceOptions) -> Option<Arc<dyn Gate>> {
-        service.lists_callers().then(|| self.callers.clone() as _)
+        let federations = service.federation.as_ref().map(|name| self.members_only(name));
+        federations.or_else(|| service.lists_callers().then(|| self.callers.clone() as _))
     }
 
     /// Notes whether the service that is being built hands requests to one that lists callers. It then cannot store

@@ -10,13 +10,15 @@ use wsmb_mail::MailDestination;
 use wsmb_pipeline::Destination;
 use wsmb_pipeline::options::{Located, Place, Problem, nearest};
 
+use wsmb_registry::trade::Dialled;
 use wsmb_security::tls::{ClientTls, ClientTlsOptions};
 
 use super::Builder;
 use crate::cases::mocks::{Known, Reach};
-use crate::options::DestinationOptions;
+use crate::options::{DestinationOptions, Role};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+const HTTP_KEYS: &[&str] = &["host", "tls", "credentials", "timeout", "idempotent", "keep_alive", "charset"];
 
 pub(super) struct Channel {
     pub destination: Arc<dyn Destination>,
@@ -26,10 +28,22 @@ pub(super) struct Channel {
     pub address: Option<String>,
     pub idempotent: bool,
     pub leads_to_queue: bool,
+    /// To a service that lists callers.
+    pub leads_to_gate: bool,
+}
+
+impl Channel {
+    pub fn new(destination: Arc<dyn Destination>, shown: String, idempotent: bool) -> Self {
+        Self { destination, shown, address: None, idempotent, leads_to_queue: false, leads_to_gate: false }
+    }
 }
 
 impl Builder<'_> {
     pub(super) fn channel(&mut self, url: &Located<String>, options: &DestinationOptions) -> Result<Channel, Problem> {
+        if options.role == Role::Address {
+            check_keys(url, options, HTTP_KEYS, "an entry of `addresses`")?;
+            return Ok(Channel::new(Arc::new(Dialled), url.value.clone(), options.idempotent.unwrap_or(false)));
+        }
         let channel = self.real_channel(url, options)?;
         let destination = self.findings.mocks.clone().stand_in(channel.destination, || {
             let reach = match url.split(':').next().unwrap_or("").to_ascii_lowercase().as_str() {
@@ -66,40 +80,36 @@ impl Builder<'_> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         let scheme = scheme.to_ascii_lowercase();
         let (own, what): (&[&str], _) = match scheme.as_str() {
-            "http" | "https" => (
-                &["host", "tls", "credentials", "timeout", "idempotent", "keep_alive", "charset"],
-                "an HTTP destination",
-            ),
+            "http" | "https" => (HTTP_KEYS, "an HTTP destination"),
             "amqp" | "amqps" => (
                 &["tls", "credentials", "timeout", "idempotent", "charset", "one_way", "priority"],
                 "an AMQP destination",
             ),
             "service" => (&[], "`service:`; it belongs to that service's own destination"),
+            "trader" => (
+                &["credentials", "timeout", "idempotent"],
+                "`trader:`; it belongs to an offer's `to`, or to an entry of `addresses`",
+            ),
             "mailto" => (&["timeout", "idempotent"], "mail"),
             "queue" | "topic" => (&[], "a queue or a topic of the bus"),
             _ if !url.contains("://") => return Err(url.place.problem(expected)),
             other if other.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)) => {
-                let known = ["http", "https", "amqp", "amqps", "service", "queue", "topic", "mailto"];
+                let known = ["http", "https", "amqp", "amqps", "service", "queue", "topic", "trader", "mailto"];
                 return Err(url.place.problem(format!("unknown scheme `{other}`; {}", nearest(other, known))));
             }
             _ => return Err(url.place.problem(expected)),
         };
-        if let Some(stray) = options.transport_keys().find(|key| !own.contains(key)) {
-            return Err(url.place.problem(format!("`{stray}` has no meaning for {what}")));
-        }
-        let inner = |destination: Arc<dyn Destination>, idempotent, leads_to_queue| Channel {
-            destination,
-            shown: url.value.clone(),
-            address: None,
-            idempotent,
-            leads_to_queue,
-        };
+        check_keys(url, options, own, what)?;
+        let inner = |destination, idempotent| Channel::new(destination, url.value.clone(), idempotent);
+        let name = Located { value: rest.to_owned(), place: url.place.clone() };
         match scheme.as_str() {
             "service" => {
-                let built = self.service(&Located { value: rest.to_owned(), place: url.place.clone() })?;
-                Ok(inner(built.service, built.idempotent, built.leads_to_queue))
+                let built = self.service(&name)?;
+                let (leads_to_queue, leads_to_gate) = (built.leads_to_queue, self.guarded.contains(rest));
+                Ok(Channel { leads_to_queue, leads_to_gate, ..inner(built.service, built.idempotent) })
             }
-            "queue" | "topic" => Ok(inner(self.holder(url, false)?, false, false)),
+            "trader" => self.trader(&name, options),
+            "queue" | "topic" => Ok(inner(self.holder(url, false)?, false)),
             "amqp" | "amqps" => self.amqp(url, options),
             "mailto" => {
                 let server = self.mail.clone().ok_or_else(|| {
@@ -109,7 +119,6 @@ impl Builder<'_> {
                 Ok(inner(
                     Arc::new(mail.map_err(|cause| url.place.problem(cause))?),
                     options.idempotent.unwrap_or(false),
-                    false,
                 ))
             }
             _ => {
@@ -119,34 +128,32 @@ impl Builder<'_> {
                         .place
                         .problem("the URL has a user, and there are `credentials` too; keep one of the two"));
                 }
-                let tls = options.tls.as_ref().map(|tls| {
-                    needs_tls(parsed.scheme() == "https", tls)?;
-                    ClientTls::kept(tls, self.metrics, self.keeper)
-                });
-                self.http(&parsed, options, tls.transpose()?)
-                    .map_err(|cause| options.host.as_ref().unwrap_or(url).place.problem(cause))
+                let settings = self.http_settings(options, parsed.scheme() == "https")?;
+                let http = HttpDestination::new(&parsed, settings);
+                let http = http.map_err(|cause| options.host.as_ref().unwrap_or(url).place.problem(cause))?;
+                let (address, idempotent) = (Some(http.address().to_owned()), options.idempotent.unwrap_or(false));
+                Ok(Channel { address, ..Channel::new(Arc::new(http), display_url(&parsed), idempotent) })
             }
         }
     }
 
-    fn http(
+    pub(super) fn http_settings(
         &mut self,
-        url: &Url,
         options: &DestinationOptions,
-        tls: Option<Arc<ClientTls>>,
-    ) -> Result<Channel, &'static str> {
-        let idempotent = options.idempotent.unwrap_or(false);
-        let settings = wsmb_http::Settings {
+        is_secure: bool,
+    ) -> Result<wsmb_http::Settings, Problem> {
+        let tls = options.tls.as_ref().map(|tls| {
+            needs_tls(is_secure, tls)?;
+            ClientTls::kept(tls, self.metrics, self.keeper)
+        });
+        Ok(wsmb_http::Settings {
             host: options.host.as_ref().map(|host| host.value.clone()),
             timeout: options.timeout.map_or(TIMEOUT, |span| span.0),
-            idempotent,
-            tls,
+            idempotent: options.idempotent.unwrap_or(false),
+            tls: tls.transpose()?,
             keep_alive: options.keep_alive.unwrap_or(true),
             charset: self.charset(options.charset.as_ref()),
-        };
-        let http = HttpDestination::new(url, settings)?;
-        let address = Some(http.address().to_owned());
-        Ok(Channel { destination: Arc::new(http), shown: display_url(url), address, idempotent, leads_to_queue: false })
+        })
     }
 
     pub(super) fn broker(
@@ -173,8 +180,14 @@ impl Builder<'_> {
         let destination = Arc::new(AmqpDestination::new(address, broker, settings, self.keeper));
         self.background.push(destination.clone());
         let idempotent = options.idempotent.unwrap_or(false);
-        Ok(Channel { destination, address: Some(shown.clone()), shown, idempotent, leads_to_queue: false })
+        Ok(Channel { address: Some(shown.clone()), ..Channel::new(destination, shown, idempotent) })
     }
+}
+
+/// `own` are the transport's keys that have a meaning for `what`.
+fn check_keys(url: &Located<String>, options: &DestinationOptions, own: &[&str], what: &str) -> Result<(), Problem> {
+    let stray = options.transport_keys().find(|key| !own.contains(key));
+    stray.map_or(Ok(()), |stray| Err(url.place.problem(format!("`{stray}` has no meaning for {what}"))))
 }
 
 /// Whoever writes `tls` believes that the connection is secure.

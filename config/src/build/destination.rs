@@ -166,16 +166,13 @@ impl Builder<'_> {
         let key = self.key(slot, &name);
         let line = self.line(options, &name, &key);
 
-        let Channel { destination: channel, address, idempotent, leads_to_queue, .. } = channel?;
+        let Channel { destination: channel, address, idempotent, leads_to_queue, leads_to_gate, .. } = channel?;
         let channel = match &options.credentials {
             Some(credentials) => CredentialsOptions::wrap(credentials, channel, self.metrics, self.keeper)?,
             None => channel,
         };
         let id = slot.id(others, &fingerprint(url));
-        if url
-            .split_once(':')
-            .is_some_and(|(scheme, inner)| scheme.eq_ignore_ascii_case("service") && self.guarded.contains(inner))
-        {
+        if leads_to_gate {
             self.before_gate.insert(id.clone());
         }
         if leads_to_queue {

@@ -11,6 +11,7 @@ mod plan;
 mod pool;
 mod service;
 mod setup;
+mod trading;
 mod trigger;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -20,7 +21,8 @@ use wsmb_amqp::{AmqpEntrance, Brokers};
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_http::Paths;
 use wsmb_pipeline::options::{Located, Map, Place, Problem};
-use wsmb_pipeline::{Background, Bounds, Endpoint, Expression, Keeper, Metrics, Owner, Stage, Steps};
+use wsmb_pipeline::{Background, Bounds, Endpoint, Expression, Keeper, Metrics, Office, Owner, Stage, Steps};
+use wsmb_registry::trade::{Registry, Type};
 use wsmb_reliability::{Directory, Layer, Listing};
 use wsmb_security::callers::Callers;
 use wsmb_soap::wsdl::Contract;
@@ -61,6 +63,7 @@ pub(crate) struct Builder<'a> {
     background: Vec<Arc<dyn Background>>,
     /// By service.
     triggers: HashMap<String, Vec<Arc<wsmb_registry::trigger::Trigger>>>,
+    trading: trading::Trading<'a>,
     /// By URL.
     held: BTreeMap<String, held::Held>,
     /// The ids of the `service:` destinations that lead to a queue.
@@ -71,7 +74,17 @@ pub(crate) struct Builder<'a> {
     guarded: HashSet<String>,
     used_steps: HashSet<&'a str>,
     variables_set: BTreeSet<String>,
-    variables_read: Vec<Located<String>>,
+    /// Each with the type whose offers it is read of, if any.
+    variables_read: Vec<(Located<String>, Option<Arc<Type>>)>,
+}
+
+pub(crate) struct Assembly {
+    pub paths: Paths,
+    pub consumers: Vec<Arc<AmqpEntrance>>,
+    pub background: Vec<Arc<dyn Background>>,
+    pub served: Vec<Served>,
+    pub registry: Arc<Registry>,
+    pub office: Option<Arc<dyn Office>>,
 }
 
 #[derive(Default)]
@@ -113,6 +126,7 @@ impl<'a> Builder<'a> {
             registry: wsmb_registry::Meters::new(metrics),
             background: Vec::new(),
             triggers: HashMap::new(),
+            trading: trading::Trading::default(),
             held: BTreeMap::new(),
             before_queue: HashSet::new(),
             before_gate: HashSet::new(),
@@ -130,9 +144,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn build(mut self) -> (Paths, Vec<Arc<AmqpEntrance>>, Vec<Arc<dyn Background>>, Vec<Served>) {
+    pub fn build(mut self) -> Assembly {
         let (options, mut paths, mut served) = (self.options, Paths::default(), Vec::new());
         self.build_callers();
+        self.build_types();
         self.mail.clone().map(|server| self.note(server));
         for (name, service) in &options.services.0 {
             let offer = self.offer(name, service, &mut paths);
@@ -143,6 +158,7 @@ impl<'a> Builder<'a> {
             let built = self.named_destination(name);
             self.note(built);
         }
+        let (registry, office) = self.finish_trading();
         self.check_holders();
         self.observe();
         for (name, list) in &options.steps.0 {
@@ -158,9 +174,10 @@ impl<'a> Builder<'a> {
                 );
             }
         }
-        for variable in std::mem::take(&mut self.variables_read) {
+        for (variable, kind) in std::mem::take(&mut self.variables_read) {
             if !self.variables_set.contains(&variable.value) && self.findings.damaged.is_empty() {
-                let known = self.variables_set.iter().map(String::as_str);
+                let properties = kind.iter().flat_map(|kind| kind.variables());
+                let known = properties.chain(self.variables_set.iter().map(String::as_str));
                 self.findings.errors.insert(variable.place.unknown("variable", &variable, known));
             }
         }
@@ -168,7 +185,7 @@ impl<'a> Builder<'a> {
         let holders = self.held.into_values().flat_map(|held| held.holder).collect();
         let named = self.destinations.into_values().flatten().collect();
         self.layer.set_directory(Directory::new(self.listings, named, holders), self.keeper);
-        (paths, self.consumers, self.background, served)
+        Assembly { paths, consumers: self.consumers, background: self.background, served, registry, office }
     }
 
     fn note<T>(&mut self, result: Result<T, Problem>) -> Option<T> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_pipeline::options::{List, Located, Place, Problem, nearest};
 use wsmb_pipeline::{Endpoint, Expression, Metrics, Replays, Targets};
+use wsmb_registry::trade::Type;
 use wsmb_reliability::Slot;
 use wsmb_soap::wsdl::{Contract, Validator};
 use wsmb_xml::xpath::XPath;
@@ -23,11 +24,20 @@ pub(crate) fn compile(source: &Located<String>, prefixes: &BTreeMap<String, Stri
     })
 }
 
+impl Builder<'_> {
+    /// With a `kind`, it can read the properties of that type's offers.
+    pub(super) fn xpath(&mut self, source: &Located<String>, kind: Option<&Arc<Type>>) -> Result<XPath, Problem> {
+        let xpath = compile(source, &self.prefixes)?;
+        let read = xpath.variables().filter(|name| !kind.is_some_and(|kind| kind.varies(name)));
+        let read = read.map(|name| (Located { value: name.to_owned(), place: source.place.clone() }, kind.cloned()));
+        self.variables_read.extend(read);
+        Ok(xpath)
+    }
+}
+
 impl Setup<To> for Builder<'_> {
     fn expression(&mut self, source: &Located<String>) -> Result<Expression, Problem> {
-        let xpath = compile(source, &self.prefixes)?;
-        let read = xpath.variables().map(|name| Located { value: name.to_owned(), place: source.place.clone() });
-        self.variables_read.extend(read);
+        let xpath = self.xpath(source, None)?;
         Ok(Expression::new(xpath).written_as(self.findings.written.get(source.as_str()).cloned()))
     }
 

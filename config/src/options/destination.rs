@@ -9,7 +9,7 @@ use wsmb_registry::pool::{Choose, HealthOptions};
 use wsmb_security::credentials::CredentialsOptions;
 use wsmb_security::tls::ClientTlsOptions;
 
-use super::StepList;
+use super::{LookupOptions, SessionOptions, StepList};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -21,7 +21,7 @@ pub(crate) struct To(pub List<Located<Short<DestinationOptions>>>);
 #[schemars(rename = "Destination")]
 pub(crate) struct DestinationOptions {
     /// `http://...`, `https://...`, [`amqp://...`](amqp.md), `amqps://...`, `service:NAME`,
-    /// [`queue:NAME`](messaging.md), `topic:NAME` or [`mailto:ADDRESS`](triggers.md#mail). In an HTTP URL, a
+    /// [`queue:NAME`](messaging.md), `topic:NAME`, [`trader:TYPE`](trader.md) or [`mailto:ADDRESS`](triggers.md#mail). In an HTTP URL, a
     /// `user:password@` is sent as HTTP Basic, and without a query the caller's is passed on. In a service with a `wsdl`,
     /// leave it out to use the contract's addresses.
     pub url: Option<Located<String>>,
@@ -31,8 +31,22 @@ pub(crate) struct DestinationOptions {
     /// In place of `url`: [several instances](pools.md), of which one gets each request. They inherit the keys beside it,
     /// except `concurrency` and `line`.
     pub pool: Option<Located<To>>,
-    /// How a pool chooses among its members. Default: `round_robin`.
+    /// How a pool chooses among its members, or a trader among offers. Without `by`, `best` is the least loaded.
+    /// Default: `best` if there is a `by`, else `round_robin`.
     pub choose: Option<Choose>,
+    /// For a trader: an XPath test that an offer must pass. Its properties are variables, as in `$price < 10`.
+    #[serde(rename = "where")]
+    pub test: Option<Located<String>>,
+    /// For a trader: an XPath that gives each offer a number, such as `$price` or `$latency`. The lowest is best.
+    pub by: Option<Located<String>>,
+    /// For a trader: keep the messages of a session with one offer.
+    pub session: Option<Arc<Short<SessionOptions>>>,
+    /// For a trader: choose among this federation's offers, for callers who are its members.
+    pub federation: Option<Located<String>>,
+    /// For a trader in a federation: only the offers that a named query selects.
+    pub lookup: Option<Arc<Located<Short<LookupOptions>>>>,
+    /// For an entry of a federation's `addresses`: the members who may export there. Default: all.
+    pub exporters: Option<List<Located<String>>>,
     /// For a pool: an XPath. Requests for which it gives the same text go to the same member.
     pub sticky: Option<Located<String>>,
     /// For a pool: a test message for each member.
@@ -82,6 +96,19 @@ pub(crate) struct DestinationOptions {
     pub on_send: Arc<StepList>,
     /// Steps for each reply, as soon as it arrives.
     pub on_receive: Arc<StepList>,
+    #[serde(skip)]
+    pub role: Role,
+}
+
+/// What the bus makes of a destination's keys, where it is not the place that its URL names.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Plain,
+    /// The `to` of a federation's own service.
+    Door,
+    /// An entry of `addresses`.
+    Address,
 }
 
 impl Shorthand for DestinationOptions {
@@ -131,10 +158,20 @@ impl DestinationOptions {
         }
     }
 
-    /// Refuses the keys of a pool in what is none, and likewise those of a member.
+    /// Refuses the keys of a pool in what is none, and likewise those of a member and of a trader.
     pub fn check_role(&self, is_member: bool, place: &Place) -> Result<(), Problem> {
-        if self.pool.is_none() && (self.choose.is_some() || self.sticky.is_some() || self.health.is_some()) {
+        let is_trader = self.url.as_ref().is_some_and(|url| url.to_ascii_lowercase().starts_with("trader:"));
+        if self.pool.is_none()
+            && ((self.choose.is_some() && !is_trader) || self.sticky.is_some() || self.health.is_some())
+        {
             return Err(place.problem("`choose`, `sticky` and `health` belong beside a `pool`"));
+        }
+        let inquires = [&self.test, &self.by, &self.federation].iter().any(|key| key.is_some());
+        if !is_trader && (inquires || self.session.is_some() || self.lookup.is_some()) {
+            return Err(place.problem("`where`, `by`, `session`, `federation` and `lookup` belong to a `trader:` URL"));
+        }
+        if self.exporters.is_some() {
+            return Err(place.problem("`exporters` belongs to an entry of a federation's `addresses`"));
         }
         if !is_member && (self.weight.is_some() || self.tier.is_some()) {
             return Err(place.problem("`weight` and `tier` belong to an entry in the list of a `pool`"));

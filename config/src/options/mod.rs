@@ -2,6 +2,7 @@
 
 mod destination;
 mod entrance;
+mod registry;
 mod service;
 pub(crate) mod test;
 
@@ -18,8 +19,12 @@ use wsmb_reliability::held::{HeldQueueOptions, TopicOptions};
 use wsmb_security::callers::CallerOptions;
 use wsmb_security::tls::ServerTlsOptions;
 
-pub(crate) use destination::{DestinationOptions, To};
+pub(crate) use destination::{DestinationOptions, Role, To};
 pub(crate) use entrance::EntranceOptions;
+pub(crate) use registry::{
+    FederationOptions, LinkOptions, LookupOptions, OfferOptions, RegistryOptions, SessionOptions, ShareOptions,
+    TypeOptions, door_name,
+};
 pub(crate) use service::{OperationOptions, ServiceOptions};
 
 pub(crate) type StepList = List<Located<StepOptions<To>>>;
@@ -71,6 +76,8 @@ pub(crate) struct FileOptions {
     pub queues: Map<HeldQueueOptions>,
     /// Topics by name, for `topic:NAME`.
     pub topics: Map<TopicOptions<To>>,
+    /// Types of service, their offers, and federations, for `trader:TYPE`.
+    pub registry: RegistryOptions,
     /// Services by name.
     pub services: Map<ServiceOptions>,
     /// Cases for [`wsmb test`](testing.md), by name.

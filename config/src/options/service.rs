@@ -1,4 +1,5 @@
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,16 +31,16 @@ pub(crate) struct ServiceOptions {
     /// The most requests to take, for all operations together that have no limit of their own.
     pub rate_limit: Option<Located<Short<RateLimitOptions>>>,
     /// Steps that run first of all, before the operation is known.
-    pub on_receive: StepList,
+    pub on_receive: Arc<StepList>,
     /// Steps for each request.
-    pub request: StepList,
+    pub request: Arc<StepList>,
     /// Where requests go. With a list, each destination gets a copy, and the replies are gathered into one Body.
     /// Default: the address of the request's port in the contract.
     pub to: Option<Located<To>>,
     /// Steps for each reply. They skip an empty reply and an error page.
-    pub response: StepList,
+    pub response: Arc<StepList>,
     /// Steps that run last of all, on replies and on the bus's own faults.
-    pub on_send: StepList,
+    pub on_send: Arc<StepList>,
     /// Every operation can safely be carried out twice, so a request whose connection broke is sent once more.
     pub idempotent: bool,
     /// How many parts of a split one destination is sent at a time. Default: 1, which keeps their order.
@@ -55,6 +56,9 @@ pub(crate) struct ServiceOptions {
     /// Keys that differ for one operation, by its name. Without a `wsdl`, an operation's name is that of the first
     /// element in the Body, and only the listed ones are served.
     pub operations: Map<OperationOptions>,
+    /// Set in those that the bus makes for a federation.
+    #[serde(skip)]
+    pub federation: Option<String>,
 }
 
 impl ServiceOptions {

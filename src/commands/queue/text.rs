@@ -11,7 +11,7 @@ const SHOWN_KEYS: usize = 10;
 const PREVIEWED: usize = 10;
 
 /// Callers choose ids, keys and bodies, so nothing in them may drive the terminal.
-fn harmless(text: &str, keep: &[char]) -> String {
+pub fn harmless(text: &str, keep: &[char]) -> String {
     text.chars()
         .map(|c| if c.is_control() && !keep.contains(&c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::options::Span;
-use crate::{Keeper, lock};
+use crate::{Code, Failure, Keeper, Outcome, Sent, Verdict, lock};
 
 /// A probe that is not delivered costs nothing, so such an outage is probed at least this often.
 const HARMLESS_PAUSE: Duration = Duration::from_secs(5);
@@ -35,6 +35,27 @@ pub enum Health {
     Refusing,
     /// The message is now dead or in doubt.
     Broken,
+}
+
+impl Health {
+    /// What a result says about the destination, rather than about the message.
+    pub fn of(result: &Result<Outcome, Failure>, queued: bool) -> Option<Self> {
+        match result {
+            Ok(Outcome::Reply(reply)) => match reply.status.map_or(200, u16::from) {
+                429 | 503 => Some(Self::Refusing),
+                502 | 504 => Some(Self::Broken),
+                _ if reply.is_soap() || Verdict::of(reply) == Verdict::Success => Some(Self::Up),
+                // One caller's wrong password must not shut the others out.
+                400..=403 | 405..500 if !queued => None,
+                _ => Some(Self::Broken),
+            },
+            Ok(_) => Some(Self::Up),
+            Err(failure) if matches!(failure.code, Code::Unreachable | Code::Unconfirmed | Code::CircuitOpen) => {
+                Some(Self::Refusing)
+            }
+            Err(failure) => (failure.sent == Sent::Maybe).then_some(Self::Broken),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -80,6 +80,11 @@ impl Line {
         Arc::new(Self { room, concurrency, length, wait })
     }
 
+    /// Those in flight keep their places, even if there are now fewer.
+    pub fn resize(&self, concurrency: NonZeroUsize) {
+        self.room.change(|places| places.all = concurrency.get());
+    }
+
     pub fn has_room(&self) -> bool {
         self.lock().has_room()
     }

@@ -1,12 +1,12 @@
 //! Which of the members that can take a request gets it.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Pool;
 use crate::lock;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
 pub enum Choose {
@@ -15,6 +15,7 @@ pub enum Choose {
     LeastLoaded,
     Random,
     First,
+    Best,
 }
 
 impl Pool {
@@ -32,7 +33,9 @@ impl Pool {
             // Rendezvous hashing: when a member comes or goes, only its own keys move, and all buses agree.
             _ if let Some(key) = key => race(&|index| mixed(self.seats[index].seed ^ key)),
             Choose::Random => race(&|_| fastrand::u64(..)),
-            Choose::LeastLoaded => lowest(&|index| self.seats[index].standing.vitals.load() / weight(index)),
+            Choose::LeastLoaded | Choose::Best => {
+                lowest(&|index| self.seats[index].standing.vitals.load() / weight(index))
+            }
             Choose::First => among.first().copied(),
             Choose::RoundRobin => self.in_turn(among),
         }

@@ -10,12 +10,13 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use prometheus::{GaugeVec, IntCounter};
 use wsmb_pipeline::guard::{Circuit, Permit};
-use wsmb_pipeline::{Call, Destination, Endpoint, Expression, Failure, Keeper, Message, Outcome, Sender, Sent};
+use wsmb_pipeline::{Call, Destination, Endpoint, Expression, Failure, Keeper, Message, Outcome, Sender};
 
 pub use choice::Choose;
 pub use health::{HealthCheck, HealthOptions};
 
 use crate::Meters;
+use crate::failover::Failover;
 use crate::vitals::Vitals;
 
 pub struct Member {
@@ -131,35 +132,19 @@ impl Destination for Pool {
         let key = self.sticky.as_ref().map_or(Ok(String::new()), |key| key.text(&message))?;
         let key = Some(key.trim()).filter(|key| !key.is_empty()).map(choice::hash);
         let (call, mut untried) = (call.detached(), (0..self.seats.len()).collect());
-        // What to answer if no member is left. A doubt outweighs any later refusal.
-        let (mut last, mut is_in_doubt) = (None, false);
+        let mut failover = Failover::default();
         while let Some((seat, permit)) = self.next(&mut untried, key) {
-            if last.is_some() {
+            if failover.has_begun() {
                 self.failovers.inc();
             }
             let (endpoint, result) = (&seat.member.endpoint, seat.send(message.clone(), permit, &call).await);
-            let (sent, result) = match result {
-                Ok(Outcome::Reply(reply)) if Sent::of(&reply) == Sent::No => {
-                    let status = reply.status.map_or(0, u16::from);
-                    (
-                        Sent::No,
-                        Err(Failure::busy().because(format!("{}: it did nothing (status {status})", endpoint.name))),
-                    )
-                }
-                Ok(Outcome::Reply(reply)) => (Sent::of(&reply), Ok(Outcome::Reply(reply))),
-                Err(failure) if failure.is_passing() || failure.sent == Sent::Maybe => (failure.sent, Err(failure)),
-                other => return other,
-            };
-            match sent {
-                Sent::No if is_in_doubt => {}
-                Sent::No => last = Some(result),
-                Sent::Maybe if endpoint.idempotent || message.context.idempotent => {
-                    (last, is_in_doubt) = (Some(result), true)
-                }
-                _ => return result,
+            if let Some(last) =
+                failover.after(result, &endpoint.name, endpoint.idempotent || message.context.idempotent)
+            {
+                return last;
             }
         }
-        last.unwrap_or_else(|| {
+        failover.end().unwrap_or_else(|| {
             Err(Failure::circuit_open("each member fails its health check, or has its breaker open"))
         })
     }

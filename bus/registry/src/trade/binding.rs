@@ -1,0 +1,309 @@
+//! Binding one message to an offer, and sending it there.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use wsmb_pipeline::guard::{Health, Line, Permit};
+use wsmb_pipeline::{Call, Code, Destination, Failure, Message, Outcome, Sent, now};
+use wsmb_store::Session;
+
+use super::choosing::{Pick, Question};
+use super::market::Stand;
+use super::offer::{Offer, Way};
+use super::semantic::Found;
+use super::session::Tie;
+use super::trader::Wish;
+use super::{Market, Registry};
+use crate::errors::is_error;
+use crate::failover::{Failover, was_sent};
+
+/// One message does not try every one of thousands of offers.
+const MOST_ATTEMPTS: usize = 8;
+
+type Sending = Result<Outcome, Failure>;
+
+pub(super) struct Binding<'b> {
+    pub registry: &'b Registry,
+    pub market: &'b Market,
+    pub stand: &'b Stand,
+    pub wish: &'b Wish,
+}
+
+/// What came of a message, and the last offer that it was given to.
+pub(super) type Bound = (Sending, Option<Arc<Offer>>);
+
+impl<'b> Binding<'b> {
+    pub fn new(registry: &'b Registry, market: &'b Market, kind: &str, wish: &'b Wish) -> Self {
+        Self { registry, market, stand: &market.stands[kind], wish }
+    }
+
+    pub async fn send(&self, message: Message, call: &Call<'_>) -> Sending {
+        message.refuse_connection_auth("a request goes to a trader")?;
+        let call = &call.detached();
+        self.counted(match (&self.wish.reservation, &self.wish.offer) {
+            (Some(id), _) => Box::pin(self.reserved(id, message, call)).await,
+            (None, Some(name)) => Box::pin(self.named(name, message, call)).await,
+            (None, None) => self.traded(message, call).await,
+        })
+    }
+
+    pub fn counted(&self, bound: Result<Bound, Failure>) -> Sending {
+        let (result, offer) = bound.unwrap_or_else(|failure| (Err(failure), None));
+        let offer = offer.filter(|_| was_sent(&result));
+        offer.iter().for_each(|offer| _ = offer.live.bindings.fetch_add(1, Relaxed));
+        self.stand.bindings[offer.map_or(2, |offer| usize::from(matches!(offer.way, Way::Link(_))))].inc();
+        result
+    }
+
+    /// To the offer of the message's session. Failing that to the one that it prefers, and on to the next if that
+    /// one does not take it.
+    async fn traded(&self, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        let tie = self.wish.session.as_ref().map(|(key, lease)| {
+            let caller = message.context.caller.as_deref().unwrap_or("");
+            Tie::new(self.registry, [&self.market.rules.name, &self.stand.kind.name, caller, key], *lease)
+        });
+        let (tie, mut session) = (tie.transpose()?, None);
+        if let Some(tie) = &tie {
+            session = tie.find().await?;
+            if let Some(session) = &session
+                && let Some(offer) = self.find(&session.offer).await?
+            {
+                return Box::pin(self.resumed(tie, session, offer, message, call)).await;
+            }
+        }
+        let found = match &self.wish.lookup {
+            Some((query, with)) => Some(Box::pin(self.market.look_up(self.registry, query, with)).await?),
+            None => None,
+        };
+        let (mut tried, mut failover) = (Vec::new(), Failover::default());
+        while tried.len() < MOST_ATTEMPTS
+            && let Some(Pick { offer, permit }) = self.pick(&message, found.as_deref(), &tried).await?
+        {
+            if let Some(tie) = &tie {
+                let bound = session.insert(tie.bind(&offer.name, session.as_ref()).await?);
+                if *bound.offer != *offer.name {
+                    drop(permit);
+                    let offer =
+                        self.find(&bound.offer).await?.ok_or_else(|| self.no_offer("the session's offer has ended"))?;
+                    return Box::pin(self.resumed(tie, bound, offer, message, call)).await;
+                }
+            }
+            let result = self.attempt(&offer, permit, message.clone(), tie.as_ref(), call).await;
+            let is_idempotent = message.context.idempotent || offer.is_idempotent();
+            let last = match result {
+                // A bridge that leads nowhere is like an instance that is down.
+                Err(Failure { code: Code::Forbidden | Code::Loop, sent: Sent::No, .. }) => failover.refused(result),
+                result => failover.after(result, &offer.name, is_idempotent),
+            };
+            if let Some(result) = last {
+                return Ok((result, Some(offer)));
+            }
+            tried.push(offer);
+        }
+        let result = failover.end().unwrap_or_else(|| Err(self.unserved(&message, call)));
+        if let Some((tie, session)) = tie.zip(session).filter(|_| !was_sent(&result)) {
+            tie.release(&session).await;
+        }
+        Ok((result, tried.pop()))
+    }
+
+    /// Linked buses are asked only when no offer of this one fits.
+    async fn pick(
+        &self,
+        message: &Message,
+        found: Option<&Found>,
+        tried: &[Arc<Offer>],
+    ) -> Result<Option<Pick>, Failure> {
+        let operation = self.operation(message);
+        let question =
+            Question { kind: &self.stand.kind, inquiry: &self.wish.inquiry, message: Some(message), operation, found };
+        match self.stand.own.pick(question, tried)? {
+            // They are in no graph of ours, so no query finds them.
+            None if !self.stand.feeds.is_empty() && found.is_none() => {
+                Box::pin(self.among_linked(|| self.stand.linked.pick(question, tried))).await
+            }
+            pick => Ok(pick),
+        }
+    }
+
+    /// The operation that an offer has to export. Outside federations that matters only to those of linked buses.
+    fn operation<'m>(&self, message: &'m Message) -> Option<&'m str> {
+        message
+            .context
+            .operation
+            .as_deref()
+            .filter(|_| self.market.rules.is_federation() || !self.stand.feeds.is_empty())
+    }
+
+    /// An offer by its name. `None` once it has ended.
+    async fn find(&self, name: &str) -> Result<Option<Arc<Offer>>, Failure> {
+        match name.split_once('/') {
+            Some((link, _)) => Box::pin(self.find_linked(link, name)).await,
+            None => Ok(self.stand.own.get(name).filter(|offer| offer.is_leased(now()))),
+        }
+    }
+
+    /// The offer holds the session's state, so no other will do. Only a message that it takes renews the lease.
+    async fn resumed(
+        &self,
+        tie: &Tie<'_>,
+        session: &Session,
+        offer: Arc<Offer>,
+        message: Message,
+        call: &Call<'_>,
+    ) -> Result<Bound, Failure> {
+        let bound = self.only(offer, None, message, Some(tie), call).await?;
+        if was_sent(&bound.0) {
+            tie.renew(session).await;
+        }
+        Ok(bound)
+    }
+
+    async fn named(&self, name: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        let offer = self.find(name).await?.ok_or_else(|| self.no_offer("there is none of that name"))?;
+        self.only(offer, None, message, None, call).await
+    }
+
+    async fn reserved(&self, id: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        let (refusal, now) = (|reason: &str| Failure::new(Code::BadReservation, reason), now());
+        let entry = self.market.state().book.0.get(id).cloned().filter(|entry| {
+            now < entry.reserved.until
+                && entry.reserved.member.as_deref().is_none_or(|own| Some(own) == message.context.caller.as_deref())
+        });
+        let entry = entry.ok_or_else(|| refusal("there is no such reservation, or it is over"))?;
+        if now < entry.reserved.from {
+            return Err(refusal("the reservation has not begun"));
+        }
+        let offer = self.market.offer(&entry.offer).ok_or_else(|| self.no_offer("the reserved offer has ended"))?;
+        if !offer.kind.is_a(&self.stand.kind.name) {
+            return Err(refusal("the reservation is for another type"));
+        }
+        let permit = match entry.line() {
+            // Beyond its own places it may use those that are free to all.
+            Some(own) => match own.try_enter().or_else(|| offer.line()?.try_enter()) {
+                None => Some(self.wait(&own, &offer, &message).await?),
+                permit => permit,
+            },
+            None => None,
+        };
+        self.only(offer, permit, message, None, call).await
+    }
+
+    /// To an offer that has no substitute.
+    pub async fn only(
+        &self,
+        offer: Arc<Offer>,
+        permit: Option<Permit>,
+        message: Message,
+        tie: Option<&Tie<'_>>,
+        call: &Call<'_>,
+    ) -> Result<Bound, Failure> {
+        if self.market.rules.is_federation() && !offer.terms.exports(self.operation(&message)) {
+            return Err(not_exported(&message));
+        }
+        if offer.terms.healthy == Some(false) || !offer.live.breaker.probe() {
+            return Err(Failure::circuit_open(format!("the offer {} is not healthy", offer.name)));
+        }
+        Ok((self.attempt(&offer, permit, message, tie, call).await, Some(offer)))
+    }
+
+    async fn attempt(
+        &self,
+        offer: &Offer,
+        permit: Option<Permit>,
+        message: Message,
+        tie: Option<&Tie<'_>>,
+        call: &Call<'_>,
+    ) -> Sending {
+        let flight = offer.live.vitals.begin();
+        let _permit = match (permit, offer.line()) {
+            (None, Some(line)) => Some(Box::pin(self.wait(line, offer, &message)).await?),
+            (permit, _) => permit,
+        };
+        let result = match &offer.way {
+            Way::Dialled { address, channel, url } => {
+                let message = message.readdressed(url.as_str())?;
+                address.endpoint.send(message, &call.dialling(&**channel, self.wish.timeout)).await
+            }
+            Way::Endpoint(endpoint) => endpoint.send(message, call).await,
+            Way::Bridge(federation) => Box::pin(self.cross(federation, offer, message, tie, call)).await,
+            Way::Link(link) => {
+                Box::pin(link.forward(&self.stand.kind, &offer.name, &self.wish.via, message, call)).await
+            }
+        };
+        Health::of(&result, call.stored.is_some()).inspect(|health| offer.live.breaker.record(*health));
+        flight.end(is_error(&result));
+        result.map_err(|failure| {
+            let cause = format!("offer {}: {}", offer.name, failure.for_log());
+            failure.because(cause)
+        })
+    }
+
+    async fn wait(&self, line: &Arc<Line>, offer: &Offer, message: &Message) -> Result<Permit, Failure> {
+        let time_left = message.context.expires_at.map(|at| Duration::from_millis((at - now()).max(0).unsigned_abs()));
+        let patience = self.wish.timeout.unwrap_or(line.wait).min(time_left.unwrap_or(Duration::MAX));
+        let full = || Failure::busy().because(format!("the offer {} stays at its capacity", offer.name));
+        line.enter(message.context.priority.min(i64::MAX - 1), patience).await.ok_or_else(full)
+    }
+
+    /// Into another federation, as the member that is in both.
+    async fn cross(
+        &self,
+        federation: &str,
+        bridge: &Offer,
+        mut message: Message,
+        tie: Option<&Tie<'_>>,
+        call: &Call<'_>,
+    ) -> Sending {
+        let other = self.registry.trading(federation, &bridge.kind.name).await?;
+        let member = bridge.terms.member.as_deref().filter(|member| other.is_member(member));
+        let member = member.ok_or_else(|| self.no_offer("the member that bridges it has left the other federation"))?;
+        message.context.caller = Some(member.into());
+        // Callers share the member's name over there, so their keys must not meet.
+        let session = tie
+            .zip(self.wish.session.as_ref())
+            .map(|(tie, (_, lease))| (format!("{:x}", u128::from_le_bytes(tie.hash)), *lease));
+        let wish = Wish { session, via: self.wish.via.clone(), timeout: self.wish.timeout, ..Wish::default() };
+        other.enter(&bridge.kind.name, wish, message, call).await
+    }
+
+    pub fn no_offer(&self, why: &str) -> Failure {
+        Failure::new(
+            Code::NoOffer,
+            format!("no offer of {} can take the request: {why}; nothing was sent", self.stand.kind.name),
+        )
+    }
+
+    fn unserved(&self, message: &Message, call: &Call<'_>) -> Failure {
+        let (own, linked) = (self.stand.own.all(), self.stand.linked.all());
+        let offers = || own.iter().chain(&linked).filter(|offer| offer.is_leased(now()));
+        match offers().next() {
+            None => self.no_offer("there is none"),
+            // A stored message waits, since the offer that did export it may only be away.
+            _ if self.market.rules.is_federation()
+                && call.stored.is_none()
+                && !offers().any(|offer| offer.terms.exports(self.operation(message))) =>
+            {
+                not_exported(message)
+            }
+            _ => self.no_offer("none that is healthy fits"),
+        }
+    }
+}
+
+impl Offer {
+    fn is_idempotent(&self) -> bool {
+        match &self.way {
+            Way::Dialled { address, .. } => address.endpoint.idempotent,
+            Way::Endpoint(endpoint) => endpoint.idempotent,
+            Way::Link(link) => link.endpoint.idempotent,
+            Way::Bridge(_) => false,
+        }
+    }
+}
+
+pub(super) fn not_exported(message: &Message) -> Failure {
+    let reason = format!("the operation {} is not exported to this federation", message.context.operation_label());
+    Failure::new(Code::Forbidden, reason)
+}

@@ -1,0 +1,110 @@
+//! The offers that serve one type, and the rankings that recent questions have made of them.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use wsmb_pipeline::{Failure, lock};
+
+use super::ranking::Ranking;
+use super::{Pick, Question};
+use crate::trade::offer::Offer;
+
+/// A ranking that has missed more new offers than this is made afresh.
+const REMEMBERED: usize = 1024;
+const MOST_RANKINGS: usize = 4096;
+/// In all rankings of a shelf together.
+const MOST_ENTRIES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Shelf(Mutex<Stock>);
+
+#[derive(Default)]
+struct Stock {
+    offers: HashMap<Arc<str>, Arc<Offer>>,
+    /// How many have ever been put here, and the last of them.
+    arrivals: usize,
+    newest: VecDeque<Arc<Offer>>,
+    rankings: HashMap<blake3::Hash, Arc<Mutex<Follower>>>,
+    /// About how many the rankings hold.
+    entries: usize,
+}
+
+/// A ranking, and how many of the shelf's arrivals it has seen.
+type Follower = Option<(Ranking, usize)>;
+
+impl Shelf {
+    pub fn put(&self, offer: &Arc<Offer>) {
+        let mut stock = lock(&self.0);
+        stock.offers.insert(offer.name.clone(), offer.clone());
+        stock.arrivals += 1;
+        if stock.newest.len() == REMEMBERED {
+            stock.newest.pop_front();
+        }
+        stock.newest.push_back(offer.clone());
+    }
+
+    /// Rankings let go of it once they see that it has ended.
+    pub fn remove(&self, offer: &Arc<Offer>) {
+        let mut stock = lock(&self.0);
+        if stock.offers.get(&offer.name).is_some_and(|own| Arc::ptr_eq(own, offer)) {
+            stock.offers.remove(&offer.name);
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Arc<Offer>> {
+        lock(&self.0).offers.get(name).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Offer>> {
+        lock(&self.0).offers.values().cloned().collect()
+    }
+
+    pub fn len(&self) -> usize {
+        lock(&self.0).offers.len()
+    }
+
+    pub fn pick(&self, question: Question<'_>, tried: &[Arc<Offer>]) -> Result<Option<Pick>, Failure> {
+        question.judging(|judge| {
+            let key = judge.key();
+            let follower = lock(&self.0).follower(key);
+            let mut follower = lock(&follower);
+            let (is_all, news, arrivals) = lock(&self.0).news(follower.as_ref());
+            let (ranking, seen) = match &mut *follower {
+                Some(known) if !is_all => known,
+                other => other.insert((Ranking::new(), 0)),
+            };
+            *seen = arrivals;
+            if !news.is_empty() {
+                let before = ranking.len();
+                news.into_iter().for_each(|offer| ranking.add(offer, judge));
+                lock(&self.0).entries += ranking.len() - before;
+            }
+            let pick = ranking.pick(judge, tried);
+            if judge.is_late() {
+                *follower = None;
+            }
+            pick
+        })
+    }
+}
+
+impl Stock {
+    fn follower(&mut self, key: blake3::Hash) -> Arc<Mutex<Follower>> {
+        if let Some(known) = self.rankings.get(&key) {
+            return known.clone();
+        }
+        if self.rankings.len() >= MOST_RANKINGS || self.entries >= MOST_ENTRIES {
+            (self.rankings, self.entries) = Default::default();
+        }
+        self.rankings.entry(key).or_default().clone()
+    }
+
+    /// What a ranking has to add; or all offers, if it is new, far behind, or full of those that have ended.
+    fn news(&self, follower: Option<&(Ranking, usize)>) -> (bool, Vec<Arc<Offer>>, usize) {
+        let tidy = follower.filter(|(ranking, _)| ranking.len() <= 2 * self.offers.len() + 16);
+        match tidy.and_then(|(_, seen)| self.newest.len().checked_sub(self.arrivals - seen)) {
+            Some(start) => (false, self.newest.range(start..).cloned().collect(), self.arrivals),
+            None => (true, self.offers.values().cloned().collect(), self.arrivals),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! One offer, and what the bus knows of it.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use prometheus::IntGauge;
+use serde_json::Value;
+use url::{Position, Url};
+use wsmb_pipeline::guard::{Breaker, Circuit, Line, LineOptions};
+use wsmb_pipeline::{Destination, Endpoint};
+use wsmb_xml::xpath::Scalar;
+
+use super::{Address, Link, Terms, Type};
+use crate::vitals::Vitals;
+
+/// For what has no series of its own.
+pub(super) static UNPUBLISHED: LazyLock<IntGauge> =
+    LazyLock::new(|| IntGauge::new("unpublished", "unpublished").expect("it is a valid name"));
+
+/// It never changes but for its lease. Other terms make another `Offer`, with the same [`Live`].
+pub(super) struct Offer {
+    /// That of a linked bus is the way there, as in `east/floor2`.
+    pub name: Arc<str>,
+    pub kind: Arc<Type>,
+    pub terms: Terms,
+    pub way: Way,
+    /// Its place for `choose: first`: in the configuration, or else the microsecond of its export.
+    pub since: i64,
+    pub until: AtomicI64,
+    is_gone: AtomicBool,
+    pub live: Arc<Live>,
+}
+
+pub(super) enum Way {
+    Dialled {
+        address: Arc<Address>,
+        channel: Arc<dyn Destination>,
+        url: Url,
+    },
+    Endpoint(Arc<Endpoint>),
+    /// To this federation.
+    Bridge(Arc<str>),
+    Link(Arc<Link>),
+}
+
+/// What lasts for as long as the same instance is offered under the same name.
+pub(super) struct Live {
+    pub vitals: Vitals,
+    pub breaker: Breaker,
+    /// Once it has had a capacity.
+    pub line: OnceLock<Arc<Line>>,
+    /// When it was last chosen.
+    pub turn: AtomicU64,
+    pub bindings: AtomicU64,
+}
+
+/// A number above all that were given before.
+pub(super) fn next_turn() -> u64 {
+    static TURNS: AtomicU64 = AtomicU64::new(1);
+    TURNS.fetch_add(1, Relaxed)
+}
+
+impl Offer {
+    /// `former` had its name until now.
+    pub fn new(name: Arc<str>, kind: Arc<Type>, terms: Terms, way: Way, since: i64, former: Option<&Self>) -> Self {
+        let same = former.filter(|former| (&former.terms.url, &former.terms.bridge) == (&terms.url, &terms.bridge));
+        let live = same.map(|former| former.live.clone()).unwrap_or_else(|| {
+            let options = if let Way::Dialled { address, .. } = &way { address.breaker.as_deref() } else { None };
+            Arc::new(Live {
+                vitals: Vitals::new(),
+                breaker: Breaker::new(&format!("offer {name}"), options, UNPUBLISHED.clone()),
+                line: OnceLock::new(),
+                turn: next_turn().into(),
+                bindings: 0.into(),
+            })
+        });
+        if let Some(capacity) = terms.capacity {
+            live.line
+                .get_or_init(|| Line::new(capacity, &LineOptions::default(), UNPUBLISHED.clone()))
+                .resize(capacity);
+        }
+        Self { name, kind, terms, way, since, until: i64::MAX.into(), is_gone: false.into(), live }
+    }
+
+    pub fn line(&self) -> Option<&Arc<Line>> {
+        self.terms.capacity.and(self.live.line.get())
+    }
+
+    pub fn is_listed(&self) -> bool {
+        self.until.load(Relaxed) == i64::MAX
+    }
+
+    /// It has been withdrawn or replaced.
+    pub fn is_gone(&self) -> bool {
+        self.is_gone.load(Relaxed)
+    }
+
+    pub fn end(&self) {
+        self.is_gone.store(true, Relaxed);
+    }
+
+    pub fn is_leased(&self, now: i64) -> bool {
+        now < self.until.load(Relaxed)
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.terms.healthy != Some(false) && !matches!(self.live.breaker.circuit(), Circuit::OpenUntil(_))
+    }
+
+    /// A property, or what is measured.
+    pub fn value(&self, name: &str) -> Option<Scalar> {
+        Some(match name {
+            "latency" => Scalar::Number(self.live.vitals.latency()),
+            "in_flight" => Scalar::Number(self.live.vitals.in_flight() as f64),
+            "error_rate" => Scalar::Number(self.live.vitals.error_rate()),
+            "healthy" => Scalar::Boolean(self.is_healthy()),
+            _ => match self.terms.properties.get(name)? {
+                Value::String(text) => Scalar::Text(text.clone()),
+                Value::Bool(truth) => Scalar::Boolean(*truth),
+                other => Scalar::Number(other.as_f64()?),
+            },
+        })
+    }
+
+    /// Without credentials or a query.
+    pub fn shown_address(&self) -> Option<String> {
+        match &self.way {
+            Way::Dialled { url, .. } => Some(wsmb_soap::web::display_url(url)),
+            Way::Endpoint(endpoint) => Some(endpoint.description.clone()),
+            Way::Bridge(_) | Way::Link(_) => None,
+        }
+    }
+}
+
+impl Way {
+    /// The server and path, as far as different spellings can be told to mean the same. It ends in a slash.
+    pub fn ground(&self) -> Option<String> {
+        let Self::Dialled { url, .. } = self else { return None };
+        let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
+        let segments: String = path.split('/').filter(|own| !own.is_empty()).flat_map(|own| [own, "/"]).collect();
+        let host = url[Position::BeforeHost..Position::AfterHost].trim_end_matches('.');
+        Some(format!("{host}:{}/{segments}", url.port_or_known_default()?))
+    }
+}

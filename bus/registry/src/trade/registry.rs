@@ -1,0 +1,189 @@
+//! All markets, kept in step with the store. It outlasts configurations.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use wsmb_pipeline::{Background, Code, Failure, lock, now};
+use wsmb_store::{Error, Keeper, Record, Store};
+
+use super::records::{Records, Sort, View, parse_name};
+use super::session::Sessions;
+use super::{Market, Rules};
+use crate::Meters;
+
+const TICK: Duration = Duration::from_millis(500);
+const PAGE: usize = 1000;
+/// A node that is out of touch for longer than this has to read all records again.
+const TOMBSTONES: i64 = 3600 * 1000;
+
+pub struct Registry {
+    /// Tells this bus from the others that it is linked to.
+    pub(super) id: String,
+    markets: Mutex<BTreeMap<Arc<str>, Arc<Market>>>,
+    /// Whoever changes a market holds this.
+    records: Mutex<Records>,
+    /// The last version that was read, and when.
+    read: tokio::sync::Mutex<(i64, i64)>,
+    is_loaded: AtomicBool,
+    keeper: OnceLock<Arc<dyn Keeper>>,
+    pub(super) sessions: Sessions,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self {
+            id: format!("{:016x}", fastrand::u64(..)),
+            markets: Mutex::default(),
+            records: Mutex::default(),
+            read: tokio::sync::Mutex::default(),
+            is_loaded: AtomicBool::new(false),
+            keeper: OnceLock::new(),
+            sessions: Sessions::default(),
+        }
+    }
+}
+
+impl Registry {
+    /// Puts a configuration in force. It comes with a `keeper` if anything can be stored under it.
+    pub fn adopt(&self, rules: Vec<Rules>, keeper: Option<Arc<dyn Keeper>>, meters: &Meters) {
+        if keeper.is_some_and(|keeper| self.keeper.set(keeper).is_ok()) {
+            self.is_loaded.store(false, Release);
+        }
+        let records = lock(&self.records);
+        let markets = rules.into_iter().map(|rules| {
+            let name = rules.name.clone();
+            let market = Market::new(rules, records.of(&name), self.market(&name).as_deref(), meters);
+            for (offer, _) in records.of(&name).names(Sort::Reservations) {
+                market.follow(Sort::Reservations, offer, records.of(&name));
+            }
+            (name, Arc::new(market))
+        });
+        let markets = markets.collect();
+        *lock(&self.markets) = markets;
+    }
+
+    pub(super) fn market(&self, name: &str) -> Option<Arc<Market>> {
+        lock(&self.markets).get(name).cloned()
+    }
+
+    pub(super) fn markets(&self) -> Vec<Arc<Market>> {
+        lock(&self.markets).values().cloned().collect()
+    }
+
+    pub(super) fn records(&self) -> MutexGuard<'_, Records> {
+        lock(&self.records)
+    }
+
+    pub(super) fn store(&self) -> Option<&Store> {
+        self.keeper.get()?.store()
+    }
+
+    /// A market, once it has all that was stored before the bus started. Until then an ex-member would be let in.
+    pub(super) async fn open(&self, name: &str) -> Result<Option<Arc<Market>>, Failure> {
+        if !self.is_loaded.load(Acquire) {
+            Box::pin(self.catch_up(i64::MAX)).await.map_err(unavailable)?;
+        }
+        Ok(self.market(name))
+    }
+
+    /// Reads and applies the records that have changed, unless `version` has been read already.
+    async fn catch_up(&self, version: i64) -> Result<(), Error> {
+        let mut read = self.read.lock().await;
+        if let Some(store) = self.store().filter(|_| read.0 < version) {
+            let afresh = now() - read.1 > TOMBSTONES / 2;
+            let mut changes = store.records_after(if afresh { 0 } else { read.0 }, PAGE).await?;
+            while let Some(last) = changes.last().filter(|_| changes.len() % PAGE == 0).map(|last| last.version) {
+                match store.records_after(last, PAGE).await? {
+                    more if more.is_empty() => break,
+                    more => changes.extend(more),
+                }
+            }
+            *read = (changes.last().map_or(read.0, |last| last.version), now());
+            self.apply(changes, afresh);
+        }
+        self.is_loaded.store(true, Release);
+        Ok(())
+    }
+
+    /// `is_all` says that any other record has been removed.
+    fn apply(&self, changes: Vec<Record>, is_all: bool) {
+        let mut records = self.records();
+        let mut names: Vec<String> =
+            if is_all { std::mem::take(&mut records.0).into_keys().collect() } else { Vec::new() };
+        for record in changes {
+            names.push(record.name.clone());
+            match record.body {
+                Some(_) => records.0.insert(record.name.clone(), record),
+                None => records.0.remove(&record.name),
+            };
+        }
+        self.follow(&names, &records);
+    }
+
+    fn follow(&self, names: &[String], records: &Records) {
+        let mut held = Vec::<Arc<Market>>::new();
+        for (market, sort, name) in names.iter().filter_map(|name| parse_name(name)) {
+            let Some(market) = self.market(market) else { continue };
+            market.follow(sort, name, records.of(&market.rules.name));
+            if sort == Sort::Reservations && !held.iter().any(|own| Arc::ptr_eq(own, &market)) {
+                held.push(market);
+            }
+        }
+        held.iter().for_each(|market| market.hold_reservations());
+    }
+
+    /// Stores the changes that `decide` makes of a market's records, and returns once they are in force. If another
+    /// got there first, it decides again.
+    pub(super) async fn change<T, E: From<Failure>>(
+        &self,
+        market: &Market,
+        decide: impl Fn(View<'_>) -> Result<(Vec<Record>, T), E>,
+    ) -> Result<T, E> {
+        loop {
+            let (changes, result) = decide(self.records().of(&market.rules.name))?;
+            let store = self.store().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
+            let version = store.put_records(changes).await.map_err(unavailable)?;
+            self.catch_up(version.unwrap_or(i64::MAX)).await.map_err(unavailable)?;
+            if version.is_some() {
+                return Ok(result);
+            }
+        }
+    }
+
+    fn end_lapsed(&self) {
+        let (mut records, now) = (self.records(), now());
+        let lapsed = records.0.extract_if(.., |_, record| record.until <= now).map(|(name, _)| name);
+        let lapsed: Vec<String> = lapsed.collect();
+        for (federation, _, offer) in
+            lapsed.iter().filter_map(|name| parse_name(name)).filter(|own| own.1 == Sort::Offer)
+        {
+            tracing::info!(federation, offer, "an offer's lease has lapsed");
+        }
+        self.follow(&lapsed, &records);
+    }
+}
+
+#[async_trait]
+impl Background for Registry {
+    async fn run(&self) {
+        for tick in 0_u64.. {
+            // A store that is away has been logged, and the markets go on as they are.
+            let _ = self.catch_up(i64::MAX).await;
+            self.end_lapsed();
+            self.markets().iter().for_each(|market| market.hold_reservations());
+            if let Some(store) = self.store().filter(|_| tick % 20 == 0) {
+                self.sessions.forget_lapsed();
+                while store.forget_records(TOMBSTONES, PAGE).await.is_ok_and(|count| count >= PAGE) {}
+            }
+            tokio::time::sleep(TICK).await;
+        }
+    }
+}
+
+pub(super) fn unavailable(error: Error) -> Failure {
+    Failure::new(Code::StoreUnavailable, "the bus cannot use its store now").because(format!("the store: {error}"))
+}

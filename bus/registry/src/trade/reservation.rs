@@ -1,0 +1,99 @@
+//! Capacity that is set aside for a time. A reservation takes places in its offer's line, and has a line of its own.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::AbortHandle;
+use wsmb_pipeline::guard::{Line, LineOptions, Permit};
+use wsmb_pipeline::now;
+
+use super::Market;
+use super::offer::{Offer, UNPUBLISHED};
+use super::records::{Reserved, Sort, View};
+
+/// A market's reservations, by their ids.
+#[derive(Clone, Default)]
+pub(super) struct Book(pub HashMap<String, Entry>);
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub offer: String,
+    pub reserved: Reserved,
+    hold: Option<Arc<Hold>>,
+}
+
+struct Hold {
+    /// The offer's.
+    from: Arc<Line>,
+    own: Arc<Line>,
+    task: AbortHandle,
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Book {
+    /// Follows a change to one offer's reservations.
+    pub fn note(&mut self, offer: &str, records: View<'_>) {
+        let all: Vec<Reserved> = records.get(Sort::Reservations, offer).map(|(all, _)| all).unwrap_or_default();
+        self.0.retain(|_, entry| entry.offer != offer || all.contains(&entry.reserved));
+        for reserved in all {
+            self.0.entry(reserved.id.clone()).or_insert(Entry { offer: offer.to_owned(), reserved, hold: None });
+        }
+    }
+}
+
+impl Entry {
+    /// Where its messages wait for the offer.
+    pub fn line(&self) -> Option<Arc<Line>> {
+        self.hold.as_ref().map(|hold| hold.own.clone())
+    }
+}
+
+impl Market {
+    /// Gives each reservation a hold on its offer as that now is, and drops those that are over.
+    pub fn hold_reservations(&self) {
+        let (state, now) = (&mut *self.state(), now());
+        state.book.0.retain(|_, entry| now < entry.reserved.until);
+        for entry in state.book.0.values_mut() {
+            let line = state.offers.get(&*entry.offer).map(Arc::as_ref).and_then(Offer::line);
+            if line.map(Arc::as_ptr) != entry.hold.as_ref().map(|hold| Arc::as_ptr(&hold.from)) {
+                entry.hold = line.map(|line| Arc::new(Hold::new(line.clone(), &entry.reserved)));
+            }
+        }
+    }
+}
+
+impl Hold {
+    fn new(from: Arc<Line>, &Reserved { slots, from: start, until, .. }: &Reserved) -> Self {
+        let own = Line::new(slots, &LineOptions::default(), UNPUBLISHED.clone());
+        // Each of its own places opens once it has one of the offer's.
+        let closed: Vec<Permit> = std::iter::from_fn(|| own.try_enter()).collect();
+        let time_to = |at: i64| Duration::from_millis((at - now()).max(0).unsigned_abs());
+        let offered = from.clone();
+        let task = tokio::spawn(async move {
+            tokio::time::sleep(time_to(start)).await;
+            let take = async |place: Permit| offered.enter(i64::MAX, time_to(until)).await.inspect(|_| drop(place));
+            let _taken = futures_util::future::join_all(closed.into_iter().map(take)).await;
+            tokio::time::sleep(time_to(until)).await;
+        });
+        Self { from, own, task: task.abort_handle() }
+    }
+}
+
+/// The most slots that are reserved at any one moment between two times.
+pub(super) fn peak(all: &[Reserved], from: i64, until: i64) -> usize {
+    let within = all.iter().filter(|own| own.from < until && from < own.until);
+    let mut changes: Vec<(i64, i64)> =
+        within.flat_map(|own| [(own.from, own.slots.get() as i64), (own.until, -(own.slots.get() as i64))]).collect();
+    changes.sort_unstable();
+    let levels = changes.iter().scan(0, |level, (_, change)| {
+        *level += change;
+        Some(*level)
+    });
+    levels.max().unwrap_or(0) as usize
+}
