@@ -38,7 +38,7 @@ lint: ## Check the format and lints of all code
 	cargo clippy --workspace --test corpus -- -D warnings
 	tests/interop/run lint
 	tests/console/run lint
-	shellcheck scripts/* .ci/run tests/{console,interop}/run tests/support/rabbitmq.sh loadtest/crash
+	shellcheck config/examples/federation/tour scripts/* .ci/run tests/{console,interop}/run tests/support/rabbitmq.sh loadtest/crash
 	shellcheck deploy/compose/make-passwords deploy/debian/{prerm,postrm}
 
 deny: ## Check the licences and sources of all dependencies
