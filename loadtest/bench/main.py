@@ -14,7 +14,7 @@ from .proxies import Proxy
 from .proxies.camel import Camel
 from .proxies.cxf import Cxf, NativeCxf
 from .proxies.nginx import Nginx
-from .proxies.wsmb import Wsmb
+from .proxies.wsmb import PlainWsmb, Wsmb
 from .queue.measure import measure_backlog, measure_queue
 from .report import Report, machine
 from .rig import OUTPUT, BenchError
@@ -22,6 +22,7 @@ from .set_up import set_up
 
 PROXIES: dict[str, Callable[[], Proxy]] = {
     "wsmb": Wsmb,
+    "plain": PlainWsmb,
     "nginx": Nginx,
     "camel": Camel,
     "cxf": Cxf,

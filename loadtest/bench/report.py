@@ -14,7 +14,15 @@ from .table import table
 
 _HEADINGS = [
     *("Scenario", "Payload", "Proxy", "CPU µs/message", "CPU / nginx", "CPU / Camel"),
-    *("CPU / CXF, native", "Messages/s", "p99 ms", "Memory MB", "Memory / Camel", "Core busy"),
+    *(
+        "CPU / CXF, native",
+        "CPU / plain",
+        "Messages/s",
+        "p99 ms",
+        "Memory MB",
+        "Memory / Camel",
+        "Core busy",
+    ),
 ]
 
 
@@ -57,6 +65,7 @@ class Report:
             ratios.get("cpu_to_nginx", ""),
             ratios.get("cpu_to_camel", ""),
             ", ".join(ratios[key] for key in ("cpu_to_cxf", "cpu_to_cxf-native") if key in ratios),
+            ratios.get("cpu_to_plain", ""),
             f"{figures.messages_per_second:,.0f}",
             f"{figures.p99_ms:,.1f}",
             f"{figures.resident_mb:,.0f}",

@@ -10,6 +10,8 @@ from .secure.keys import Keys
 
 Service = dict[str, object]
 
+_OFFERS = 10_000
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -20,6 +22,8 @@ class Scenario:
     proxies: tuple[str, ...] = ("wsmb", "camel")
     secured: bool = False
     """Its messages pass through a partner that speaks WS-Security."""
+    keys: Callable[[Rig], dict[str, object]] = lambda _: {}
+    """wsmb's settings beside the service."""
 
 
 def _route(when: str) -> Callable[[Rig], Service]:
@@ -28,6 +32,24 @@ def _route(when: str) -> Callable[[Rig], Service]:
 
 def _xslt(name: str) -> list[dict[str, str]]:
     return [{"xslt": str(CONTRACT / name)}]
+
+
+def _registry(rig: Rig) -> dict[str, object]:
+    offers = {
+        f"broker{number}": {
+            "type": "Broker",
+            "url": f"{rig.back_end}/default?broker={number}",
+            "properties": {"price": number % 20, "symbol": FIRST_SYMBOL if number % 2 else "OTHER"},
+        }
+        for number in range(_OFFERS)
+    }
+    types = {"Broker": {"properties": {"price": "number", "symbol": "text"}}}
+    return {"registry": {"types": types, "offers": offers}}
+
+
+def _trader(name: str, inquiry: dict[str, str]) -> Scenario:
+    to = {"url": "trader:Broker"} | inquiry
+    return Scenario(name, lambda _: {"to": to}, checks.relays, ("wsmb", "plain"), keys=_registry)
 
 
 SCENARIOS = {
@@ -54,6 +76,12 @@ SCENARIOS = {
             "xslt",
             lambda _: {"request": _xslt("there.xsl"), "response": _xslt("back.xsl")},
             checks.transforms,
+        ),
+        _trader("trader-in-turn", {"where": "$price < 10"}),
+        _trader("trader-latency", {"where": "$price < 10", "choose": "best", "by": "$latency"}),
+        _trader(
+            "trader-message",
+            {"where": "$symbol = /soap:Envelope/soap:Body/*/order[1]/symbol", "by": "$in_flight"},
         ),
         Scenario(
             "secure",

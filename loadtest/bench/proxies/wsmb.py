@@ -11,7 +11,7 @@ from ..client import PATH, status_of
 from ..payloads import NAMESPACES
 from ..process import Process, free_port, output_of, serving
 from ..rig import CONTRACT, LOOPBACK, BenchError, Rig
-from ..scenarios import Scenario, Service
+from ..scenarios import SCENARIOS, Scenario, Service
 
 
 class Wsmb:
@@ -27,16 +27,22 @@ class Wsmb:
         return output_of([self.binary, "--version"])
 
     def serve(self, rig: Rig, scenario: Scenario, port: int) -> AbstractContextManager[Process]:
-        folder = rig.folder(f"wsmb-{scenario.name}")
+        folder = rig.folder(f"{self.name}-{scenario.name}")
         store = Path(tempfile.mkdtemp(prefix="store-", dir=folder))
-        return self.run(rig, store, scenario.service(rig), port, free_port())
+        return self.run(rig, store, scenario.service(rig), port, free_port(), scenario.keys(rig))
 
     def run(
-        self, rig: Rig, store: Path, own: Service, port: int, admin: int
+        self,
+        rig: Rig,
+        store: Path,
+        own: Service,
+        port: int,
+        admin: int,
+        keys: Service | None = None,
     ) -> AbstractContextManager[Process]:
         service = {"wsdl": str(CONTRACT / "orders.wsdl"), "to": f"{rig.back_end}/default"}
         return self.run_with(
-            rig, store, {"services": {PATH.lstrip("/"): service | own}}, port, admin
+            rig, store, {"services": {PATH.lstrip("/"): service | own}} | (keys or {}), port, admin
         )
 
     def run_with(
@@ -59,3 +65,12 @@ class Wsmb:
             folder / "wsmb.log",
             lambda: status_of(admin, "/readyz") == 200,
         )
+
+
+class PlainWsmb(Wsmb):
+    """What a feature's cost is measured against: a second wsmb, which relays to a fixed URL."""
+
+    name = "plain"
+
+    def serve(self, rig: Rig, scenario: Scenario, port: int) -> AbstractContextManager[Process]:
+        return super().serve(rig, SCENARIOS["direct"], port)
