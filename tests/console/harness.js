@@ -104,7 +104,7 @@ export function browserTests() {
     try {
       await walk(t, page);
     } catch (error) {
-      t.diagnostic(`The page ${page.url()} shows:\n${await page.locator("body").innerText()}`);
+      t.diagnostic(`The page ${page.url()} shows:\n${await page.locator("main").innerText()}`);
       throw error;
     } finally {
       await context.close();

@@ -2,21 +2,28 @@
 
 import assert from "node:assert/strict";
 
+import axe from "axe-core";
+
 import { backend, browserTests, click, confirm, demo, envelope, eventually, go, rowWith, see, signIn, start } from "./harness.js";
 import { STOPS } from "./stops.js";
 
 const test = browserTests();
 
-test("every page of the demo has something to show, names its controls, and fits a phone", async (t, page) => {
-  await page.setViewportSize({ width: 360, height: 740 });
+test("every page of the demo has something to show, fits a phone, and passes axe's checks in light and dark", async (t, page) => {
   await signIn(page, await demo(t));
+  await page.evaluate(axe.source);
+  const flaws = [];
   for (const [name, reach] of Object.entries(STOPS)) {
     await reach(page);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, name);
+    for (const [width, colorScheme] of [[360, "dark"], [1360, "light"]]) {
+      await Promise.all([page.setViewportSize({ width, height: 740 }), page.emulateMedia({ colorScheme })]);
+      const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+      flaws.push(...violations.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`));
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, name);
+    }
     assert.equal(await page.getByRole("alert").count(), 0, name);
-    const controls = page.locator("input, select, textarea");
-    assert.ok(await controls.evaluateAll((all) => all.every((own) => own.labels.length || own.ariaLabel)), name);
   }
+  assert.deepEqual(flaws, []);
 });
 
 test("a threshold is overridden, shown beside the file's, and reverted", async (t, page) => {

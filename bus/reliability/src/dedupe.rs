@@ -75,7 +75,7 @@ impl Dedupe {
             || (context.id_is_generated && key.contains(context.id.split('#').next().unwrap_or(&context.id)))
         {
             let wanted = match self.key.as_ref().filter(|_| key.is_empty()) {
-                Some(key) => format!("a value at {}", key.source()),
+                Some(key) => format!("a value at {}", key.shown()),
                 None => "a wsa:MessageID, an Idempotency-Key header or an AMQP message_id".to_owned(),
             };
             let failure =

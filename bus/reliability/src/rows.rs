@@ -72,7 +72,7 @@ impl Reliable {
         if let Some(wanted) = order.key.as_ref().filter(|_| key.is_empty()) {
             return Err(Failure::new(
                 Code::MissingKey,
-                format!("the request needs a value at {}, by which it is kept in order", wanted.source()),
+                format!("the request needs a value at {}, by which it is kept in order", wanted.shown()),
             ));
         }
         let sequence = order.sequence.as_ref().map(|sequence| {
@@ -83,7 +83,7 @@ impl Reliable {
                 .ok()
                 .filter(|number| (0..i64::MAX).contains(number));
             let unfit = || {
-                Failure::new(Code::BadSequence, format!("the request needs a whole number at {}", sequence.source()))
+                Failure::new(Code::BadSequence, format!("the request needs a whole number at {}", sequence.shown()))
             };
             let (first, skip_gap_after, forget_after) = (order.first, order.skip_gap_after, order.forget_after);
             Ok::<_, Failure>(Sequence { number: number.ok_or_else(unfit)?, first, skip_gap_after, forget_after })
