@@ -21,7 +21,7 @@ use crate::options::FileOptions;
 use crate::read::Findings;
 use crate::{Config, Lasting, LogOptions};
 
-const CONTRACTS: &str = "contracts";
+pub(crate) const CONTRACTS: &str = "contracts";
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -71,6 +71,8 @@ fn each_side_chooses_what_it_shares() {
     west.send(Http::post("/federations/f/Orders?offer=shared", envelope(&order(&["1"]))))
         .expect_fault(403, "forbidden");
     refused(west.api("GET offers", Value::Null), 403, "no member");
+    let sharing_nothing = federated(&backend, "shares: {west: {types: []}}");
+    sharing_nothing.member("west").send(Http::get("/federations/f/Orders?wsdl")).expect_fault(403, "forbidden");
     let asking_nothing = federated(&backend, &linked_to(&far, "").replace("types: Orders", "types: []"));
     asking_nothing.member("bob").status("").expect_fault(503, "no-offer");
     assert_eq!(backend.count(), 1);

@@ -129,3 +129,19 @@ fn an_offer_that_keeps_failing_is_left_out_until_a_probe_gets_through() {
     backends[0].resume();
     eventually("it is back", || bus.send(item(1)).status() == 200 && backends[0].count() > 3);
 }
+
+#[test]
+fn no_request_fails_while_the_only_offer_keeps_being_changed_and_the_bus_reloaded() {
+    let backend = instances();
+    let bus = trading(&backend, "addresses: BACKEND", "where: $price < 1000, by: $price");
+    bus.export("a", printer(&backend, "a", json!({ "price": 0 })));
+    let failed = under_load(&bus, || {
+        for price in 1..200 {
+            bus.operate("PATCH offers/a", json!({ "properties": { "price": price } })).expect_status(200);
+            if price % 40 == 0 {
+                bus.command(&["reload"]).success();
+            }
+        }
+    });
+    assert_eq!(failed, [0; 0]);
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wsmb_pipeline::options::{List, Located, Problem, Short};
 use wsmb_pipeline::{Allowed, Gate, RateLimit, RateLimitOptions};
+use wsmb_registry::trade::MembersOnly;
 use wsmb_security::callers::Callers;
 
 use super::Builder;
@@ -19,8 +20,9 @@ impl Builder<'_> {
 
     /// A service that lists no callers leaves all credentials to its back end.
     pub(super) fn gate(&self, service: &ServiceOptions) -> Option<Arc<dyn Gate>> {
-        let federations = service.federation.as_ref().map(|name| self.members_only(name));
-        federations.or_else(|| service.lists_callers().then(|| self.callers.clone() as _))
+        let door = service.door.as_ref().map(|(federation, kind)| self.door(federation, kind));
+        let members = door.map(|door| Arc::new(MembersOnly { callers: self.callers.clone(), door }) as _);
+        members.or_else(|| service.lists_callers().then(|| self.callers.clone() as _))
     }
 
     /// Notes whether the service that is being built hands requests to one that lists callers. It then cannot store

@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
         name: &Located<String>,
         options: &'a ServiceOptions,
     ) -> Result<(Service, Policies), Problem> {
-        if options.federation.is_none() && !name.chars().all(fits_name) {
+        if options.door.is_none() && !name.chars().all(fits_name) {
             return Err(name
                 .place
                 .problem("a service's name may hold letters, digits, `-`, `_` and `.`; use `from` for its path"));

@@ -12,6 +12,7 @@ use wsmb_xml::{escape_attribute, escape_text};
 
 use super::mocks::Mocks;
 
+use crate::bus::CONTRACTS;
 use crate::options::test::CaseOptions;
 use crate::read::Findings;
 use crate::yaml::Rehearsal;
@@ -82,7 +83,7 @@ pub(super) fn fetch_contracts(file: &Path) -> Result<(PathBuf, usize), Vec<Probl
     let Draft { config, runtime, store } = Draft::read(file, true).map_err(failed)?;
     config.build(Purpose::Run, runtime.handle())?;
     let folder = saved_contracts(file);
-    copy_contracts(&store.path().join("contracts"), &folder).map(|count| (folder, count)).map_err(failed)
+    copy_contracts(&store.path().join(CONTRACTS), &folder).map(|count| (folder, count)).map_err(failed)
 }
 
 /// Whether a warning only says that a saved contract is used.
@@ -95,7 +96,7 @@ impl Stage {
         let failed =
             |error: &dyn std::fmt::Display| trouble(file, "no temporary store can be made for its cases", error);
         let Draft { mut config, runtime, store } = Draft::read(file, false).map_err(|error| failed(&error))?;
-        copy_contracts(&saved_contracts(file), &store.path().join("contracts")).map_err(|error| failed(&error))?;
+        copy_contracts(&saved_contracts(file), &store.path().join(CONTRACTS)).map_err(|error| failed(&error))?;
         let Config { options, findings, .. } = &mut config;
         let tests = options.tests.take().unwrap_or_else(|| Located {
             value: Map::default(),

@@ -207,7 +207,7 @@ impl RegistryOptions {
                 };
                 let from = EntranceOptions { url: at(place, format!("/federations/{door}")), ..Default::default() };
                 let service = ServiceOptions {
-                    federation: Some(name.value.clone()),
+                    door: Some((name.value.clone(), kind.to_owned())),
                     wsdl: self.wsdl(kind).cloned(),
                     from: Some(List(vec![Short(from)])),
                     callers: Some(List(callers.clone().cloned().collect())),

@@ -56,9 +56,9 @@ pub(crate) struct ServiceOptions {
     /// Keys that differ for one operation, by its name. Without a `wsdl`, an operation's name is that of the first
     /// element in the Body, and only the listed ones are served.
     pub operations: Map<OperationOptions>,
-    /// Set in those that the bus makes for a federation.
+    /// The federation and the type, in one that the bus has made for them.
     #[serde(skip)]
-    pub federation: Option<String>,
+    pub door: Option<(String, String)>,
 }
 
 impl ServiceOptions {

@@ -101,21 +101,22 @@ fn read_wish(kind: &Type, query: &str, longest: Span) -> Result<Wish, String> {
     })
 }
 
-/// Recognises callers as the bus does, and lets in only a federation's members and the buses that it shares with.
+/// Recognises callers as the bus does, and lets in only a federation's members and the buses that it shares a type with.
 pub struct MembersOnly {
     pub callers: Arc<dyn Gate>,
-    pub registry: Arc<Registry>,
-    pub federation: Arc<str>,
+    pub door: Door,
 }
 
 #[async_trait]
 impl Gate for MembersOnly {
     async fn identify(&self, request: Message, call: &Call<'_>) -> Result<Message, Failure> {
         let request = self.callers.identify(request, call).await?;
-        let market = self.registry.open(&self.federation).await?;
+        let market = self.door.registry.open(&self.door.federation).await?;
+        let shares =
+            |market: &Market, bus: &str| market.rules.shares.get(bus).is_some_and(|share| share.has(&self.door.kind));
         match (request.context.caller.as_deref(), market) {
             (None, _) | (_, None) => Err(self.challenge()),
-            (Some(caller), Some(market)) if !market.is_member(caller) && !market.rules.shares.contains_key(caller) => {
+            (Some(caller), Some(market)) if !market.is_member(caller) && !shares(&market, caller) => {
                 Err(market.stranger().because(format!("{caller} is no member")))
             }
             _ => Ok(request),

@@ -1,6 +1,6 @@
 //! The offers and members of one federation, or the offers outside all: its rules, with the records applied.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -123,14 +123,16 @@ impl Market {
             Sort::Offer => self.renew(name, records, self.offer(name)),
             Sort::Member => {
                 let is_member = self.rules.admits.contains(name) && self.standing(name, records) == Standing::Member;
-                match is_member {
+                let has_changed = match is_member {
                     true => self.state().members.insert(name.to_owned()),
                     false => self.state().members.remove(name),
                 };
-                for offer in self.offers_of(name, records) {
-                    self.renew(&offer, records, self.offer(&offer));
+                if has_changed {
+                    for offer in self.offers_of(name) {
+                        self.renew(&offer, records, self.offer(&offer));
+                    }
+                    self.knowledge.note_change();
                 }
-                self.knowledge.note_change();
             }
             Sort::Reservations => self.state().book.note(name, records),
             Sort::Statements => self.knowledge.note_change(),
@@ -138,14 +140,11 @@ impl Market {
         }
     }
 
-    /// The names of a member's offers, whether or not they are in force.
-    pub fn offers_of(&self, member: &str, records: View<'_>) -> Vec<String> {
-        let is_theirs = |terms: &Terms| terms.member.as_deref() == Some(member);
-        let listed = self.rules.offers.iter().filter(|own| is_theirs(&own.terms)).map(|own| &*own.name);
-        let exported = records.names(Sort::Offer).map(|(name, _)| name).filter(|name| {
-            records.get::<Exported>(Sort::Offer, name).is_some_and(|(exported, _)| is_theirs(&exported.terms))
-        });
-        listed.chain(exported).map(str::to_owned).collect()
+    /// The names of a member's offers: those in force, and those of the configuration.
+    pub fn offers_of(&self, member: &str) -> BTreeSet<Arc<str>> {
+        let (is_theirs, state) = (|terms: &Terms| terms.member.as_deref() == Some(member), self.state());
+        let listed = self.rules.offers.iter().filter(|own| is_theirs(&own.terms)).map(|own| &own.name);
+        listed.chain(state.offers.values().filter(|own| is_theirs(&own.terms)).map(|own| &own.name)).cloned().collect()
     }
 
     /// Puts the offer of this name in force as it now stands, or ends it.

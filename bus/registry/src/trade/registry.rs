@@ -126,7 +126,10 @@ impl Registry {
 
     fn follow(&self, names: &[String], records: &Records) {
         let mut held = Vec::<Arc<Market>>::new();
-        for (market, sort, name) in names.iter().filter_map(|name| parse_name(name)) {
+        let mut changed: Vec<_> = names.iter().filter_map(|name| parse_name(name)).collect();
+        // An offer counts only while its member is in.
+        changed.sort_by_key(|(_, sort, _)| *sort != Sort::Member);
+        for (market, sort, name) in changed {
             let Some(market) = self.market(market) else { continue };
             market.follow(sort, name, records.of(&market.rules.name));
             if sort == Sort::Reservations && !held.iter().any(|own| Arc::ptr_eq(own, &market)) {

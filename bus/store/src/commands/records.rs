@@ -27,7 +27,7 @@ impl Store {
     pub async fn put_records(&self, changes: Vec<Record>) -> Result<Option<i64>, Error> {
         self.write(move |transaction| {
             for change in &changes {
-                let found = "SELECT version, until > ?2 FROM records WHERE name = ?1";
+                let found = "SELECT version, until > ?2 FROM records WHERE name = ?1 AND body IS NOT NULL";
                 let found: Option<(i64, bool)> =
                     transaction
                         .sql

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use wsmb_pipeline::options::Problem;
-use wsmb_pipeline::{Endpoint, Gate, Office};
+use wsmb_pipeline::{Endpoint, Office};
 use wsmb_registry::trade::api::Counter;
-use wsmb_registry::trade::{MembersOnly, Registry, Trader, Type};
+use wsmb_registry::trade::{Door, Registry, Trader, Type};
 
 use super::Builder;
 use market::Market;
@@ -30,10 +30,8 @@ impl<'a> Builder<'a> {
         self.keeper.keep("", Registry::default)
     }
 
-    /// The gate of a federation's services.
-    pub(super) fn members_only(&self, federation: &str) -> Arc<dyn Gate> {
-        let (callers, registry) = (self.callers.clone(), self.offer_registry());
-        Arc::new(MembersOnly { callers, registry, federation: federation.into() })
+    pub(super) fn door(&self, federation: &str, kind: &str) -> Door {
+        Door { registry: self.offer_registry(), federation: federation.into(), kind: kind.into() }
     }
 
     /// Once all services are built. Gives the API for members, if there are federations.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use wsmb_handlers::Setup;
 use wsmb_pipeline::Destination;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_registry::trade::{Door, Inquiry, Lookup, Trader, Type};
+use wsmb_registry::trade::{Inquiry, Lookup, Trader, Type};
 use wsmb_xml::xpath::Sweep;
 
 use super::market::Market;
@@ -30,11 +30,7 @@ impl<'a> Builder<'a> {
         let door = Located { value: door_name(market.name, name), place: name.place.clone() };
         let (shown, destination): (_, Arc<dyn Destination>) = match federation {
             Some(_) if options.role == Role::Door => {
-                let (federation, kind) = (market.name.into(), kind.name.clone());
-                (
-                    format!("offers of {}", door.value),
-                    Arc::new(Door { registry: self.offer_registry(), federation, kind }),
-                )
+                (format!("offers of {}", door.value), Arc::new(self.door(market.name, name)))
             }
             Some((_, own)) if !registry.types_of(own).any(|traded| traded == name.value) => {
                 return Err(name.place.problem(format!("the federation {} does not trade this type", market.name)));

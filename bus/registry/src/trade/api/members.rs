@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Refusal, Visit, forbidden, missing};
-use crate::trade::records::{Reserved, Sort, Standing, author};
+use crate::trade::records::{Exported, Reserved, Sort, Standing, author};
 
 impl Visit<'_> {
     /// A member sees only its fellows.
@@ -37,16 +37,19 @@ impl Visit<'_> {
             if joins {
                 return Ok((changes, ()));
             }
-            let offers = self.market.offers_of(name, records);
-            changes.extend(offers.iter().map(|offer| records.remove(Sort::Offer, offer)));
+            let offers = self.market.offers_of(name);
+            // Those that the configuration does not allow now are stored too.
+            let is_theirs = |(own, _): (Exported, _)| own.terms.member.as_deref() == Some(name);
+            let stored =
+                records.names(Sort::Offer).filter(|(own, _)| records.get(Sort::Offer, own).is_some_and(is_theirs));
+            changes.extend(stored.map(|(offer, _)| records.remove(Sort::Offer, offer)));
             for sort in [Sort::Statements, Sort::Query] {
                 let own = records.names(sort).filter(|(own, _)| author(own) == Some(name));
                 changes.extend(own.map(|(own, _)| records.remove(sort, own)));
             }
             for (offer, _) in records.names(Sort::Reservations) {
                 let (all, until) = records.get::<Vec<Reserved>>(Sort::Reservations, offer).unwrap_or_default();
-                let stays =
-                    |own: &&Reserved| own.member.as_deref() != Some(name) && !offers.iter().any(|own| own == offer);
+                let stays = |own: &&Reserved| own.member.as_deref() != Some(name) && !offers.contains(offer);
                 let left: Vec<_> = all.iter().filter(stays).collect();
                 changes.extend((left.len() < all.len()).then(|| records.put(Sort::Reservations, offer, &left, until)));
             }

@@ -26,13 +26,19 @@ const STALE: Duration = Duration::from_secs(2);
 /// `$latency` grows while an offer hangs, so two could overtake each other for ever.
 const MOST_MOVES: usize = 64;
 
-/// A score, and among equals the turn in which the offer was last chosen.
+/// A score, and among equals the turn in which the offer was last chosen. The last tells it from its former self.
 #[derive(Clone, Copy)]
-struct Rank(f64, u64);
+struct Rank(f64, u64, usize);
+
+impl Rank {
+    fn of(offer: &Arc<Offer>, score: f64) -> Self {
+        Self(score, offer.live.turn.load(Relaxed), Arc::as_ptr(offer).addr())
+    }
+}
 
 impl Ord for Rank {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0).then(self.1.cmp(&other.1))
+        self.0.total_cmp(&other.0).then((self.1, self.2).cmp(&(other.1, other.2)))
     }
 }
 
@@ -88,8 +94,7 @@ impl Ranking {
             Choose::Random => self.clock - (1.0 - fastrand::f64()).ln(),
             _ => judge.score(&offer),
         };
-        // Only a former self of the offer can have its rank, and that is gone.
-        self.order.insert(Rank(score, offer.live.turn.load(Relaxed)), offer);
+        self.order.insert(Rank::of(&offer, score), offer);
     }
 
     pub fn pick(&mut self, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
@@ -108,9 +113,7 @@ impl Ranking {
         self.clock = rank.0;
         pick.offer.live.turn.store(next_turn(), Relaxed);
         match judge.question.inquiry.choose {
-            Choose::Best => {
-                drop(self.order.insert(Rank(rank.0, pick.offer.live.turn.load(Relaxed)), pick.offer.clone()))
-            }
+            Choose::Best => drop(self.order.insert(Rank::of(&pick.offer, rank.0), pick.offer.clone())),
             _ => self.place(pick.offer.clone(), judge),
         }
         Some(pick)

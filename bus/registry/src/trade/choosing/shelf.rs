@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use wsmb_pipeline::{Failure, lock};
 
 use super::ranking::Ranking;
-use super::{Pick, Question};
+use super::{Judge, Pick, Question};
 use crate::trade::offer::Offer;
 
 /// A ranking that has missed more new offers than this is made afresh.
@@ -67,24 +67,30 @@ impl Shelf {
         question.judging(|judge| {
             let key = judge.key();
             let follower = lock(&self.0).follower(key);
-            let mut follower = lock(&follower);
-            let (is_all, news, arrivals) = lock(&self.0).news(follower.as_ref());
-            let (ranking, seen) = match &mut *follower {
-                Some(known) if !is_all => known,
-                other => other.insert((Ranking::new(), 0)),
-            };
-            *seen = arrivals;
-            if !news.is_empty() {
-                let before = ranking.len();
-                news.into_iter().for_each(|offer| ranking.add(offer, judge));
-                lock(&self.0).entries += ranking.len() - before;
+            let (mut follower, mut retries) = (lock(&follower), 8);
+            loop {
+                let (ranking, seen) = self.bring_up_to_date(&mut follower, judge);
+                match (ranking.pick(judge, tried), *seen) {
+                    _ if judge.is_late() => break follower.take().and(None),
+                    // An offer that was changed during the pick has ended, and its successor is not ranked yet.
+                    (None, seen) if seen < lock(&self.0).arrivals && retries > 0 => retries -= 1,
+                    (pick, _) => break pick,
+                }
             }
-            let pick = ranking.pick(judge, tried);
-            if judge.is_late() {
-                *follower = None;
-            }
-            pick
         })
+    }
+
+    fn bring_up_to_date<'f>(&self, follower: &'f mut Follower, judge: &Judge<'_>) -> &'f mut (Ranking, usize) {
+        let (is_all, news, arrivals) = lock(&self.0).news(follower.as_ref());
+        follower.take_if(|_| is_all);
+        let known = follower.get_or_insert_with(|| (Ranking::new(), 0));
+        known.1 = arrivals;
+        if !news.is_empty() {
+            let before = known.0.len();
+            news.into_iter().for_each(|offer| known.0.add(offer, judge));
+            lock(&self.0).entries += known.0.len() - before;
+        }
+        known
     }
 }
 

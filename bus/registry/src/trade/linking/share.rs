@@ -24,6 +24,10 @@ pub struct Share {
 }
 
 impl Share {
+    pub(in crate::trade) fn has(&self, kind: &str) -> bool {
+        self.types.iter().any(|(name, _)| **name == *kind)
+    }
+
     fn inquiry(&self, stand: &Stand) -> Option<&Inquiry> {
         self.types.iter().find(|(name, _)| *name == stand.kind.name).map(|(_, inquiry)| inquiry)
     }
@@ -36,7 +40,7 @@ impl Share {
     }
 
     fn onward<'m>(&self, market: &'m Market, stand: &Stand) -> impl Iterator<Item = &'m Arc<Link>> {
-        let is_shared = self.onward && self.inquiry(stand).is_some();
+        let is_shared = self.onward && self.has(&stand.kind.name);
         market.rules.links.iter().filter(move |link| is_shared && link.types.contains(&*stand.kind.name))
     }
 
