@@ -23,6 +23,15 @@ destinations:
     health: check-stock.xml
   replica: http://127.0.0.1:8081/warehouse/replica
 
+registry:
+  types:
+    Printer: {properties: {price: number, floor: number}}
+    ColourPrinter: {extends: Printer}
+  offers:
+    dock: {type: Printer, url: "http://127.0.0.1:8081/warehouse/dock", properties: {price: 4, floor: 0}}
+    office: {type: ColourPrinter, url: "http://127.0.0.1:8081/warehouse/office", properties: {price: 9, floor: 1}}
+    studio: {type: ColourPrinter, url: "http://127.0.0.1:8081/warehouse/studio", properties: {price: 15, floor: 2}}
+
 services:
   # Callers see the shop's old contract. Orders are queued, and large ones go to its new service.
   orders:
@@ -69,3 +78,5 @@ services:
           dedupe: {required: false}
           order: {key: //w:sku, on_dead: continue}
           queue: {wait: 0s}
+      PrintLabel:
+        to: {url: "trader:Printer", where: $price < 10}

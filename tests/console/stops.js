@@ -27,6 +27,14 @@ export const STOPS = {
   queues: (page) => open(page, "Queues", "there is no product"),
   validation: (page) => open(page, "Validation", "would have been refused", "is not of its type", "is not expected there"),
   triggers: (page) => open(page, "Triggers", "rush", "10/s"),
+  async registry(page) {
+    await open(page, "Registry", "ColourPrinter", "in the file");
+    await page.locator("form").getByLabel("Type").selectOption("Printer");
+    await page.getByLabel("Where").fill("$price < 10");
+    await page.getByLabel("The lowest of").fill("$price");
+    await click(page, "Explain");
+    await see(rowWith(page, "wins"));
+  },
   async tap(page) {
     await go(page, "Tap");
     await page.getByLabel("XPath test").fill("//o:price > 1000");

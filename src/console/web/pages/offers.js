@@ -29,7 +29,7 @@ export function offers(signal, base, types) {
     /** @type {{ offers: Offer[], after: string | null }} */
     const page = await get(`${base}offers`, { type: type.value, limit: PAGE, after: cursors.at(-1) ?? from.value.trim() });
     return h("div", {}, table(page.offers, [
-      ["Offer", (own) => [h("strong", {}, own.name), " ", !own.healthy && badge("bad", "down"), aside(own.url ?? `a bridge to ${own.bridge}`)]],
+      ["Offer", (own) => [h("strong", {}, own.name), " ", !own.healthy && badge("bad", "down"), aside(own.bridge ? `a bridge to ${own.bridge}` : own.url)]],
       ["Type", (own) => [own.type, own.member && aside(`from ${own.member}`)]],
       ["Properties", (own) => properties(own.properties, " = "), "wide"],
       ["Chosen", (own) => number(own.bindings), "figure"],

@@ -19,9 +19,14 @@ function typesView(types) {
 }
 
 /** @param {Link} link */
-function linkView({ name, url, up, error }) {
-  const health = up === null ? badge("plain", "untried") : up ? badge("good", "up") : badge("bad", "down");
-  return h("div", {}, `${name} `, health, aside(url), error && aside(error));
+const health = ({ up }) => (up === null ? badge("plain", "untried") : up ? badge("good", "up") : badge("bad", "down"));
+
+/** @param {Link[]} links */
+function linksView(links) {
+  return links.length > 0 && card("Linked buses", table(links, [
+    ["Link", (own) => [own.name, aside(own.url)]],
+    ["Last asked", (own) => [health(own), own.error && aside(own.error)], "wide"],
+  ], { none: null }));
 }
 
 /** @param {Federation[]} federations */
@@ -31,7 +36,7 @@ function federationsView(federations) {
     ["Types", (own) => own.types.join(", ")],
     ["Members", (own) => number(own.members), "figure"],
     ["Offers", (own) => number(own.offers), "figure"],
-    ["Links", (own) => (own.links.length ? own.links.map(linkView) : faint("none")), "wide"],
+    ["Links", (own) => (own.links.length ? own.links.map((one) => h("div", {}, `${one.name} `, health(one))) : faint("none")), "wide"],
   ], { none: null }));
 }
 
@@ -57,7 +62,10 @@ export async function registry({ signal, query: { federation } }) {
   const types = async () => (await get(`${base}types`)).types;
   const names = (await types()).map((type) => type.name);
   const above = live(signal, async () => typesView(await types()));
-  const below = live(signal, async () => (federation ? membersView(base, below.refresh) : federationsView((await get("registry/federations")).federations)));
+  const below = live(signal, async () => [
+    federation ? await membersView(base, below.refresh) : federationsView((await get("registry/federations")).federations),
+    linksView((await get(`${base}links`)).links),
+  ]);
   return [
     federation ? heading(federation, ["A federation in the ", link("registry", "registry")]) : heading("Registry", ["What a ", code("trader:"), " destination can choose from."]),
     above.element,
