@@ -102,6 +102,11 @@ impl Config {
         (listen, admin.and_then(|admin| admin.token.as_ref()).map(|token| token.value.clone()), folder)
     }
 
+    /// Those that reading has found.
+    pub fn mistakes(&self) -> impl Iterator<Item = &Problem> {
+        self.findings.errors.iter()
+    }
+
     pub fn log(&self) -> LogOptions {
         self.options.log.as_deref().copied().unwrap_or_default()
     }

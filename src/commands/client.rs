@@ -25,7 +25,7 @@ pub struct Target {
     admin: Option<String>,
     /// The configuration that the bus runs, for its admin port and its token. WSMB_TOKEN overrules the token
     #[arg(long, global = true, default_value = DEFAULT_FILE, value_name = "FILE")]
-    config: PathBuf,
+    pub config: PathBuf,
 }
 
 pub type Parameters = Vec<(&'static str, String)>;

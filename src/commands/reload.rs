@@ -1,15 +1,18 @@
 //! `wsmb reload`.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Error, Result, anyhow};
 use http::Method;
 use serde_json::Value;
+use wsmb_config::Config;
 
 use super::client::{Client, Target};
 use super::print;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Take a contract that has drifted as its back end now has it [default: all of them]
+    /// Take a contract that has drifted as its back end now has it. Without a value: all of them
     #[arg(long, value_name = "CONTRACT", num_args = 0..=1, default_missing_value = "all")]
     adopt: Option<String>,
     /// Print JSON
@@ -21,7 +24,9 @@ pub struct Options {
 
 pub fn run(Options { adopt, json, client }: Options) -> Result<()> {
     let parameters = adopt.into_iter().map(|contract| ("adopt", contract)).collect();
-    let report = Client::new(&client, "")?.call(Method::POST, "reload", &parameters, Vec::new())?;
+    let report = Client::new(&client, "")
+        .and_then(|bus| bus.call(Method::POST, "reload", &parameters, Vec::new()))
+        .map_err(|error| with_mistakes(&error, &client.config))?;
     if json {
         return print(format!("{report}\n"));
     }
@@ -34,4 +39,11 @@ pub fn run(Options { adopt, json, client }: Options) -> Result<()> {
         eprintln!("warning: {contract} has drifted ({change}); the bus keeps its own until `wsmb reload --adopt`");
     }
     print(format!("Reloaded. This is configuration {} of the process.\n", report["generation"]))
+}
+
+/// A broken file does not say where the bus is or what its token is, and that is then the real cause.
+fn with_mistakes(error: &Error, file: &Path) -> Error {
+    let (text, config) = (format!("{error:#}"), Config::read(file, true));
+    let untold = config.mistakes().filter(|mistake| file.exists() && !text.contains(&mistake.message));
+    anyhow!("{text}{}", untold.map(|mistake| format!("\n{mistake}")).collect::<String>())
 }

@@ -129,7 +129,11 @@ impl Reloader {
 
     async fn build(&self, running: Arc<Bus>, adopt: Option<String>) -> Result<Bus, Refusal> {
         let (launch, runtime, (done, built)) = (self.launch.clone(), Handle::current(), oneshot::channel());
-        let build = move || drop(done.send(launch.read().rebuild(&running, adopt, &runtime)));
+        let build = move || {
+            let built = launch.read().rebuild(&running, adopt, &runtime);
+            drop(running);
+            let _ = done.send(built);
+        };
         std::thread::Builder::new().stack_size(BUILDER_STACK).spawn(build).map_err(anyhow::Error::from)?;
         let built = built.await.map_err(|_| anyhow::anyhow!("building the configuration broke off"))?;
         built.map_err(|problems| Refusal {

@@ -73,3 +73,10 @@ fn a_store_that_cannot_be_opened_refuses_the_configuration_that_needs_it() {
     assert_has(report["errors"][0].as_str().unwrap(), "cannot be used");
     assert_eq!(bus.route(&backend), "/good");
 }
+
+#[test]
+fn the_command_names_the_mistake_in_a_file_that_is_too_broken_to_give_the_token() {
+    let bus = start(&Backend::ok(), &format!("admin: {{token: secret}}\n{}", sending_to("")));
+    bus.folder.write("wsmb.yaml", "admin: {token: secret}\nservices: {s: ");
+    assert_has(bus.reload_command(&[]).failure(), "not valid YAML");
+}
