@@ -17,14 +17,16 @@ fn config(generation: u32) -> String {
     format!(
         "destinations:
   erp: {{url: BACKEND/queued, concurrency: {cap}}}
+registry: {{types: {{T: {{}}}}, offers: {{only: {{type: T, url: BACKEND/waited}}}}}}
 services:
   direct:
+    history: 1h
     wsdl: t.wsdl
     request: [validate, {{xslt: mark.xsl}}]
     to: {{pool: [BACKEND/direct, BACKEND/direct2], health: {{request: ping.xml, timeout: 20s}}}}
     triggers: {{busy: {{rate: 100000/s, shed: true}}}}
   queued: {{to: {{use: erp}}, reliability: {{dedupe: {{key: //n}}, order: {{key: //k}}, queue: {{wait: 0s}}}}}}
-  waited: {{to: BACKEND/waited, reliability: {{queue: {{}}}}}}
+  waited: {{to: 'trader:T', reliability: {{queue: {{}}}}}}
   consumed: {{from: {{url: 'MQ?queue=~in', prefetch: {prefetch}}}, to: BACKEND/consumed, reliability: {{order: {{key: //k}}}}}}
   asking: {{to: 'MQ?queue=~asked'}}
   answering: {{from: 'MQ?queue=~asked', to: BACKEND/asking}}

@@ -13,7 +13,6 @@ mod fixtures;
 mod harness;
 mod listeners;
 mod queues;
-#[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/rabbitmq.rs"]
 mod rabbitmq;
 mod refusals;

@@ -82,9 +82,8 @@ impl Reliable {
                 .parse()
                 .ok()
                 .filter(|number| (0..i64::MAX).contains(number));
-            let unfit = || {
-                Failure::new(Code::BadSequence, format!("the request needs a whole number at {}", sequence.shown()))
-            };
+            let unfit =
+                || Failure::new(Code::BadSequence, format!("the request needs a whole number at {}", sequence.shown()));
             let (first, skip_gap_after, forget_after) = (order.first, order.skip_gap_after, order.forget_after);
             Ok::<_, Failure>(Sequence { number: number.ok_or_else(unfit)?, first, skip_gap_after, forget_after })
         });

@@ -31,13 +31,13 @@ pub(super) struct Fetched {
 
 /// Files are always read afresh; what is remote comes from the network or from a snapshot.
 pub(super) enum Fetcher {
-    Live(Network),
+    Live(Box<Network>),
     Replaying(Arc<Snapshot>),
 }
 
 impl Fetcher {
     pub fn live(patience: Duration, tls: OwnTls) -> Self {
-        Self::Live(Network { patience, tls, slots: Semaphore::new(MAX_CONCURRENT), clients: Default::default() })
+        Self::Live(Network { patience, tls, slots: Semaphore::new(MAX_CONCURRENT), clients: Default::default() }.into())
     }
 
     pub fn replaying(snapshot: Arc<Snapshot>) -> Self {
