@@ -106,6 +106,8 @@ impl Topology {
                 }
             }
         }
+        // The way that is left for all else is read last.
+        ways.sort_by_key(|((_, when), operations)| when.is_none() && operations.is_empty());
         self.add_node(Kind::Service, &service.name, None, lanes);
         let edges = ways.into_iter().map(|((to, when), operations)| Edge { from: from.clone(), to, when, operations });
         self.edges.extend(edges);

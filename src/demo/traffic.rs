@@ -55,7 +55,7 @@ fn logistics(turn: u64) -> Option<String> {
         0 => Some(reservation("ketle", "2030-01-31")),
         5 => Some(reservation(PRODUCTS[1], "31.01.2030")),
         2 if turn % 150 == 2 => Some(envelope("PrintLabel", &label)),
-        _ if turn % 5 == 0 => Some(reservation(PRODUCTS[turn as usize % PRODUCTS.len()], "2030-01-31")),
+        _ if turn.is_multiple_of(5) => Some(reservation(PRODUCTS[turn as usize % PRODUCTS.len()], "2030-01-31")),
         _ if turn % 5 == 2 => Some(envelope("PrintLabel", &label[..3])),
         _ => None,
     }

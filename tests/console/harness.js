@@ -23,8 +23,12 @@ export const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&
 
 export const done = () => [200, envelope("<done/>")];
 
-export const fault = (reason, detail = "") =>
-  [500, envelope(`<s:Fault><faultcode>s:Server</faultcode><faultstring>${escape(reason)}</faultstring><detail>${detail}</detail></s:Fault>`)];
+export const fault = (reason, detail = "") => [
+  500,
+  envelope(
+    `<s:Fault><faultcode>s:Server</faultcode><faultstring>${escape(reason)}</faultstring><detail>${detail}</detail></s:Fault>`,
+  ),
+];
 
 export async function eventually(what, holds) {
   for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(50)) {
@@ -62,11 +66,17 @@ export async function launch(t, args, folder = tmpdir()) {
   });
   const [, root] = / at {7}(http:\/\/[^/]+)/.exec(bus.out);
   bus.post = async (path, body, headers = {}) => {
-    const reply = await fetch(root + path, { method: "POST", body, headers: { "Content-Type": "text/xml", ...headers } });
+    const reply = await fetch(root + path, {
+      method: "POST",
+      body,
+      headers: { "Content-Type": "text/xml", ...headers },
+    });
     return { status: reply.status, body: await reply.text() };
   };
-  bus.api = (method, resource, body) => fetch(`${bus.admin}api/${resource}`, { method, body, headers: { Authorization: `Bearer ${TOKEN}` } });
-  bus.link = () => execFileSync(process.env.WSMB, ["console", "--admin", bus.admin], { ...options, encoding: "utf8" }).trim();
+  bus.api = (method, resource, body) =>
+    fetch(`${bus.admin}api/${resource}`, { method, body, headers: { Authorization: `Bearer ${TOKEN}` } });
+  bus.link = () =>
+    execFileSync(process.env.WSMB, ["console", "--admin", bus.admin], { ...options, encoding: "utf8" }).trim();
   return bus;
 }
 
@@ -79,7 +89,8 @@ export async function demo(t) {
 /** Runs a configuration, with other files beside it. */
 export async function start(t, config, files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "wsmb-console-"));
-  const write = (text) => writeFileSync(join(folder, "wsmb.yaml"), JSON.stringify({ admin: { token: TOKEN }, ...text }, null, 1));
+  const write = (text) =>
+    writeFileSync(join(folder, "wsmb.yaml"), JSON.stringify({ admin: { token: TOKEN }, ...text }, null, 1));
   write(config);
   Object.entries(files).forEach(([name, text]) => writeFileSync(join(folder, name), text));
   const bus = await launch(t, ["run"], folder);
@@ -89,28 +100,36 @@ export async function start(t, config, files = {}) {
 
 export const openBrowser = () => chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--no-proxy-server"] });
 
-/** Gives a `test` whose function also gets a page. It fails on a script's error, a breach of the page's policy, and any alert. */
+/**
+ * Gives a `test` whose function also gets a page. It fails on a script's error, a breach of the page's policy, and any
+ * alert.
+ */
 export function browserTests() {
   let browser;
   before(async () => (browser = await openBrowser()));
   after(() => browser.close());
-  return (name, walk) => test(name, async (t) => {
-    const [context, problems] = [await browser.newContext({ viewport: { width: 1360, height: 900 } }), []];
-    context.setDefaultTimeout(PATIENCE);
-    const page = await context.newPage();
-    page.on("pageerror", (error) => problems.push(error.stack));
-    page.on("dialog", (dialog) => problems.push(dialog.message()) && dialog.dismiss());
-    page.on("console", (line) => page.url().includes("#/") && /Content Security|Trusted/.test(line.text()) && problems.push(line.text()));
-    try {
-      await walk(t, page);
-    } catch (error) {
-      t.diagnostic(`The page ${page.url()} shows:\n${await page.locator("main").innerText()}`);
-      throw error;
-    } finally {
-      await context.close();
-      assert.deepEqual(problems, []);
-    }
-  });
+  return (name, walk) =>
+    test(name, async (t) => {
+      const [context, problems] = [await browser.newContext({ viewport: { width: 1360, height: 900 } }), []];
+      context.setDefaultTimeout(PATIENCE);
+      const page = await context.newPage();
+      page.on("pageerror", (error) => problems.push(error.stack));
+      page.on("dialog", (dialog) => problems.push(dialog.message()) && dialog.dismiss());
+      page.on(
+        "console",
+        (line) =>
+          page.url().includes("#/") && /Content Security|Trusted/.test(line.text()) && problems.push(line.text()),
+      );
+      try {
+        await walk(t, page);
+      } catch (error) {
+        t.diagnostic(`The page ${page.url()} shows:\n${await page.locator("main").innerText()}`);
+        throw error;
+      } finally {
+        await context.close();
+        assert.deepEqual(problems, []);
+      }
+    });
 }
 
 export async function signIn(page, bus) {

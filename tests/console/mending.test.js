@@ -2,10 +2,27 @@
 
 import assert from "node:assert/strict";
 
-import { backend, browserTests, click, confirm, demo, done, envelope, eventually, fault, go, rowWith, see, signIn, start } from "./harness.js";
+import {
+  backend,
+  browserTests,
+  click,
+  confirm,
+  demo,
+  done,
+  envelope,
+  eventually,
+  fault,
+  go,
+  rowWith,
+  see,
+  signIn,
+  start,
+} from "./harness.js";
 
 const test = browserTests();
-const queued = (to, more = {}) => ({ services: { shop: { to, operations: { Order: {}, Ask: {} }, reliability: { queue: { wait: "0s" } }, ...more } } });
+const queued = (to, more = {}) => ({
+  services: { shop: { to, operations: { Order: {}, Ask: {} }, reliability: { queue: { wait: "0s" } }, ...more } },
+});
 const order = (sku) => envelope(`<Order><sku>${sku}</sku></Order>`);
 
 test("the demo's failing operation leads to a dead letter, which is corrected, retried and delivered", async (t, page) => {
@@ -33,14 +50,19 @@ test("a dead letter is mended with the keyboard alone, and a broken correction i
   await signIn(page, bus);
   const tabTo = async (target, key = "Tab") => {
     await see(target);
-    await eventually("Tab reaches it", () => page.keyboard.press(key).then(() => target.evaluate((own) => own === document.activeElement)));
+    await eventually("Tab reaches it", () =>
+      page.keyboard.press(key).then(() => target.evaluate((own) => own === document.activeElement)),
+    );
   };
   for (const name of ["Mend", "order-1"]) {
     await tabTo(page.getByRole("link", { name }));
     await page.keyboard.press("Enter");
   }
   await see(page.getByRole("button", { name: "Retry", exact: true }));
-  for (const [text, result] of [["<Order>", "the corrected body is not used"], [order("good"), "Delivered."]]) {
+  for (const [text, result] of [
+    ["<Order>", "the corrected body is not used"],
+    [order("good"), "Delivered."],
+  ]) {
     await tabTo(page.getByRole("textbox"));
     await page.keyboard.press("ControlOrMeta+A");
     await page.keyboard.insertText(text);
@@ -48,18 +70,33 @@ test("a dead letter is mended with the keyboard alone, and a broken correction i
     await page.keyboard.press("Enter");
     await see(page.getByText(result));
   }
-  assert.deepEqual(shop.requests.map(({ body }) => body), [order("bad"), order("good")]);
+  assert.deepEqual(
+    shop.requests.map(({ body }) => body),
+    [order("bad"), order("good")],
+  );
 });
 
 test("the messages of one cause are retried together, and those of another dropped", async (t, page) => {
   let isMended = false;
-  const shop = await backend(t, (body) => (body.includes("gone") ? fault("sold out") : isMended ? done() : fault(`stock is locked by job ${shop.requests.length}`)));
+  const shop = await backend(t, (body) =>
+    body.includes("gone")
+      ? fault("sold out")
+      : isMended
+        ? done()
+        : fault(`stock is locked by job ${shop.requests.length}`),
+  );
   const bus = await start(t, queued(shop.url));
   for (const sku of ["a", "gone", "b", "c", "gone"]) await bus.post("/shop", order(sku));
   await signIn(page, bus);
-  await eventually("all are dead", async () => (await (await bus.api("GET", "queue/messages?state=dead")).json()).messages.length === 5);
+  await eventually(
+    "all are dead",
+    async () => (await (await bus.api("GET", "queue/messages?state=dead")).json()).messages.length === 5,
+  );
   isMended = true;
-  for (const [reason, verb, count] of [["stock is locked", "Retry", 3], ["sold out", "Drop", 2]]) {
+  for (const [reason, verb, count] of [
+    ["stock is locked", "Retry", 3],
+    ["sold out", "Drop", 2],
+  ]) {
     await go(page, "Queues");
     await click(rowWith(page, reason), "See all", "link");
     await click(page, `${verb} all`);
@@ -69,7 +106,13 @@ test("the messages of one cause are retried together, and those of another dropp
   }
   await go(page, "Queues");
   await see(page.getByText("Every queue is empty."));
-  assert.deepEqual(shop.requests.slice(5).map(({ body }) => body).sort(), ["a", "b", "c"].map(order));
+  assert.deepEqual(
+    shop.requests
+      .slice(5)
+      .map(({ body }) => body)
+      .sort(),
+    ["a", "b", "c"].map(order),
+  );
 });
 
 test("a doubt is left out of a bulk retry, and is resolved by itself", async (t, page) => {
@@ -107,7 +150,11 @@ test("without a queue, the first page names the operation and its cause, and a r
   await signIn(page, bus);
   await see(page.getByText("All is well."));
   for (const body of ["<Ask/>", "<Ask/>", "<Order/>"]) await bus.post("/shop", envelope(body));
-  await see(page.getByRole("listitem").filter({ hasText: /Failing.*Order of shop: 100% of 1 request.*Receiver fault, with status 500: LedgerClosed/ }));
+  await see(
+    page
+      .getByRole("listitem")
+      .filter({ hasText: /Failing.*Order of shop: 100% of 1 request.*Receiver fault, with status 500: LedgerClosed/ }),
+  );
   await see(page.getByRole("row").nth(1).getByRole("link", { name: "Order" }));
   await see(page.getByRole("img", { name: /^Failures: 33%/ }));
 

@@ -4,7 +4,20 @@ import assert from "node:assert/strict";
 
 import axe from "axe-core";
 
-import { backend, browserTests, click, confirm, demo, envelope, eventually, go, rowWith, see, signIn, start } from "./harness.js";
+import {
+  backend,
+  browserTests,
+  click,
+  confirm,
+  demo,
+  envelope,
+  eventually,
+  go,
+  rowWith,
+  see,
+  signIn,
+  start,
+} from "./harness.js";
 import { STOPS } from "./stops.js";
 
 const test = browserTests();
@@ -15,10 +28,17 @@ test("every page of the demo has something to show, fits a phone, and passes axe
   const flaws = [];
   for (const [name, reach] of Object.entries(STOPS)) {
     await reach(page);
-    for (const [width, colorScheme] of [[360, "dark"], [1360, "light"]]) {
+    for (const [width, colorScheme] of [
+      [360, "dark"],
+      [1360, "light"],
+    ]) {
       await Promise.all([page.setViewportSize({ width, height: 740 }), page.emulateMedia({ colorScheme })]);
       const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-      flaws.push(...violations.map(({ id, nodes }) => `${name}, ${colorScheme}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`));
+      flaws.push(
+        ...violations.map(
+          ({ id, nodes }) => `${name}, ${colorScheme}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`,
+        ),
+      );
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, name);
     }
     assert.equal(await page.getByRole("alert").count(), 0, name);
@@ -27,11 +47,16 @@ test("every page of the demo has something to show, fits a phone, and passes axe
 });
 
 test("a threshold is overridden, shown beside the file's, and reverted", async (t, page) => {
-  const bus = await start(t, { services: { s: { to: (await backend(t)).url, triggers: { rush: { rate: "1000/s", shed: true } } } } });
+  const bus = await start(t, {
+    services: { s: { to: (await backend(t)).url, triggers: { rush: { rate: "1000/s", shed: true } } } },
+  });
   await signIn(page, bus);
   await go(page, "Triggers");
   await click(page, "Change");
-  for (const [threshold, result] of [["fast", "expected a rate"], ["1/m", "the file has 1000/s"]]) {
+  for (const [threshold, result] of [
+    ["fast", "expected a rate"],
+    ["1/m", "the file has 1000/s"],
+  ]) {
     await page.getByLabel("Threshold for rate").fill(threshold);
     await confirm(page, "Override");
     await see(page.getByText(result));
@@ -60,7 +85,9 @@ test("a refresh leaves the focus where it is, and a bus that has gone is not sho
 test("among 1,000 operations the failing one comes first, and any other can be found", async (t, page) => {
   const names = Array.from({ length: 1000 }, (_, index) => `Op${index}`);
   const shop = await backend(t, (body) => [body.includes("Op777") ? 500 : 200, envelope("<done/>")]);
-  const bus = await start(t, { services: { s: { to: shop.url, operations: Object.fromEntries(names.map((name) => [name, {}])) } } });
+  const bus = await start(t, {
+    services: { s: { to: shop.url, operations: Object.fromEntries(names.map((name) => [name, {}])) } },
+  });
   for (const name of names) await bus.post("/s", envelope(`<${name}/>`));
   await signIn(page, bus);
   await see(page.getByRole("row").nth(1).getByRole("link", { name: "Op777" }));

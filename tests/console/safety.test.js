@@ -2,13 +2,34 @@
 
 import assert from "node:assert/strict";
 
-import { TOKEN, backend, browserTests, click, confirm, done, envelope, escape, eventually, fault, go, rowWith, see, signIn, start } from "./harness.js";
+import {
+  TOKEN,
+  backend,
+  browserTests,
+  click,
+  confirm,
+  done,
+  envelope,
+  escape,
+  eventually,
+  fault,
+  go,
+  rowWith,
+  see,
+  signIn,
+  start,
+} from "./harness.js";
 
 const test = browserTests();
 const SCHEMA = `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="Pay"><xs:complexType><xs:sequence>
   <xs:element name="card" type="xs:int"/><xs:element name="note"/></xs:sequence></xs:complexType></xs:element></xs:schema>`;
 
-const service = (to) => ({ to, history: "1h", request: [{ validate: { xsd: "pay.xsd", mode: "report" } }], operations: { Pay: {} } });
+const service = (to) => ({
+  to,
+  history: "1h",
+  request: [{ validate: { xsd: "pay.xsd", mode: "report" } }],
+  operations: { Pay: {} },
+});
 
 /** Visits each page on which a dead letter, or the fault that it met, can show. `look` is called on each. */
 async function visitAll(page, send, look) {
@@ -46,14 +67,24 @@ async function visitAll(page, send, look) {
 test("a message that holds <script> is shown as text on every page", async (t, page) => {
   const markup = `<script>alert("x")</script><img src="x" onerror="alert('x')"/>`;
   const bank = await backend(t, () => fault(`refused ${markup}`));
-  const bus = await start(t, { services: { pay: { ...service(bank.url), reliability: { queue: { wait: "0s" } } } } }, { "pay.xsd": SCHEMA });
-  const request = envelope(`<Pay><card>${escape(markup)}</card><note>${markup}<![CDATA[</textarea>${markup}]]></note></Pay>`);
+  const bus = await start(
+    t,
+    { services: { pay: { ...service(bank.url), reliability: { queue: { wait: "0s" } } } } },
+    { "pay.xsd": SCHEMA },
+  );
+  const request = envelope(
+    `<Pay><card>${escape(markup)}</card><note>${markup}<![CDATA[</textarea>${markup}]]></note></Pay>`,
+  );
   await signIn(page, bus);
   let shown = 0;
-  await visitAll(page, () => bus.post("/pay", request, { "Idempotency-Key": markup, "X-Note": markup }), async () => {
-    assert.equal(await page.locator("main :is(script, img)").count(), 0);
-    shown += (await page.locator("main").innerText()).includes(markup);
-  });
+  await visitAll(
+    page,
+    () => bus.post("/pay", request, { "Idempotency-Key": markup, "X-Note": markup }),
+    async () => {
+      assert.equal(await page.locator("main :is(script, img)").count(), 0);
+      shown += (await page.locator("main").innerText()).includes(markup);
+    },
+  );
   assert.equal(shown, 7, "on all but Validation and Map, which quote nothing");
   assert.equal(await page.getByRole("textbox").inputValue(), request);
 });
@@ -70,9 +101,18 @@ test("no password or masked field reaches the browser, and a correction keeps th
   const request = envelope(`<Pay><card>${card}</card><note>first</note></Pay>`, token);
 
   let seen = "";
-  page.on("response", (reply) => reply.text().then((text) => (seen += text), () => {}));
+  page.on("response", (reply) =>
+    reply.text().then(
+      (text) => (seen += text),
+      () => {},
+    ),
+  );
   await signIn(page, bus);
-  await visitAll(page, () => bus.post("/pay", request, { Authorization: `Basic ${basic}` }), async () => (seen += await page.content()));
+  await visitAll(
+    page,
+    () => bus.post("/pay", request, { Authorization: `Basic ${basic}` }),
+    async () => (seen += await page.content()),
+  );
   const editor = page.getByRole("textbox");
   assert.match(await editor.inputValue(), /<Password>\*{8}.*<card>\*{8}/);
   await editor.fill((await editor.inputValue()).replace("first", "mended"));
@@ -98,13 +138,19 @@ test("a link signs in once, and the token is in no address, log or cookie", asyn
   await signIn(page, { link: () => link });
   assert.equal(page.url(), `${bus.admin}#/overview`);
   assert.ok(![link, bus.out, bus.log, ...addresses].join().includes(TOKEN));
-  assert.ok(addresses.every((address) => address === "" || address.startsWith(bus.admin)), "nothing comes from elsewhere");
+  assert.ok(
+    addresses.every((address) => address === "" || address.startsWith(bus.admin)),
+    "nothing comes from elsewhere",
+  );
   assert.deepEqual(await page.context().cookies(), []);
 
   await click(page, "Sign out");
   await page.goto(link);
   await see(page.getByText(/link has been used/));
-  for (const [token, result] of [["wrong", "That is not the admin token"], [TOKEN, "All is well."]]) {
+  for (const [token, result] of [
+    ["wrong", "That is not the admin token"],
+    [TOKEN, "All is well."],
+  ]) {
     await page.getByLabel("Admin token").fill(token);
     await page.keyboard.press("Enter");
     await see(page.getByText(result));
@@ -122,17 +168,27 @@ test("another site can neither frame the console nor act through a browser that 
   const refusal = page.waitForEvent("console", (line) => line.text().includes("frame-ancestors"));
   await page.goto(other.url);
   await refusal;
-  const results = await page.evaluate(async ([admin, token]) => {
-    const attempt = (options) => fetch(`${admin}api/queue/pause`, { method: "POST", credentials: "include", ...options }).then(() => "read", () => "refused");
-    return [await attempt({ mode: "no-cors" }), await attempt({ headers: { Authorization: `Bearer ${token}` } })];
-  }, [bus.admin, TOKEN]);
+  const results = await page.evaluate(
+    async ([admin, token]) => {
+      const attempt = (options) =>
+        fetch(`${admin}api/queue/pause`, { method: "POST", credentials: "include", ...options }).then(
+          () => "read",
+          () => "refused",
+        );
+      return [await attempt({ mode: "no-cors" }), await attempt({ headers: { Authorization: `Bearer ${token}` } })];
+    },
+    [bus.admin, TOKEN],
+  );
   assert.deepEqual(results, ["refused", "refused"]);
   assert.deepEqual((await (await bus.api("GET", "queue/summary")).json()).pauses, []);
 });
 
 test("a change in the console is logged once, whatever the log's level", async (t, page) => {
   const bank = await backend(t, () => fault("refused"));
-  const bus = await start(t, { log: { level: "error" }, services: { s: { to: bank.url, reliability: { queue: { wait: "0s" } } } } });
+  const bus = await start(t, {
+    log: { level: "error" },
+    services: { s: { to: bank.url, reliability: { queue: { wait: "0s" } } } },
+  });
   await bus.post("/s", envelope("<Pay/>"));
   await signIn(page, bus);
   await see(page.getByText("1 dead message"));
@@ -143,5 +199,8 @@ test("a change in the console is logged once, whatever the log's level", async (
   await see(page.getByText("Its body has been erased."));
   const lines = bus.log.split("\n").filter((line) => line.includes("drop"));
   assert.equal(lines.length, 1);
-  assert.match(lines[0], /method=POST path="\/api\/queue\/drop" parameters="id=@\d+ state=dead" status=200 detail="messages: 1" from=127.0.0.1/);
+  assert.match(
+    lines[0],
+    /method=POST path="\/api\/queue\/drop" parameters="id=@\d+ state=dead" status=200 detail="messages: 1" from=127.0.0.1/,
+  );
 });

@@ -25,7 +25,8 @@ export const STOPS = {
   },
   map: (page) => open(page, "Map", "/orders", "v1-to-v2.xsl", "//o:price > 1000", "north", /% fail/),
   queues: (page) => open(page, "Queues", "there is no product"),
-  validation: (page) => open(page, "Validation", "would have been refused", "is not of its type", "is not expected there"),
+  validation: (page) =>
+    open(page, "Validation", "would have been refused", "is not of its type", "is not expected there"),
   triggers: (page) => open(page, "Triggers", "rush", "10/s"),
   async registry(page) {
     await open(page, "Registry", "ColourPrinter", "in the file");

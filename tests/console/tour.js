@@ -1,4 +1,5 @@
-// Screenshots of every page of the demo: wide and light, wide and dark, and narrow. The demo first runs for as many seconds as are given.
+// Screenshots of every page of the demo: wide and light, wide and dark, and narrow. The demo first runs for as many
+// seconds as are given.
 
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

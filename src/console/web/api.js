@@ -29,7 +29,10 @@ export async function redeem(code) {
   await signIn((await exchange("console/sign-in", code, { method: "POST" })).token);
 }
 
-/** The query for an address, with its question mark. Empty values are left out. @param {Query} query */
+/**
+ * The query for an address, with its question mark. Empty values are left out.
+ * @param {Query} query
+ */
 export function search(query) {
   const given = Object.entries(query).filter(([, value]) => value !== null && value !== undefined && value !== "");
   return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
@@ -43,7 +46,9 @@ async function exchange(address, secret, options) {
   const reply = await fetch(address, { ...options, headers }).catch((error) => {
     throw options.signal?.aborted ? error : new Refusal(0, "The bus does not answer.");
   });
-  const answer = await reply.json().catch(() => ({ error: `The answer, with status ${reply.status}, is not the bus's.` }));
+  const answer = await reply
+    .json()
+    .catch(() => ({ error: `The answer, with status ${reply.status}, is not the bus's.` }));
   if (typeof answer.error === "string") throw new Refusal(reply.status, answer.error);
   return answer;
 }
@@ -65,7 +70,10 @@ export async function call(method, resource, query = {}, options = {}) {
 /** @param {string} resource @param {Query} query */
 export const get = (resource, query = {}) => call("GET", resource, query);
 
-/** Like `get`, but gives null where the bus is not configured to have the resource. @param {string} resource @param {Query} query */
+/**
+ * Like `get`, but gives null where the bus is not configured to have the resource.
+ * @param {string} resource @param {Query} query
+ */
 export async function getIfAny(resource, query = {}) {
   try {
     return await get(resource, query);

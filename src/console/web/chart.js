@@ -11,9 +11,19 @@ const MINUTES = "wsmb-minutes";
 
 export const minutes = () => sessionStorage.getItem(MINUTES) ?? "5";
 
-/** The choice of `minutes`, which holds for every page. @param {() => unknown} changed */
+/**
+ * The choice of `minutes`, which holds for every page.
+ * @param {() => unknown} changed
+ */
 export function spanChooser(changed) {
-  const spans = options([["1", "Last minute"], ["5", "Last 5 minutes"], ["15", "Last 15 minutes"]], minutes());
+  const spans = options(
+    [
+      ["1", "Last minute"],
+      ["5", "Last 5 minutes"],
+      ["15", "Last 15 minutes"],
+    ],
+    minutes(),
+  );
   const onchange = () => {
     sessionStorage.setItem(MINUTES, chooser.value);
     changed();
@@ -27,7 +37,9 @@ export function charts(activity) {
   const { figures, step } = activity;
   const all = requests(figures);
   const failing = all ? percent(failures(figures) / all) : rate(failures(figures) / activity.seconds);
-  return h("div", { class: "charts" },
+  return h(
+    "div",
+    { class: "charts" },
     chart(activity, "Requests", rate(all / activity.seconds), rate, bars, [
       { name: "all", tone: "info", of: (point) => requests(point) / step },
     ]),
@@ -48,23 +60,47 @@ export function charts(activity) {
  */
 function chart({ points, began, step }, title, headline, show, draw, series) {
   const values = points.map((point) => series.map((own) => own.of(point)));
-  const heights = values.map((all) => all.reduce((/** @type {number} */ top, value) => (draw === bars ? top + (value ?? 0) : Math.max(top, value ?? 0)), 0));
+  const heights = values.map((all) =>
+    all.reduce(
+      (/** @type {number} */ top, value) => (draw === bars ? top + (value ?? 0) : Math.max(top, value ?? 0)),
+      0,
+    ),
+  );
   const [highest, width] = [Math.max(0, ...heights), Math.max(points.length, LEAST_POINTS)];
   const [top, start] = [roundUp(highest), width - points.length];
   const time = (/** @type {number} */ index) => clock(began + index * step * 1000);
   const hints = values.map((all, index) => {
     const parts = all.map((value, which) => `${series[which].name} ${value === null ? "–" : show(value)}`);
-    return svg("rect", { class: "hint", x: start + index, y: 0, width: 1, height: 1 }, svg("title", {}, `${time(index)}: ${parts.join(", ")}`));
+    return svg(
+      "rect",
+      { class: "hint", x: start + index, y: 0, width: 1, height: 1 },
+      svg("title", {}, `${time(index)}: ${parts.join(", ")}`),
+    );
   });
   const shares = values.map((all) => all.map((value) => (value === null ? null : value / top)));
   const label = `${title}: ${headline} in all, and at most ${show(highest)}`;
-  return h("figure", { class: "card chart" },
-    h("figcaption", {},
+  return h(
+    "figure",
+    { class: "card chart" },
+    h(
+      "figcaption",
+      {},
       h("div", {}, h("h2", {}, title), h("strong", {}, headline)),
-      series.length > 1 && h("ul", {}, series.map((own) => h("li", { class: own.tone }, own.name))),
+      series.length > 1 &&
+        h(
+          "ul",
+          {},
+          series.map((own) => h("li", { class: own.tone }, own.name)),
+        ),
     ),
-    h("div", { class: "scale" }, [top, top / 2, 0].map((value) => h("span", {}, value ? show(value) : "0"))),
-    svg("svg", { viewBox: `0 0 ${width} 1`, preserveAspectRatio: "none", role: "img", "aria-label": label },
+    h(
+      "div",
+      { class: "scale" },
+      [top, top / 2, 0].map((value) => h("span", {}, value ? show(value) : "0")),
+    ),
+    svg(
+      "svg",
+      { viewBox: `0 0 ${width} 1`, preserveAspectRatio: "none", role: "img", "aria-label": label },
       svg("path", { class: "grid", d: [0, 0.5, 1].map((y) => `M0 ${y}H${width}`).join("") }),
       series.map((own, which) => svg("path", { class: `${draw.name} ${own.tone}`, d: draw(shares, which, start) })),
       hints,
@@ -73,7 +109,10 @@ function chart({ points, began, step }, title, headline, show, draw, series) {
   );
 }
 
-/** The next of 1, 2, 4, 6, 8 and 10 times a power of ten. @param {number} value */
+/**
+ * The next of 1, 2, 4, 6, 8 and 10 times a power of ten.
+ * @param {number} value
+ */
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value || 1));
   return power * ([1, 2, 4, 6, 8].find((times) => times * power >= value) ?? 10);

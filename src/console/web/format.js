@@ -42,7 +42,10 @@ export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 /** @param {Figures} figures */
 export const requests = (figures) => figures.ok + figures.rejected + figures.failed;
 
-/** A waiting caller meets the failure of a queue's attempt too, so the two are not added. @param {Figures} figures */
+/**
+ * A waiting caller meets the failure of a queue's attempt too, so the two are not added.
+ * @param {Figures} figures
+ */
 export const failures = (figures) => Math.max(figures.failed, figures.undelivered);
 
 /** @param {unknown} error */

@@ -12,7 +12,10 @@ export function leaving(edges) {
   return (/** @type {string} */ id) => all.get(id) ?? [];
 }
 
-/** Each node stands right of all that lead to it, except where an edge closes a circle. @param {Topology} topology */
+/**
+ * Each node stands right of all that lead to it, except where an edge closes a circle.
+ * @param {Topology} topology
+ */
 function columns({ nodes, edges }) {
   const [from, seen, order] = [leaving(edges), new Set(), /** @type {string[]} */ ([])];
   /** @param {string} id */
@@ -42,7 +45,8 @@ export function arrange(topology, boxes) {
   /** @type {number[][]} */
   const [widths, free] = [[], []];
   for (const [id, index] of column) widths[index] = Math.max(widths[index] ?? 0, boxes.get(id)?.width ?? 0);
-  const left = (/** @type {number} */ index) => widths.slice(0, index).reduce((sum, width) => sum + width + BETWEEN_COLUMNS, 0);
+  const left = (/** @type {number} */ index) =>
+    widths.slice(0, index).reduce((sum, width) => sum + width + BETWEEN_COLUMNS, 0);
   /** @param {string} id @param {number} highest */
   const place = (id, highest) => {
     const [box, index] = [boxes.get(id), column.get(id) ?? 0];

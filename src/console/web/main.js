@@ -54,7 +54,10 @@ async function show() {
   try {
     replace(main, await page({ query: Object.fromEntries(new URLSearchParams(query)), signal }));
   } catch (error) {
-    replace(main, [heading("This page cannot be shown", null, button("Try again", show)), notice("bad", explain(error))]);
+    replace(main, [
+      heading("This page cannot be shown", null, button("Try again", show)),
+      notice("bad", explain(error)),
+    ]);
   }
   if (signal.aborted) return;
   const title = main.querySelector("h1");

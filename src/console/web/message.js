@@ -17,10 +17,14 @@ function coloured(tag) {
   return h("span", { class: "tag" }, name, rest && h("span", { class: "faint" }, rest), end);
 }
 
-/** XML in colour. Where tags follow each other on one line, as programs write them, they are indented. @param {string} text */
+/**
+ * XML in colour. Where tags follow each other on one line, as programs write them, they are indented.
+ * @param {string} text
+ */
 export function xml(text) {
   if (text.length > MOST_COLOURED) {
-    const rest = text.length > MOST_SHOWN && aside(`${several(text.length - MOST_SHOWN, "character")} more are not shown.`);
+    const rest =
+      text.length > MOST_SHOWN && aside(`${several(text.length - MOST_SHOWN, "character")} more are not shown.`);
     return [h("pre", { tabindex: 0 }, text.slice(0, MOST_SHOWN)), rest];
   }
   const [pieces, isFlat] = [text.trim().split(MARKUP), !/\n[ \t]+</.test(text)];
@@ -37,10 +41,15 @@ export function xml(text) {
   return h("pre", { tabindex: 0 }, shown);
 }
 
-/** All but the body. @param {Shown} message */
+/**
+ * All but the body.
+ * @param {Shown} message
+ */
 export function head(message) {
   const lines = message.headers.map(([name, value]) => h("div", {}, h("span", { class: "faint" }, `${name}: `), value));
-  const attachments = message.attachments.map(({ id, bytes }) => aside("Attachment ", code(id ?? "without an id"), bytes ? `, ${several(bytes, "byte")}` : null));
+  const attachments = message.attachments.map(({ id, bytes }) =>
+    aside("Attachment ", code(id ?? "without an id"), bytes ? `, ${several(bytes, "byte")}` : null),
+  );
   return [
     h("div", { class: "headers" }, message.status !== null && h("strong", {}, `HTTP ${message.status}`), lines),
     attachments,

@@ -22,7 +22,10 @@ export const code = (text) => h("code", {}, text);
 /** @param {Child[]} text */
 export const faint = (...text) => h("span", { class: "faint" }, text);
 
-/** A second line in a cell. @param {Child[]} text */
+/**
+ * A second line in a cell.
+ * @param {Child[]} text
+ */
 export const aside = (...text) => h("div", { class: "aside" }, text);
 
 /** @param {number | string} time */
@@ -39,7 +42,12 @@ export const row = (...items) => h("div", { class: "row" }, items);
 
 /** @param {Child} title @param {Child} about @param {Child[]} controls */
 export function heading(title, about, ...controls) {
-  return h("header", { class: "heading" }, h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, about)), row(controls));
+  return h(
+    "header",
+    { class: "heading" },
+    h("div", {}, h("h1", { tabindex: -1 }, title), h("p", {}, about)),
+    row(controls),
+  );
 }
 
 /** @param {Child} title @param {Child} content @param {Child[]} controls */
@@ -50,15 +58,34 @@ export function card(title, content, ...controls) {
 /** @param {[string, Child][]} pairs those without a value are left out */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value !== null && value !== undefined && value !== false);
-  return h("dl", { class: "facts" }, given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+  return h(
+    "dl",
+    { class: "facts" },
+    given.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
 }
 
 /** @type {Record<string, Tone | undefined>} */
 const TONES = {
-  success: "good", delivered: "good", calm: "good", wins: "good", member: "good",
-  accepted: "info", pending: "info", sending: "info", "could win": "info",
-  rejected: "warn", expired: "warn", "in-doubt": "warn", recovering: "warn", expelled: "warn",
-  fault: "bad", error: "bad", failed: "bad", dead: "bad", firing: "bad",
+  success: "good",
+  delivered: "good",
+  calm: "good",
+  wins: "good",
+  member: "good",
+  accepted: "info",
+  pending: "info",
+  sending: "info",
+  "could win": "info",
+  rejected: "warn",
+  expired: "warn",
+  "in-doubt": "warn",
+  recovering: "warn",
+  expelled: "warn",
+  fault: "bad",
+  error: "bad",
+  failed: "bad",
+  dead: "bad",
+  firing: "bad",
 };
 
 /** @param {string} name of a state or an outcome */
@@ -85,7 +112,8 @@ export function table(rows, columns, { none, key, more }) {
 export const field = (label, input, kind = "") => h("label", { class: `field ${kind}` }, h("span", {}, label), input);
 
 /** @param {string} placeholder @param {string} value */
-export const textInput = (placeholder, value = "") => h("input", { placeholder, value, spellcheck: "false", autocomplete: "off" });
+export const textInput = (placeholder, value = "") =>
+  h("input", { placeholder, value, spellcheck: "false", autocomplete: "off" });
 
 /** @param {(string | [value: string, text: string])[]} choices @param {string} [chosen] */
 export function options(choices, chosen) {
@@ -107,7 +135,10 @@ export function toast(tone, text) {
   setTimeout(() => shown.remove(), tone === "bad" ? 15000 : 5000);
 }
 
-/** Makes a handler that runs one `work` at a time, and tells of its failure. @param {() => unknown} work */
+/**
+ * Makes a handler that runs one `work` at a time, and tells of its failure.
+ * @param {() => unknown} work
+ */
 function once(work) {
   let isBusy = false;
   return async (/** @type {Event} */ event) => {
@@ -124,7 +155,8 @@ function once(work) {
 }
 
 /** @param {Child} text @param {() => unknown} work @param {"primary" | "danger" | ""} kind */
-export const button = (text, work, kind = "") => h("button", { type: "button", class: kind, onclick: once(work) }, text);
+export const button = (text, work, kind = "") =>
+  h("button", { type: "button", class: kind, onclick: once(work) }, text);
 
 /** @param {Child} text */
 export const submit = (text) => h("button", { class: "primary" }, text);
@@ -147,8 +179,15 @@ export function ask(title, content, verb, work) {
       patch(problem, notice("bad", explain(error)));
     }
   };
-  const buttons = row(button("Cancel", () => dialog.close()), submit(verb));
-  const dialog = h("dialog", { "aria-label": title }, h("form", { onsubmit: once(act) }, h("h2", {}, title), content, problem, buttons));
+  const buttons = row(
+    button("Cancel", () => dialog.close()),
+    submit(verb),
+  );
+  const dialog = h(
+    "dialog",
+    { "aria-label": title },
+    h("form", { onsubmit: once(act) }, h("h2", {}, title), content, problem, buttons),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.remove())));
@@ -166,11 +205,17 @@ export function live(signal, draw) {
     const [own, started] = [++turn, performance.now()];
     clearTimeout(timer);
     if (signal.aborted) return;
-    const result = await draw().then((drawn) => ({ drawn }), (/** @type {unknown} */ error) => ({ error }));
+    const result = await draw().then(
+      (drawn) => ({ drawn }),
+      (/** @type {unknown} */ error) => ({ error }),
+    );
     if (own !== turn) return;
     patch(problem, "error" in result && notice("bad", explain(result.error), " What is shown may be out of date."));
     if ("drawn" in result) patch(content, result.drawn);
-    timer = setTimeout(() => document.hidden || refresh(), Math.min(15000, Math.max(2000, 10 * (performance.now() - started))));
+    timer = setTimeout(
+      () => document.hidden || refresh(),
+      Math.min(15000, Math.max(2000, 10 * (performance.now() - started))),
+    );
   }
   document.addEventListener("visibilitychange", () => document.hidden || refresh(), { signal });
   queueMicrotask(refresh);
@@ -184,7 +229,11 @@ export function live(signal, draw) {
  * @param {C | null} next @param {() => unknown} refresh
  */
 export function pager(cursors, next, refresh) {
-  const turn = (/** @type {string} */ text, /** @type {() => unknown} */ move) => button(text, () => (move(), refresh()));
-  const buttons = [cursors.length > 0 && turn("Previous", () => cursors.pop()), next !== null && turn("Next", () => cursors.push(next))];
+  const turn = (/** @type {string} */ text, /** @type {() => unknown} */ move) =>
+    button(text, () => (move(), refresh()));
+  const buttons = [
+    cursors.length > 0 && turn("Previous", () => cursors.pop()),
+    next !== null && turn("Next", () => cursors.push(next)),
+  ];
   return buttons.some(Boolean) && h("div", { class: "row more" }, `Page ${cursors.length + 1}`, buttons);
 }

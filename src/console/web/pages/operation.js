@@ -16,13 +16,26 @@ const SOURCES = {
 
 /** @param {Trouble[]} all @param {string | undefined} service */
 function causes(all, service) {
-  return table(all, [
-    ["Kind", ({ source }) => badge(...SOURCES[source])],
-    ["Cause", (own) => [code(own.code), " ", own.cause, aside("Last met by ", link(own.example, "history", { service, id: own.example }))], "wide"],
-    ["Times", (own) => number(own.count), "figure"],
-    ["First", (own) => when(own.first), "figure"],
-    ["Last", (own) => when(own.last), "figure"],
-  ], { none: "Nothing has failed since the bus started." });
+  return table(
+    all,
+    [
+      ["Kind", ({ source }) => badge(...SOURCES[source])],
+      [
+        "Cause",
+        (own) => [
+          code(own.code),
+          " ",
+          own.cause,
+          aside("Last met by ", link(own.example, "history", { service, id: own.example })),
+        ],
+        "wide",
+      ],
+      ["Times", (own) => number(own.count), "figure"],
+      ["First", (own) => when(own.first), "figure"],
+      ["Last", (own) => when(own.last), "figure"],
+    ],
+    { none: "Nothing has failed since the bus started." },
+  );
 }
 
 /** @param {Visit} visit */
@@ -38,11 +51,18 @@ export function operation({ signal, query: { service, operation } }) {
     const selection = { ...own, state: "dead,expired,in-doubt" };
     /** @type {StoredPage | null} */
     const page = await getIfAny("queue/messages", { ...selection, limit: 10 });
-    return page?.messages.length ? card("Dead letters and doubts", storedTable(page.messages), linkButton("See all", "stored", selection)) : null;
+    return page?.messages.length
+      ? card("Dead letters and doubts", storedTable(page.messages), linkButton("See all", "stored", selection))
+      : null;
   });
   const tools = [linkButton("Tap", "tap", own), linkButton("History", "history", own), linkButton("Send", "send", own)];
   return [
-    heading(operation, ["An operation of ", link(service, "overview", { service })], tools, spanChooser(figures.refresh)),
+    heading(
+      operation,
+      ["An operation of ", link(service, "overview", { service })],
+      tools,
+      spanChooser(figures.refresh),
+    ),
     figures.element,
     letters.element,
   ];

@@ -11,19 +11,29 @@ import { attention } from "./attention.js";
 function operations({ operations, seconds, more }, isFiltered) {
   /** @param {number} count @param {Tone} tone */
   const count = (count, tone) => (count ? h("strong", { class: tone }, number(count)) : faint("0"));
-  return table(operations, [
-    ["Operation", ({ service, operation }) => [link(operation, "operation", { service, operation }), aside(service)]],
-    ["Rate", ({ figures }) => rate(requests(figures) / seconds), "figure"],
-    ["Failed", ({ figures }) => count(failures(figures), "bad"), "figure"],
-    ["Rejected", ({ figures }) => count(figures.rejected, "warn"), "figure"],
-    ["Mean", ({ figures }) => duration(figures.mean), "figure"],
-    ["95%", ({ figures }) => duration(figures.p95), "figure"],
-    ["Latest cause", ({ causes: [last] }) => last && [code(last.code), " ", faint(when(last.last)), aside(last.cause)], "wide"],
-  ], {
-    none: isFiltered ? "No operation with such a name has had a request." : ["No request has come yet. ", link("Send one", "send"), "."],
-    key: (row) => `${row.service} ${row.operation}`,
-    more,
-  });
+  return table(
+    operations,
+    [
+      ["Operation", ({ service, operation }) => [link(operation, "operation", { service, operation }), aside(service)]],
+      ["Rate", ({ figures }) => rate(requests(figures) / seconds), "figure"],
+      ["Failed", ({ figures }) => count(failures(figures), "bad"), "figure"],
+      ["Rejected", ({ figures }) => count(figures.rejected, "warn"), "figure"],
+      ["Mean", ({ figures }) => duration(figures.mean), "figure"],
+      ["95%", ({ figures }) => duration(figures.p95), "figure"],
+      [
+        "Latest cause",
+        ({ causes: [last] }) => last && [code(last.code), " ", faint(when(last.last)), aside(last.cause)],
+        "wide",
+      ],
+    ],
+    {
+      none: isFiltered
+        ? "No operation with such a name has had a request."
+        : ["No request has come yet. ", link("Send one", "send"), "."],
+      key: (row) => `${row.service} ${row.operation}`,
+      more,
+    },
+  );
 }
 
 /** @param {Visit} visit */
@@ -38,7 +48,9 @@ export function overview({ signal, query }) {
   });
   const span = spanChooser(() => [troubles, list].forEach((region) => region.refresh()));
   return [
-    query.service ? heading(query.service, [link("Overview", "overview"), " of one service"], span) : [heading("Overview", "The worst comes first.", span), troubles.element],
+    query.service
+      ? heading(query.service, [link("Overview", "overview"), " of one service"], span)
+      : [heading("Overview", "The worst comes first.", span), troubles.element],
     drawings,
     card("Operations", list.element, find),
   ];

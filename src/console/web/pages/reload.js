@@ -5,10 +5,16 @@ import { h } from "../dom.js";
 import { ask, badge, button, card, code, facts, heading, live, notice, table, toast, when } from "../widgets.js";
 
 /** @type {Record<string, string | undefined>} */
-const MEANS = { start: "The start of the bus", signal: "SIGHUP", api: "The API or the console", watch: "A change to a file" };
+const MEANS = {
+  start: "The start of the bus",
+  signal: "SIGHUP",
+  api: "The API or the console",
+  watch: "A change to a file",
+};
 
 /** @param {string} title @param {string[]} lines */
-const listing = (title, lines) => lines.length > 0 && card(title, h("div", { class: "padded" }, h("pre", { tabindex: 0 }, lines.join("\n"))));
+const listing = (title, lines) =>
+  lines.length > 0 && card(title, h("div", { class: "padded" }, h("pre", { tabindex: 0 }, lines.join("\n"))));
 
 /** @param {Visit} visit */
 export function reload({ signal }) {
@@ -32,23 +38,48 @@ export function reload({ signal }) {
     /** @type {Reload} */
     const last = await get("reload");
     return [
-      h("div", { class: "card padded" }, facts([
-        ["Last attempt", last.ok ? badge("good", "applied") : badge("bad", "refused")],
-        ["When", when(last.at)],
-        ["Caused by", MEANS[last.by] ?? last.by],
-        ["Configuration in force", `Number ${last.generation}`],
-      ])),
-      !last.ok && notice("warn", "The bus goes on with the configuration that it had. Mend the files, and reload again."),
+      h(
+        "div",
+        { class: "card padded" },
+        facts([
+          ["Last attempt", last.ok ? badge("good", "applied") : badge("bad", "refused")],
+          ["When", when(last.at)],
+          ["Caused by", MEANS[last.by] ?? last.by],
+          ["Configuration in force", `Number ${last.generation}`],
+        ]),
+      ),
+      !last.ok &&
+        notice("warn", "The bus goes on with the configuration that it had. Mend the files, and reload again."),
       listing("Errors", last.errors),
-      last.needs_restart.length > 0 && notice("warn", "Only a restart applies the change to ", last.needs_restart.map((key) => [code(key), " "])),
-      last.drifted.length > 0 && card("Contracts that have changed at their back end", table(last.drifted, [
-        ["Contract", (own) => own.contract],
-        ["Change", (own) => own.change, "wide"],
-        ["Actions", (own) => button("Adopt", () => adopt(own.contract)), "actions"],
-      ], { none: null, key: (own) => own.contract })),
+      last.needs_restart.length > 0 &&
+        notice(
+          "warn",
+          "Only a restart applies the change to ",
+          last.needs_restart.map((key) => [code(key), " "]),
+        ),
+      last.drifted.length > 0 &&
+        card(
+          "Contracts that have changed at their back end",
+          table(
+            last.drifted,
+            [
+              ["Contract", (own) => own.contract],
+              ["Change", (own) => own.change, "wide"],
+              ["Actions", (own) => button("Adopt", () => adopt(own.contract)), "actions"],
+            ],
+            { none: null, key: (own) => own.contract },
+          ),
+        ),
       listing("Warnings", last.warnings),
     ];
   });
   const about = "The bus reads its files again, and swaps without failing a request. A bad file changes nothing.";
-  return [heading("Reload", about, button("Reload now", () => again({}), "primary")), region.element];
+  return [
+    heading(
+      "Reload",
+      about,
+      button("Reload now", () => again({}), "primary"),
+    ),
+    region.element,
+  ];
 }

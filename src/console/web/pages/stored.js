@@ -3,23 +3,65 @@
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
 import { several } from "../format.js";
-import { address, aside, ask, button, card, code, field, form, heading, link, live, options, pager, state, submit, table, textInput, toast, when } from "../widgets.js";
+import {
+  address,
+  aside,
+  ask,
+  button,
+  card,
+  code,
+  field,
+  form,
+  heading,
+  link,
+  live,
+  options,
+  pager,
+  state,
+  submit,
+  table,
+  textInput,
+  toast,
+  when,
+} from "../widgets.js";
 
-const FILTERS = { id: "Id", service: "Service", operation: "Operation", destination: "Destination", error: "Error", reason: "Fault's reason" };
+const FILTERS = {
+  id: "Id",
+  service: "Service",
+  operation: "Operation",
+  destination: "Destination",
+  error: "Error",
+  reason: "Fault's reason",
+};
 const STATES = ["dead", "expired", "in-doubt", "pending", "sending", "delivered", "dropped"];
 
 /** @param {Stored[]} messages */
 export function storedTable(messages) {
-  return table(messages, [
-    ["Message", (own) => [link(own.id, "letter", { ref: own.ref }), aside(`${own.ref} · ${own.service} ${own.operation}`)], "wide"],
-    ["State", (own) => state(own.state)],
-    ["Cause", (own) => [own.error && code(own.error), aside(own.cause ?? (own.waits_for && `Waits for ${own.waits_for}`))], "wide"],
-    ["Attempts", (own) => own.attempts, "figure"],
-    ["Accepted", (own) => when(own.accepted_at), "figure"],
-  ], { none: "No stored message matches.", key: (own) => own.ref });
+  return table(
+    messages,
+    [
+      [
+        "Message",
+        (own) => [link(own.id, "letter", { ref: own.ref }), aside(`${own.ref} · ${own.service} ${own.operation}`)],
+        "wide",
+      ],
+      ["State", (own) => state(own.state)],
+      [
+        "Cause",
+        (own) => [own.error && code(own.error), aside(own.cause ?? (own.waits_for && `Waits for ${own.waits_for}`))],
+        "wide",
+      ],
+      ["Attempts", (own) => own.attempts, "figure"],
+      ["Accepted", (own) => when(own.accepted_at), "figure"],
+    ],
+    { none: "No stored message matches.", key: (own) => own.ref },
+  );
 }
 
-/** Calls for page after page, and gives how many there were, and the last message that counted. @param {string} verb @param {Query} selection */
+/**
+ * Calls for page after page, and gives how many there were, and the last message that counted.
+ * @param {string} verb @param {Query} selection
+ */
 async function forAll(verb, selection) {
   let [count, cursor] = [0, {}];
   for (;;) {
@@ -33,13 +75,16 @@ async function forAll(verb, selection) {
 /** @param {"retry" | "drop"} verb @param {Query} filter */
 async function inBulk(verb, filter) {
   // A doubt may have been processed, and a pending message has not failed for good: each needs a look of its own.
-  const states = String(filter.state || "dead,expired").split(",").filter((name) => name === "dead" || name === "expired");
+  const states = String(filter.state || "dead,expired")
+    .split(",")
+    .filter((name) => name === "dead" || name === "expired");
   const selection = { ...filter, state: states.join(",") };
   const { count, until } = states.length ? await forAll(verb, { ...selection, dry_run: true }) : { count: 0, until: 0 };
   if (!count) return toast("info", "No dead or expired message matches. Others are mended one by one.");
-  const [title, effect, done] = verb === "retry"
-    ? ["Retry", "They are queued again, as they are.", "Queued again"]
-    : ["Drop", "They are never delivered, and their bodies are erased. This cannot be undone.", "Dropped"];
+  const [title, effect, done] =
+    verb === "retry"
+      ? ["Retry", "They are queued again, as they are.", "Queued again"]
+      : ["Drop", "They are never delivered, and their bodies are erased. This cannot be undone.", "Dropped"];
   await ask(`${title} ${several(count, "message")}?`, h("p", {}, effect), title, async () => {
     toast("good", `${done}: ${several((await forAll(verb, { ...selection, until })).count, "message")}.`);
   });
@@ -48,11 +93,22 @@ async function inBulk(verb, filter) {
 /** @param {Visit} visit */
 export function stored({ signal, query }) {
   const chosen = query.state ?? "";
-  const states = h("select", {}, options([["", "Unresolved"], ...new Set([...STATES, chosen].filter(Boolean))], chosen));
-  const inputs = Object.entries(FILTERS).map(([name, label]) => ({ name, label, input: textInput("Any", query[name]) }));
+  const states = h(
+    "select",
+    {},
+    options([["", "Unresolved"], ...new Set([...STATES, chosen].filter(Boolean))], chosen),
+  );
+  const inputs = Object.entries(FILTERS).map(([name, label]) => ({
+    name,
+    label,
+    input: textInput("Any", query[name]),
+  }));
   const filter = { state: chosen, ...Object.fromEntries(inputs.map(({ name }) => [name, query[name]])) };
   const apply = () => {
-    location.hash = address("stored", { state: states.value, ...Object.fromEntries(inputs.map(({ name, input }) => [name, input.value.trim()])) });
+    location.hash = address("stored", {
+      state: states.value,
+      ...Object.fromEntries(inputs.map(({ name, input }) => [name, input.value.trim()])),
+    });
   };
   /** @type {number[]} */
   const cursors = [];
@@ -67,7 +123,12 @@ export function stored({ signal, query }) {
   ];
   return [
     heading("Stored messages", ["In the ", link("queues", "queues"), ", the oldest first."]),
-    form(apply, field("State", states), inputs.map(({ label, input }) => field(label, input, "small")), submit("Filter")),
+    form(
+      apply,
+      field("State", states),
+      inputs.map(({ label, input }) => field(label, input, "small")),
+      submit("Filter"),
+    ),
     card("Messages", list.element, actions),
   ];
 }

@@ -8,7 +8,10 @@ import { badge, card, empty, faint, form, heading, submit } from "../widgets.js"
 
 const MOST = 200;
 
-/** Opens a tap, and hands on what it catches until the signal. @param {Query} filter @param {AbortSignal} signal @param {(passages: Passage[], skipped: number) => void} caught */
+/**
+ * Opens a tap, and hands on what it catches until the signal.
+ * @param {Query} filter @param {AbortSignal} signal @param {(passages: Passage[], skipped: number) => void} caught
+ */
 async function watch(filter, signal, caught) {
   const resource = `tap/${(await call("POST", "tap", filter)).tap}`;
   try {
@@ -27,7 +30,11 @@ async function watch(filter, signal, caught) {
 /** @param {Visit} visit */
 export async function tap({ signal, query }) {
   const filter = passageFilter(await get("services"), query);
-  const [toggle, status, list] = [submit("Start"), h("div", { class: "row" }), h("div", {}, empty("Start the tap to see messages. It costs nothing until then."))];
+  const [toggle, status, list] = [
+    submit("Start"),
+    h("div", { class: "row" }),
+    h("div", {}, empty("Start the tap to see messages. It costs nothing until then.")),
+  ];
   /** @type {AbortController | null} */
   let running = null;
 
@@ -46,7 +53,10 @@ export async function tap({ signal, query }) {
         list.prepend(passageView(passage, async () => passage));
       }
       [...list.children].slice(MOST).forEach((old) => old.remove());
-      patch(status, [missed > 0 && faint(`${number(missed)} skipped`), isHeld ? badge("warn", `${number(waiting.length)} new, held while one is open`) : badge("good", "live")]);
+      patch(status, [
+        missed > 0 && faint(`${number(missed)} skipped`),
+        isHeld ? badge("warn", `${number(waiting.length)} new, held while one is open`) : badge("good", "live"),
+      ]);
     }).catch((error) => {
       if (own !== running) return;
       stop();
