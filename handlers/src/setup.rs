@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::HeaderName;
 use wsmb_pipeline::options::{List, Located, Place, Problem};
-use wsmb_pipeline::{Expression, Metrics, Replays, Stage, Step, Targets, is_hop_by_hop};
+use wsmb_pipeline::{Expression, Keeper, Metrics, Replays, Stage, Step, Targets, is_hop_by_hop};
 use wsmb_soap::wsdl::{Contract, Validator};
 
 /// Steps, each with the key that it is written under.
@@ -45,6 +45,7 @@ pub trait Setup<To> {
     fn check_caller(&mut self, name: &Located<String>) -> Result<(), Problem>;
     fn replays(&self) -> Arc<dyn Replays>;
     fn metrics(&self) -> &Metrics;
+    fn keeper(&self) -> &Keeper;
 }
 
 impl Site<'_> {

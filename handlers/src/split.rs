@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::Located;
-use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Message, Step, header_text};
+use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Habits, Message, Step, header_text};
 use wsmb_soap::Envelope;
 use wsmb_xml::WHITESPACE;
 use wsmb_xml::xpath::Item;
@@ -28,6 +28,10 @@ pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) 
 
 #[async_trait]
 impl Step for Split {
+    fn habits(&self) -> Habits {
+        Habits { splits: true, ..Habits::default() }
+    }
+
     fn detail(&self) -> Option<&str> {
         Some(self.0.shown())
     }

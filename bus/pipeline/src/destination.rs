@@ -7,7 +7,7 @@ use wsmb_soap::{Class, FAULT_NAMESPACE};
 
 use crate::{Call, Code, Context, Endpoint, Failure, Judgement, Message, Sent};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 #[allow(clippy::large_enum_variant, reason = "nearly every outcome is a reply")]
 pub enum Outcome {
     Reply(Message),

@@ -49,8 +49,20 @@ impl Dispatch for Direct {
 }
 
 impl Direct {
-    pub async fn send(&self, prepared: Prepared, call: &Call<'_>) -> Result<Outcome, Failure> {
-        let Prepared { mut deliveries, split } = prepared;
+    pub async fn send(&self, mut prepared: Prepared, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let listeners = std::mem::take(&mut prepared.listeners);
+        // What a listener hears must not depend on who NTLM has found to be on the caller's connection.
+        let call = &if listeners.is_empty() { *call } else { call.detached() };
+        let result = self.deliver(prepared, call).await;
+        listeners.iter().for_each(|listener| listener.hear(&result));
+        result
+    }
+
+    async fn deliver(&self, prepared: Prepared, call: &Call<'_>) -> Result<Outcome, Failure> {
+        let Prepared { mut deliveries, split, mut answers, .. } = prepared;
+        if !split && let Some((_, answer)) = answers.pop() {
+            return answer.result;
+        }
         if !split && deliveries.len() == 1 {
             let Delivery { endpoint, message, .. } = deliveries.remove(0);
             return endpoint.send(message, call).await;
@@ -63,7 +75,13 @@ impl Direct {
             in_time?;
             delivery.endpoint.send(delivery.message, call).await
         };
-        Box::pin(async { gather(self.each(deliveries, split, send).await, call).await }).await
+        Box::pin(async {
+            // The sort is stable, so an answer stays before the delivery that has its number.
+            answers.extend(self.each(deliveries, split, send).await.into_iter().enumerate());
+            answers.sort_by_key(|(index, _)| *index);
+            gather(answers.into_iter().map(|(_, result)| result).collect(), call).await
+        })
+        .await
     }
 
     /// Hands each delivery to `send`, with its index and whether it is still in time. Gives the results in order.

@@ -9,6 +9,7 @@ use wsmb_xml::escape_text;
 use crate::{Call, Code, Failure, Message, Outcome, Sent, Verdict};
 
 /// What became of one part at one destination. The copies of a part follow one another.
+#[derive(Clone)]
 pub struct PartResult {
     pub id: Arc<str>,
     /// Its position, if the request was split.

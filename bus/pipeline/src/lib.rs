@@ -57,6 +57,6 @@ pub use metrics::{CALL_BUCKETS, Meter, Metrics, OUTCOMES, Owner, outcome_name};
 pub use office::Office;
 pub use proof::{Proof, Replays};
 pub use service::{Admission, Operations, Plan, Prepared, Service};
-pub use step::{Flow, Stage, Step, Steps};
+pub use step::{Flow, Habits, Listener, Stage, Step, Steps};
 pub use trace::TraceParent;
 pub use watch::{Lookout, Observer, Point, Reach, Span, Start, Watch, Witness};

@@ -1,12 +1,13 @@
 //! Steps, and lists of them.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
 use wsmb_soap::Class;
 
 use crate::metrics::StepMeter;
-use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, Point, Targets, Watch};
+use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, PartResult, Point, Targets, Watch};
 
 /// What a step makes of a message.
 pub enum Flow {
@@ -15,7 +16,28 @@ pub enum Flow {
     Route(Message, Targets),
     /// Each part goes on through the remaining steps by itself.
     Split(Vec<Message>),
+    /// Goes on, and the listener is told how the whole request ends.
+    Listen(Message, Arc<dyn Listener>),
+    /// Ends the list. In `request`, this is the outcome of the message or part, and nothing is sent for it.
     Done(Outcome),
+}
+
+pub trait Listener: Send + Sync {
+    /// The outcome before the response steps. A request that is stored, or that a step fails, is never heard of.
+    fn hear(&self, result: &Result<Outcome, Failure>);
+}
+
+/// What a request step may do that the rest of its service has to allow for.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Habits {
+    pub splits: bool,
+    /// It may end the list with a reply.
+    pub answers: bool,
+    /// It may end the list by taking the message over.
+    pub accepts: bool,
+    pub listens: bool,
+    /// Running it changes something, so a resend that `dedupe` knows should not meet it.
+    pub has_effects: bool,
 }
 
 #[async_trait]
@@ -37,6 +59,10 @@ pub trait Step: Send + Sync {
     /// The destinations that it can choose, each with its test.
     fn branches(&self) -> &[(Option<Expression>, Targets)] {
         &[]
+    }
+
+    fn habits(&self) -> Habits {
+        Habits::default()
     }
 }
 
@@ -75,6 +101,9 @@ pub struct Steps(Vec<(Box<dyn Step>, StepMeter)>);
 pub(crate) struct Parts {
     pub parts: Vec<(Message, Option<Targets>)>,
     pub split: bool,
+    /// The parts that a step ended with an outcome, each with how many of `parts` come before it.
+    pub answers: Vec<(usize, PartResult)>,
+    pub listeners: Vec<Arc<dyn Listener>>,
 }
 
 impl Steps {
@@ -101,6 +130,10 @@ impl Steps {
         self.0.iter().map(|(step, meter)| (meter.name.as_str(), step.as_ref()))
     }
 
+    pub fn any(&self, test: impl Fn(Habits) -> bool) -> bool {
+        self.0.iter().any(|(step, _)| test(step.habits()))
+    }
+
     pub(crate) fn let_pass(&self, message: &mut Message) -> Result<(), Failure> {
         self.0.iter().try_for_each(|(step, _)| step.let_pass(message))
     }
@@ -115,7 +148,9 @@ impl Steps {
             message = match measured(step.as_ref(), meter, message, call).await? {
                 Flow::Next(message) => message,
                 Flow::Done(outcome) => return Ok(outcome),
-                Flow::Route(..) | Flow::Split(_) => unreachable!("the configuration allows these in `request` only"),
+                Flow::Route(..) | Flow::Split(_) | Flow::Listen(..) => {
+                    unreachable!("the configuration allows these in `request` only")
+                }
             };
         }
         Ok(Outcome::Reply(message))
@@ -132,6 +167,7 @@ impl Steps {
                 continue;
             };
             let part = message.context.part.filter(|_| result.split);
+            let id = message.context.id.clone();
             match measured(step.as_ref(), meter, message, call).await.map_err(|failure| in_part(failure, part))? {
                 Flow::Next(message) => pending.push((message, route, next + 1)),
                 Flow::Route(message, to) => pending.push((message, route.or(Some(to)), next + 1)),
@@ -143,7 +179,15 @@ impl Steps {
                     result.split = true;
                     pending.extend(parts.into_iter().rev().map(|part| (part, route.clone(), next + 1)));
                 }
-                Flow::Done(_) => {}
+                Flow::Listen(message, listener) => {
+                    result.listeners.push(listener);
+                    pending.push((message, route, next + 1));
+                }
+                Flow::Done(Outcome::Dropped) => {}
+                Flow::Done(outcome) => result.answers.push((
+                    result.parts.len(),
+                    PartResult { id, part: part.map(|(position, _)| position), result: Ok(outcome) },
+                )),
             }
         }
         Ok(result)
@@ -177,9 +221,12 @@ async fn measured(step: &dyn Step, meter: &StepMeter, message: Message, call: &C
 
 fn show(watch: &Watch, label: &str, result: &Result<Flow, Failure>) {
     match result {
-        Ok(Flow::Next(message) | Flow::Route(message, _) | Flow::Done(Outcome::Reply(message))) => {
-            watch.see(Point::Step, label, message)
-        }
+        Ok(
+            Flow::Next(message)
+            | Flow::Route(message, _)
+            | Flow::Listen(message, _)
+            | Flow::Done(Outcome::Reply(message)),
+        ) => watch.see(Point::Step, label, message),
         Ok(Flow::Split(parts)) => parts.iter().for_each(|part| watch.see(Point::Step, label, part)),
         Ok(Flow::Done(_)) => {}
         Err(failure) => watch.failed(label, failure),

@@ -64,6 +64,12 @@ impl Dispatch for Reliable {
             return Box::pin(self.answer_replay(name, &caller)).await;
         }
 
+        if let Some(key) = name.filter(|_| plan.request.any(|step| step.has_effects))
+            && let Some(outcome) = Box::pin(self.answer_settled(key, &caller)).await?
+        {
+            return Ok(outcome);
+        }
+
         // Nearly every request is new, so the steps run first and the key is looked up in the write that follows.
         // A duplicate is answered all the same if they no longer let it through.
         let prepared = match fresh {
@@ -77,7 +83,13 @@ impl Dispatch for Reliable {
         }
         let built = prepared.and_then(|prepared| Ok((self.new_request(&prepared, key.clone(), &caller)?, prepared)));
         match (built, name) {
-            (Ok((new, prepared)), _) if !new.messages.is_empty() => self.accept(new, prepared, is_named, &caller).await,
+            (Ok((new, prepared)), _) if !new.messages.is_empty() => {
+                if prepared.answers.iter().any(|(_, answer)| matches!(answer.result, Ok(Outcome::Reply(_)))) {
+                    let reason = "a step answered some parts, and its answers cannot be stored; no part was sent";
+                    return Err(Failure::new(Code::StepFailed, reason));
+                }
+                self.accept(new, prepared, is_named, &caller).await
+            }
             (other, Some(key))
                 if let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? =>
             {
@@ -88,7 +100,7 @@ impl Dispatch for Reliable {
                 }
                 Box::pin(self.repeat(first, None, &caller)).await
             }
-            (other, _) => other.map(|_| Outcome::Dropped),
+            (other, _) => Box::pin(self.direct.send(other?.1, call)).await,
         }
     }
 }

@@ -46,6 +46,18 @@ impl Reliable {
         }
     }
 
+    /// The answer to a duplicate of which no part can run again, and which therefore needs no steps.
+    pub(crate) async fn answer_settled(&self, key: &Key, caller: &Caller<'_>) -> Result<Option<Outcome>, Failure> {
+        let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? else { return Ok(None) };
+        let Some(first) = self.read(first).await?.filter(|first| !first.messages.iter().any(may_run)) else {
+            return Ok(None);
+        };
+        match self.refusal(&first, key, caller) {
+            Some(refusal) => refusal.map(Some),
+            None => self.repeat(first, None, caller).await.map(Some),
+        }
+    }
+
     /// Answers a duplicate, after running again the parts that had no effect the first time.
     pub(crate) async fn repeat(
         &self,
@@ -78,8 +90,13 @@ impl Reliable {
             } else if runs_again {
                 let mut deliveries: Vec<_> = prepared.deliveries.into_iter().map(Some).collect();
                 let deliveries = indexes.iter().filter_map(|&(_, new)| deliveries[new].take()).collect();
-                let result =
-                    direct::run(self, entries, Prepared { deliveries, split: prepared.split }, caller.call).await;
+                let result = direct::run(
+                    self,
+                    entries,
+                    Prepared { deliveries, split: prepared.split, ..Prepared::default() },
+                    caller.call,
+                )
+                .await;
                 if indexes.len() == first.messages.len() {
                     return result;
                 }

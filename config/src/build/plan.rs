@@ -73,6 +73,8 @@ impl Builder<'_> {
             rate_limit: options.rate_limit.as_ref().map(|limit| self.rate_limit(limit, options, "")),
         };
 
+        self.check_habits(&default, &service.place);
+
         let names = if let Contracts::One(contract) = contract { Some(contract.operation_names()) } else { None };
         let mut known: Vec<_> = names.iter().flatten().map(|name| ((*name).to_owned(), None)).collect();
         for (operation, own) in &options.operations.0 {
@@ -112,10 +114,34 @@ impl Builder<'_> {
                     .map(|limit| self.rate_limit(limit, options, operation))
                     .or(default.rate_limit.clone()),
             };
+            self.check_habits(&plan, &operation.place);
             known.push((operation.value.clone(), Some(plan)));
         }
         self.check_depths(options, &policies);
         (Operations::new(default, known), policies)
+    }
+
+    /// Refuses the steps that cannot do their work among the others, or where requests are stored.
+    fn check_habits(&mut self, plan: &Plan, place: &Place) {
+        let stored_by = plan.dispatch.keys().into_iter().find(|key| matches!(*key, "dedupe" | "queue"));
+        let mut is_split = false;
+        for (name, step) in plan.request.iter() {
+            let habits = step.habits();
+            let problem = match stored_by.or(self.notes.consumes.then_some("from: amqp")) {
+                _ if habits.listens && is_split => Some(format!(
+                    "`{name}` cannot follow a `split`; put it first, or in a service that the parts are sent to"
+                )),
+                Some(key) if habits.listens && stored_by.is_some() => Some(format!(
+                    "`{name}` would never see a reply, because of `{key}`; give the two to different operations"
+                )),
+                Some(key) if habits.answers && is_split => Some(format!(
+                    "`{name}` answers parts of a `split`, and `{key}` cannot store such answers; put it before the `split`, or in a service that the parts are sent to"
+                )),
+                _ => None,
+            };
+            self.findings.errors.extend(problem.map(|problem| place.problem(problem)));
+            is_split |= habits.splits;
+        }
     }
 
     fn add_policy(&mut self, scope: &str, options: Option<&ReliabilityOptions<To>>, policies: &mut Policies) {

@@ -83,6 +83,8 @@ impl<'a> Builder<'a> {
 
         let goes_somewhere = operations.default_plan().to.is_some()
             || self.notes.routes
+            || (operations.own_plans().map(|(_, plan)| plan).chain([operations.default_plan()]))
+                .any(|plan| plan.request.any(|step| step.answers || step.accepts))
             || options.operations.0.iter().any(|(_, own)| own.to.is_some());
         match contract {
             Contracts::None if !goes_somewhere => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_pipeline::options::{List, Located, Place, Problem, nearest};
-use wsmb_pipeline::{Endpoint, Expression, Metrics, Replays, Targets};
+use wsmb_pipeline::{Endpoint, Expression, Keeper, Metrics, Replays, Targets};
 use wsmb_registry::trade::Type;
 use wsmb_reliability::Slot;
 use wsmb_soap::wsdl::{Contract, Validator};
@@ -83,6 +83,10 @@ impl Setup<To> for Builder<'_> {
 
     fn metrics(&self) -> &Metrics {
         self.metrics
+    }
+
+    fn keeper(&self) -> &Keeper {
+        self.keeper
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use crate::context::UNKNOWN_OPERATION;
 use crate::step::Parts;
 use crate::{
-    Allowed, Call, Code, Context, Delivery, Dispatch, Failure, Message, Meter, Metrics, Outcome, RateLimit, Steps,
-    Targets,
+    Allowed, Call, Code, Context, Delivery, Dispatch, Failure, Listener, Message, Meter, Metrics, Outcome, PartResult,
+    RateLimit, Steps, Targets,
 };
 
 /// The keys of a service that one of its operations can replace.
@@ -24,19 +24,26 @@ pub struct Plan {
 }
 
 /// What the request steps made of a request. Filters can leave no delivery at all.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Prepared {
     /// In part order, with the copies of a part together.
     pub deliveries: Vec<Delivery>,
     pub split: bool,
+    /// The outcomes that steps gave, each with how many deliveries come before it.
+    pub answers: Vec<(usize, PartResult)>,
+    pub listeners: Vec<Arc<dyn Listener>>,
 }
 
 impl Plan {
     /// Runs the request steps, and pairs each part with its destinations.
     pub async fn prepare(&self, request: Message, call: &Call<'_>) -> Result<Prepared, Failure> {
-        let Parts { parts, split } = self.request.run(request, call).await?;
+        let Parts { parts, split, mut answers, listeners } = self.request.run(request, call).await?;
         let mut deliveries = Vec::with_capacity(parts.len());
-        for (mut message, route) in parts {
+        let mut placed = answers.iter_mut().map(|(before, _)| before).peekable();
+        for (index, (mut message, route)) in parts.into_iter().enumerate() {
+            while let Some(before) = placed.next_if(|before| **before == index) {
+                *before = deliveries.len();
+            }
             message.context.converted = message.envelope()?.version() != message.context.version;
             let unrouted = || Failure::new(Code::NoRoute, "no route of the service matches the message");
             let copies = route.as_ref().or(self.to.as_ref()).ok_or_else(unrouted)?;
@@ -48,7 +55,8 @@ impl Plan {
                 });
             }
         }
-        Ok(Prepared { deliveries, split })
+        placed.for_each(|before| *before = deliveries.len());
+        Ok(Prepared { deliveries, split, answers, listeners })
     }
 
     /// Runs the response steps on a reply to the request of `context`, and gives it the caller's SOAP version.
