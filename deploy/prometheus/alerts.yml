@@ -97,7 +97,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The trader keeps finding no offer of {{ $labels.type }} for a request."
-          remedy: See with `wsmb offers` whether the offers have lapsed, are unhealthy, or do not fit the inquiry.
+          remedy: See with `wsmb offers list` whether the offers have lapsed, are unhealthy, or do not fit the inquiry.
 
   - name: wsmb-destinations
     rules:
@@ -134,8 +134,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The linked trader {{ $labels.link }} does not answer, so its offers are not used."
-          remedy: Check that trader, and the link's address and credentials. The console has the error.
+          summary: "The linked bus {{ $labels.link }} does not answer, so its offers are not used."
+          remedy: "`wsmb federation list` has the error. Check that bus, and the link's address and credentials."
       - alert: WsmbBrokerAway
         expr: min by (job, instance, broker) (wsmb_broker_connected) == 0
         for: 2m

@@ -88,7 +88,7 @@ TRADER = [
     ),
     states(
         "Links",
-        "Whether a linked trader answers.",
+        "Whether a linked bus answers.",
         "{{federation}} to {{link}}",
         lowest("federation, link", "wsmb_link_up"),
         good="up",

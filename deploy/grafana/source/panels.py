@@ -180,7 +180,8 @@ def board(name: str, about: str, variables: Sequence[str], rows: Mapping[str, Se
             frame.with_panel(panel)
     built = frame.build()
     for link in built.links or []:
-        link.placement = None  # The SDK would tuck it away in a menu.
+        # The SDK would tuck it away in a menu, though the key is optional.
+        link.placement = None  # type: ignore[assignment]
     for position, each in enumerate(built.panels or [], start=1):
         each.id_val = position
     return built

@@ -1,0 +1,19 @@
+# What the demo does not have.
+
+services:
+  orders:
+    wsdl: ${SHOP}/orders?wsdl
+    from: [/orders, "${BROKER}?queue=second"]
+    to: ${SHOP}/orders
+  secured:
+    to:
+      url: https://secured.invalid/
+      tls: {ca: "${CA}"}
+
+registry:
+  types:
+    Orders: {wsdl: ../../config/examples/shop/orders.wsdl}
+  federations:
+    here:
+      links:
+        there: {to: "${SHOP}/federations/there", types: Orders}
