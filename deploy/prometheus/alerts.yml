@@ -268,7 +268,7 @@ groups:
         expr: max by (job, contract) (wsmb_contract_drifted) == 1
         labels: {severity: warning}
         annotations:
-          summary: "The back end has changed {{ $labels.contract }}, and the bus still uses the old one."
+          summary: "The back end has changed {{ $labels.contract }}, and the bus uses the old one until it restarts."
           remedy: "`wsmb reload` says what changed. Take it with `wsmb reload --adopt`, or have the back end restored."
       - alert: WsmbCertificateExpiring
         expr: min by (job, file, subject, serial) (wsmb_certificate_expiry_timestamp_seconds) - time() < 21 * 86400 >= 3 * 86400
