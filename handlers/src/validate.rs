@@ -4,10 +4,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wsmb_json::{Mapping, Mistake, SchemaFile, Side};
 use wsmb_pipeline::options::{List, Located, Problem};
 use wsmb_pipeline::{Call, Code, Failure, Flaw, Flow, Message, Metrics, Stage, Step};
 use wsmb_soap::Envelope;
-use wsmb_soap::wsdl::{Contract, Identity, Operation, Shape, Validator};
+use wsmb_soap::wsdl::{Contract, Identity, Operation, Validator};
 use wsmb_xml::xsd::Invalid;
 
 use crate::{Built, Contracts, Setup, Site};
@@ -23,6 +24,9 @@ pub struct Options {
     wsdl: Option<Located<String>>,
     /// Schemas to check against in place of a contract. Each element in the Body must be declared in them.
     xsd: Option<List<Located<String>>>,
+    /// A JSON Schema to check the message's [JSON form](json.md#your-own-json-schema) against, in place of the
+    /// contract's schemas.
+    json_schema: Option<Located<String>>,
     /// `report` lets an invalid message pass, and only counts and logs it.
     #[serde(default)]
     mode: Mode,
@@ -62,9 +66,14 @@ impl From<Failure> for Box<Finding> {
     }
 }
 
+enum Rules {
+    Xml(Arc<Validator>),
+    Json(SchemaFile, Mapping),
+}
+
 struct Validate {
     /// Absent only in a configuration that is never run.
-    validator: Option<Arc<Validator>>,
+    rules: Option<Rules>,
     contract: Option<Arc<Contract>>,
     mode: Mode,
     faults: bool,
@@ -76,27 +85,41 @@ pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) 
     if options.mode == Mode::Enforce {
         setup.demand_certainty();
     }
+    if options.json_schema.is_some() && (options.xsd.is_some() || options.faults) {
+        return Err(site
+            .place
+            .problem("`xsd` and `faults` cannot stand beside `json_schema`; add a second `validate`"));
+    }
     let contract = match (&options.wsdl, &options.xsd, site.contract) {
         (Some(_), Some(_), _) => return Err(site.place.problem("`validate` takes either `wsdl` or `xsd`")),
         (Some(source), None, _) => Some(setup.contract(source)?),
         (None, Some(_), _) | (None, None, Contracts::Unsettled) => None,
         (None, None, Contracts::One(contract)) => Some(contract.clone()),
+        (None, None, Contracts::None) if options.json_schema.is_some() => {
+            return Err(site.place.problem("`json_schema` needs a `wsdl`, which gives messages their JSON form"));
+        }
         (None, None, Contracts::None) => {
             return Err(site
                 .place
                 .problem("there is nothing to validate against; add a `wsdl`, or write `validate: {xsd: FILE}`"));
         }
     };
-    let validator = match (&contract, &options.xsd) {
+    let rules = match (&contract, &options.xsd) {
         (Some(contract), _) => {
             refuse_encoded(contract, site)?;
-            Some(setup.contract_validator(contract, site.place)?)
+            Some(match &options.json_schema {
+                Some(file) => Rules::Json(
+                    SchemaFile::load(&file.path()).map_err(|cause| file.place.problem(cause))?,
+                    Mapping::new(contract.clone()),
+                ),
+                None => Rules::Xml(setup.contract_validator(contract, site.place)?),
+            })
         }
-        (None, Some(sources)) => Some(setup.schema_validator(sources, site.place)?),
+        (None, Some(sources)) => Some(Rules::Xml(setup.schema_validator(sources, site.place)?)),
         (None, None) => None,
     };
     let (mode, faults, stage, metrics) = (options.mode, options.faults, site.stage, setup.metrics().clone());
-    Ok(Box::new(Validate { validator, contract, mode, faults, stage, metrics }))
+    Ok(Box::new(Validate { rules, contract, mode, faults, stage, metrics }))
 }
 
 fn refuse_encoded(contract: &Contract, site: &Site<'_>) -> Result<(), Problem> {
@@ -182,16 +205,44 @@ impl Validate {
         is_fault: bool,
         binary: &dyn Fn(&str) -> Option<String>,
     ) -> Result<(), Box<Finding>> {
-        let validator = self.validator.as_ref().expect("a configuration with an unsettled contract is not run");
+        let validator = match self.rules.as_ref().expect("a configuration with an unsettled contract is not run") {
+            Rules::Xml(validator) => validator,
+            Rules::Json(schema, mapping) => return self.judge_json(schema, mapping, message, envelope),
+        };
         if let Some(fault) = envelope.fault().filter(|_| is_fault) {
             return validator.check_fault(None, fault, binary).map_err(invalid);
         }
         let shape = match &self.contract {
-            Some(contract) if self.stage.sees_replies() => Some(reply_shape(contract, message, envelope)?),
+            Some(contract) if self.stage.sees_replies() => {
+                reply_operation(contract, message, envelope)?.output.as_ref()
+            }
             Some(contract) => Some(&request_operation(contract, message, envelope)?.input),
             None => None,
         };
         validator.check(shape, envelope.header(), envelope.body(), binary).map_err(invalid)
+    }
+
+    fn judge_json(
+        &self,
+        schema: &SchemaFile,
+        mapping: &Mapping,
+        message: &Message,
+        envelope: &Envelope,
+    ) -> Result<(), Box<Finding>> {
+        let (side, operation) = match self.stage.sees_replies() {
+            true => (Side::Reply, reply_operation(&mapping.contract, message, envelope)?),
+            false => (Side::Request, request_operation(&mapping.contract, message, envelope)?),
+        };
+        let form = mapping.form(&operation.name).ok_or_else(|| unexpected(envelope, "it has no JSON form"))?;
+        schema.check(form, side, message).map_err(|mistake| match &mistake {
+            Mistake::Invalid { pointer, rule, .. } => {
+                // Positions in arrays would give each finding a group of its own.
+                let keys = pointer.split('/').filter(|key| key.parse::<usize>().is_err());
+                let (element, rule) = (format!("{:.300}", Vec::from_iter(keys).join("/")), rule.clone());
+                Box::new(Finding { failure: mistake.into(), element, rule })
+            }
+            Mistake::Other(_) => Failure::from(mistake).into(),
+        })
     }
 }
 
@@ -211,17 +262,22 @@ fn request_operation<'c>(
     }
 }
 
-/// The reply of the request's operation; in a contract that has no such operation, any reply that starts alike.
-fn reply_shape<'c>(contract: &'c Contract, message: &Message, envelope: &Envelope) -> Result<&'c Shape, Box<Finding>> {
+/// The request's operation; in a contract that has none of that name, any whose reply starts alike.
+fn reply_operation<'c>(
+    contract: &'c Contract,
+    message: &Message,
+    envelope: &Envelope,
+) -> Result<&'c Operation, Box<Finding>> {
     let first = envelope.body().elements().next().map(|first| first.name());
-    let starts_alike = |shape: &&Shape| shape.body.first().map(|name| name.as_name()) == first;
-    let named = || contract.operations().iter().filter(|operation| operation.name == message.context.operation_label());
-    let outputs = || named().filter_map(|operation| operation.output.as_ref());
-    let shape = match named().next() {
-        Some(_) => outputs().find(starts_alike).or(outputs().next()),
-        None => contract.operations().iter().filter_map(|operation| operation.output.as_ref()).find(starts_alike),
+    let starts_alike = |own: &&Operation| {
+        own.output.as_ref().is_some_and(|shape| shape.body.first().map(|name| name.as_name()) == first)
     };
-    shape.ok_or_else(|| unexpected(envelope, "the contract has no such reply"))
+    let named = || contract.operations().iter().filter(|operation| operation.name == message.context.operation_label());
+    let operation = match named().next() {
+        Some(_) => named().find(starts_alike).or(named().find(|own| own.output.is_some())),
+        None => contract.operations().iter().find(starts_alike),
+    };
+    operation.ok_or_else(|| unexpected(envelope, "the contract has no such reply"))
 }
 
 fn unexpected(envelope: &Envelope, reason: &str) -> Box<Finding> {

@@ -15,8 +15,8 @@ Change = Callable[[Request], Request]
 
 def relays(send: Send, request: Request, branch: str = "/default") -> None:
     reply = send(request)
-    _expect(reply.status == 200 and reply.body == request.body, "the message echoed", reply)
-    _expect(reply.branch == branch, f"the branch {branch}", reply)
+    expect(reply.status == 200 and reply.body == request.body, "the message echoed", reply)
+    expect(reply.branch == branch, f"the branch {branch}", reply)
 
 
 def routes(miss: Change) -> Check:
@@ -38,22 +38,22 @@ def validates(send: Send, request: Request) -> None:
 
 def transforms(send: Send, request: Request) -> None:
     reply = send(request)
-    _expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
-    sent = _orders(request.body, "buyStocks")
-    received = _orders(reply.body, "buyStocksResponse")
-    _expect(bool(sent) and received == sent, "every order transformed there and back", reply)
+    expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
+    sent = orders(request.body, "buyStocks")
+    received = orders(reply.body, "buyStocksResponse")
+    expect(bool(sent) and received == sent, "every order transformed there and back", reply)
 
 
 def returns_orders(send: Send, request: Request) -> None:
     reply = send(request)
-    _expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
-    sent, received = (_orders(body, "buyStocks") for body in (request.body, reply.body))
-    _expect(bool(sent) and received == sent, "every order back", reply)
+    expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
+    sent, received = (orders(body, "buyStocks") for body in (request.body, reply.body))
+    expect(bool(sent) and received == sent, "every order back", reply)
 
 
 def refuses(send: Send, request: Request, what: str) -> None:
     reply = send(request)
-    _expect(reply.status >= 400 and reply.branch is None, f"{what} refused", reply)
+    expect(reply.status >= 400 and reply.branch is None, f"{what} refused", reply)
 
 
 def in_body(old: str, new: str) -> Change:
@@ -66,12 +66,12 @@ def in_header(name: str, value: str) -> Change:
     return lambda request: replace(request, headers=request.headers | {name: value})
 
 
-def _orders(envelope: bytes, wrapper: str) -> list[list[tuple[str, str | None]]]:
+def orders(envelope: bytes, wrapper: str) -> list[list[tuple[str, str | None]]]:
     orders = ElementTree.fromstring(envelope).findall(f"*/m:{wrapper}/order", NAMESPACES)
     return [[(field.tag, field.text) for field in order] for order in orders]
 
 
-def _expect(holds: bool, what: str, reply: Reply) -> None:
+def expect(holds: bool, what: str, reply: Reply) -> None:
     if not holds:
         raise BenchError(
             f"expected {what}, but got status {reply.status} from branch {reply.branch}: "

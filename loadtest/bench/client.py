@@ -20,6 +20,7 @@ BRANCH_HEADER = "X-Branch"
 class Request:
     body: bytes
     headers: dict[str, str] = field(default_factory=HEADERS.copy)
+    path: str = PATH
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Reply:
 
 def post(port: int, request: Request) -> Reply:
     with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=30)) as connection:
-        connection.request("POST", PATH, request.body, request.headers)
+        connection.request("POST", request.path, request.body, request.headers)
         reply = connection.getresponse()
         return Reply(reply.status, reply.getheader(BRANCH_HEADER), reply.read())
 

@@ -28,6 +28,7 @@ class Script:
     file: str
     headers: dict[str, str]
     arguments: list[str]
+    path: str = PATH
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Load:
         request.write_bytes(self.request.body)
         reply.write_bytes(self.reply.body)
         arguments = [str(request), str(reply), BRANCH_HEADER, str(self.reply.branch)]
-        return Script("load.lua", self.request.headers, arguments)
+        return Script("load.lua", self.request.headers, arguments, self.request.path)
 
 
 def run_script(
@@ -92,7 +93,7 @@ def _wrk(rig: Rig, port: int, script: Script, seconds: int) -> list[str]:
         f"--timeout={_GRACE_SECONDS}s",
         f"--script={script.file}",
         *(f"--header={name}: {value}" for name, value in script.headers.items()),
-        f"http://{LOOPBACK}:{port}{PATH}",
+        f"http://{LOOPBACK}:{port}{script.path}",
         "--",
         str(seconds),
         str(rig.connections),

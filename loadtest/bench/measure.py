@@ -53,7 +53,8 @@ def measure(
                 checked: Callable[[Scenario, Process, Payload], Load] = partial(_checked, rig, port)
                 if scenario.secured:
                     checked = running.enter_context(partner(rig, port)).checked
-                loads = [checked(scenario, process, each) for each in options.payloads]
+                work = SCENARIOS[scenario.baseline] if proxy.name == "plain" else scenario
+                loads = [checked(work, process, each) for each in options.payloads]
                 # Secured messages are few to a second, and take as long again to make.
                 patience = options.warm_up * (3 if scenario.secured else 1)
                 warm = warm_up(loads, proxy.compiler_threads, patience)
@@ -77,7 +78,7 @@ def measure_start(rig: Rig, wsmb: Proxy) -> Start:
 
 
 def _checked(rig: Rig, port: int, scenario: Scenario, proxy: Process, payload: Payload) -> Load:
-    request = Request(payload.body)
+    request = scenario.request(Request(payload.body))
     with _blaming(payload.name):
         scenario.check(partial(post, port), request)
     return Load(rig, proxy, port, request, post(port, request))

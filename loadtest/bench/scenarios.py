@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import checks
+from . import checks, in_json
+from .client import Request
 from .payloads import FIRST_SYMBOL, ROUTING_KEY
 from .rig import CONTRACT, Rig
 from .secure.keys import Keys
@@ -24,6 +25,10 @@ class Scenario:
     """Its messages pass through a partner that speaks WS-Security."""
     keys: Callable[[Rig], dict[str, object]] = lambda _: {}
     """wsmb's settings beside the service."""
+    request: Callable[[Request], Request] = lambda soap: soap
+    """What is sent for a payload."""
+    baseline: str = "direct"
+    """The scenario that the peer `plain` runs in its place."""
 
 
 def _route(when: str) -> Callable[[Rig], Service]:
@@ -72,6 +77,14 @@ SCENARIOS = {
             checks.routes(miss=checks.in_header("routing", "other")),
         ),
         Scenario("validate", lambda _: {"request": ["validate"]}, checks.validates),
+        Scenario(
+            "json",
+            lambda rig: {"wsdl": in_json.contract(rig), "rest": True},
+            in_json.converts,
+            proxies=("wsmb", "plain"),
+            request=in_json.request,
+            baseline="validate",
+        ),
         Scenario(
             "xslt",
             lambda _: {"request": _xslt("there.xsl"), "response": _xslt("back.xsl")},

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use wsmb_soap::wsdl::{Contract, Source};
 
 use crate::support::*;
-use crate::{corpus, reading, rows, table};
+use crate::{corpus, reading, round_trip, rows, table};
 
 /// Past this many operations, starting `wsmb sample` for each takes too long.
 const MOST_COMMANDS: usize = 200;
@@ -124,6 +124,14 @@ fn validate_accepts_the_sample_of_every_literal_operation() {
         let bus = Bus::start(config(&wsdl, &backend, "request: validate"));
         assert_served(&bus, &backend, &wsdl, &operations(&wsdl));
     }
+}
+
+#[test]
+fn samples_and_generated_messages_of_every_literal_operation_survive_json() {
+    let literal = contracts().into_iter().filter(|(_, literal)| *literal);
+    let counts = literal.map(|(entry, _)| round_trip::check(&serve(&entry).source, 1));
+    let (checked, generated) = counts.fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
+    assert!(checked * 10 > generated * 8, "only {checked} of {generated} were valid to begin with");
 }
 
 #[test]

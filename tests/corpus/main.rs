@@ -8,6 +8,8 @@ mod messages;
 #[path = "../wss/pki.rs"]
 mod pki;
 mod reading;
+#[path = "../json/round_trip.rs"]
+mod round_trip;
 mod signatures;
 #[path = "../bus/support/mod.rs"]
 mod support;

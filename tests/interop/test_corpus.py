@@ -6,9 +6,11 @@ import pytest
 import requests
 import zeep
 from lxml import etree
+from openapi_spec_validator import OpenAPIV31SpecValidator
 
 from bus import running_bus
-from corpus import CORPUS, contracts, running_host
+from corpus import CORPUS, contracts
+from host import running_host
 from processes import HERE
 
 CONTRACTS = contracts()
@@ -85,6 +87,7 @@ def bus(tmp_path, monkeypatch, host, contract):
         monkeypatch.setenv(variable, host.origin)
     # Without `to`, the bus would send to the real host in the WSDL.
     service = {"wsdl": host.source_of(contract), "to": f"{host.origin}/echo"}
+    service["rest"] = contract.is_literal
     with running_bus(tmp_path, {"legacy": service}) as bus:
         yield bus
 
@@ -132,3 +135,10 @@ def test_zeep_sees_the_original_outline_and_fetches_from_the_bus_alone(bus, host
     seen = outline(bus.wsdl("legacy"), bus_only)
     assert bus_only.refused == []
     assert seen == outline(host.source_of(contract), WithStandardSchemas(CORPUS, host.origin))
+
+
+@each([contract for contract in CONTRACTS if contract.is_literal])
+def test_the_openapi_document_is_valid(bus):
+    document = requests.get(f"{bus.origin}/legacy/openapi.json", timeout=60).json()
+    assert document["paths"]
+    OpenAPIV31SpecValidator(document).validate()

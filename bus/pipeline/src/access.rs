@@ -41,7 +41,7 @@ pub enum Allowed {
 }
 
 impl Allowed {
-    pub(crate) fn check(&self, caller: Option<&str>, gate: &dyn Gate) -> Result<(), Failure> {
+    pub fn check(&self, caller: Option<&str>, gate: &dyn Gate) -> Result<(), Failure> {
         match (self, caller) {
             (Self::Anyone, _) => Ok(()),
             (Self::Only(_), None) => Err(gate.challenge()),

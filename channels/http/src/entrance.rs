@@ -1,5 +1,7 @@
 //! The traffic port: requests become messages, and contracts are published.
 
+mod json;
+
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,6 +21,7 @@ use wsmb_pipeline::{
 use wsmb_soap::{MediaType, Payload, version_hint};
 
 use crate::body::{self, BodyError};
+use crate::facade::Door;
 use crate::forwarding::Seen;
 use crate::socket::join_burst;
 use crate::{Handler, Mount, Paths, Peer, Publicity, Reply, headers, paths, spelling, text_reply};
@@ -38,8 +41,13 @@ impl Handler for Site {
         let (mut head, body) = request.into_parts();
         let seen = self.publicity.forward(&mut head.headers, peer);
         let found = self.paths.find(head.uri.path());
-        let arrival = Arrival { site: self, mount: found.map(|(mount, _)| mount), seen, peer };
+        let arrival = Arrival { site: self, mount: found.map(|(mount, _)| mount), door: None, seen, peer };
         let mut context = Context::new(head.headers.get(&IDEMPOTENCY_KEY).map(header_text).as_deref());
+        if !self.paths.doors.is_empty()
+            && let Some(doors) = self.doors(&head, found.is_some())
+        {
+            return Box::pin(arrival.json(doors, head, body, context)).await;
+        }
         context.port = found.and_then(|(_, port)| port);
 
         let heavy = AtomicBool::new(false);
@@ -62,6 +70,10 @@ impl Handler for Site {
 }
 
 impl Site {
+    fn is_health(&self, path: &str) -> bool {
+        self.health_path.as_deref().is_some_and(|health| paths::key(health) == paths::key(path))
+    }
+
     fn ticket<'q>(&self, query: Option<&'q str>) -> Option<(&dyn Tickets, &'q str)> {
         self.tickets.as_deref().zip(query?.strip_prefix("ticket="))
     }
@@ -71,13 +83,19 @@ impl Site {
 struct Arrival<'a> {
     site: &'a Site,
     mount: Option<&'a Mount>,
+    /// Present if the caller speaks JSON.
+    door: Option<&'a Door>,
     seen: Seen,
     peer: &'a Peer,
 }
 
 impl Arrival<'_> {
+    fn service_name(&self) -> &str {
+        self.mount.map_or("", |mount| &mount.service.name)
+    }
+
     async fn post(&self, mut head: Parts, body: Incoming, mut context: Context, call: &Call<'_>) -> Reply {
-        let (mount, body) = match self.receive(&mut head, body, &mut context, call).await {
+        let (mount, body) = match self.receive(&mut head, body, &mut context, call, check_media_type).await {
             Ok(received) => received,
             Err(failure) => return Box::pin(self.refuse(failure, context, call)).await,
         };
@@ -102,7 +120,7 @@ impl Arrival<'_> {
     async fn poll(&self, tickets: &dyn Tickets, ticket: &str, poll: Message, call: &Call<'_>) -> Reply {
         let context = Context { version: version_hint(poll.payload()), ..poll.context.clone() };
         let mut reply = write(tickets.poll(ticket, poll, call).await.unwrap_or_else(|failure| {
-            self.site.metrics.count_fault(self.mount.map_or("", |mount| &mount.service.name), failure.code);
+            self.site.metrics.count_fault(self.service_name(), failure.code);
             fault_reply(&failure, context, &self.site.bounds)
         }));
         reply.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
@@ -158,6 +176,7 @@ impl Arrival<'_> {
         body: Incoming,
         context: &mut Context,
         call: &Call<'_>,
+        check: fn(&Parts) -> Result<(), Failure>,
     ) -> Result<(&Mount, Received), Failure> {
         let lease = self.site.bounds.lease(Direction::Request);
         let wire = self.read(body, &lease).await;
@@ -165,7 +184,7 @@ impl Arrival<'_> {
         let checked = async {
             let mount = self.mount.ok_or_else(no_service)?;
             let wire = wire?;
-            check_media_type(head)?;
+            check(head)?;
             headers::strip_hop_by_hop(&mut head.headers);
             headers::limit_accepted_codings(&mut head.headers);
             note_hop(&mut head.headers)?;
@@ -190,7 +209,7 @@ impl Arrival<'_> {
 
     fn other(&self, head: &Parts, body: &Incoming, context: Context) -> Reply {
         let (path, reads) = (head.uri.path(), matches!(head.method, Method::GET | Method::HEAD));
-        if reads && self.site.health_path.as_deref().is_some_and(|health| paths::key(health) == paths::key(path)) {
+        if reads && self.site.is_health(path) {
             return text_reply(StatusCode::OK, "text/plain", "ready\n");
         }
         let failure = match (self.mount, head.uri.query().filter(|_| reads)) {
@@ -208,7 +227,7 @@ impl Arrival<'_> {
                 None => Failure::new(Code::NotFound, "the service publishes no such document"),
             },
         };
-        self.site.metrics.count_fault(self.mount.map_or("", |mount| &mount.service.name), failure.code);
+        self.site.metrics.count_fault(self.service_name(), failure.code);
         let mut reply = write(fault_reply(&failure, context, &self.site.bounds));
         if failure.code == Code::MethodNotAllowed {
             reply.headers_mut().insert(ALLOW, HeaderValue::from_static("POST"));
@@ -244,7 +263,11 @@ impl Arrival<'_> {
 
 impl Entrance for Arrival<'_> {
     fn location(&self, ticket: &str) -> Option<String> {
-        let path = self.mount.map_or("/".into(), |mount| mount.published(None, mount.path.trim_end_matches('*')));
+        let path = match (self.door, self.mount) {
+            (Some(door), _) => door.facade.usual_route(&door.route.operation).path().into(),
+            (None, Some(mount)) => mount.published(None, mount.path.trim_end_matches('*')),
+            (None, None) => "/".into(),
+        };
         Some(format!("{}{path}?ticket={ticket}", self.site.publicity.root(&self.seen, self.peer)))
     }
 

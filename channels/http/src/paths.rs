@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
+use wsmb_json::Route;
 use wsmb_pipeline::Service;
+
+use crate::facade::{Door, Doors, Facade};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -59,6 +62,7 @@ pub struct Paths {
     /// Longest first.
     below: Vec<(String, Arc<Mount>)>,
     mounts: Vec<Arc<Mount>>,
+    pub(crate) doors: Doors,
 }
 
 impl Paths {
@@ -78,12 +82,28 @@ impl Paths {
             }
         }
         for (path, port) in own {
+            if let Some(door) = self.doors.at(&path).into_iter().find(|door| *door.owner() != mount.service.name) {
+                return Err(door.owner().clone());
+            }
             if let Some((holder, _)) = self.exact.insert(path, (mount.clone(), port)) {
                 return Err(holder.service.name.clone());
             }
         }
         self.mounts.push(mount);
         Ok(())
+    }
+
+    /// Fails with what is in the way. A service's own SOAP paths are not, since the Content-Type tells them apart.
+    pub fn add_route(&mut self, facade: &Arc<Facade>, route: Route) -> Result<(), String> {
+        let others = self.exact.iter().filter(|(_, (mount, _))| !Arc::ptr_eq(&mount.service, &facade.mount.service));
+        if let Some((path, (mount, _))) = others.into_iter().find(|(path, _)| route.matches(path)) {
+            return Err(format!("the path {path} of the service `{}`", mount.service.name));
+        }
+        self.doors.add(Door { facade: facade.clone(), route })
+    }
+
+    pub(crate) fn is_exact(&self, path: &str) -> bool {
+        self.exact.contains_key(&*key(path))
     }
 
     pub fn mounts(&self) -> &[Arc<Mount>] {

@@ -5,7 +5,7 @@
 
 use std::convert::Infallible;
 use std::io::Cursor;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -35,6 +35,13 @@ pub(crate) fn settle(Fields { headers, extensions, .. }: &mut Fields) {
     }
     let (received, _) = exchange(&(head + "\r\n"), Response::default());
     extensions.extend(received);
+}
+
+/// The extensions of a request that the bus has made, in which only `SOAPAction` is spelled in an unusual way.
+pub(crate) fn for_soap_action() -> Extensions {
+    static SPELLED: LazyLock<Extensions> =
+        LazyLock::new(|| exchange("GET / HTTP/1.1\r\nSOAPAction:\r\n\r\n", Response::default()).0);
+    SPELLED.clone()
 }
 
 /// The names of a message's headers that would not be written as they are without its extensions.

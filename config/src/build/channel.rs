@@ -18,7 +18,8 @@ use crate::cases::mocks::{Known, Reach};
 use crate::options::{DestinationOptions, Role};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
-const HTTP_KEYS: &[&str] = &["host", "tls", "credentials", "timeout", "idempotent", "keep_alive", "charset"];
+/// All but the first are also those of an entry of `addresses`.
+const HTTP_KEYS: &[&str] = &["format", "host", "tls", "credentials", "timeout", "idempotent", "keep_alive", "charset"];
 
 pub(super) struct Channel {
     pub destination: Arc<dyn Destination>,
@@ -41,7 +42,7 @@ impl Channel {
 impl Builder<'_> {
     pub(super) fn channel(&mut self, url: &Located<String>, options: &DestinationOptions) -> Result<Channel, Problem> {
         if options.role == Role::Address {
-            check_keys(url, options, HTTP_KEYS, "an entry of `addresses`")?;
+            check_keys(url, options, &HTTP_KEYS[1..], "an entry of `addresses`")?;
             return Ok(Channel::new(Arc::new(Dialled), url.value.clone(), options.idempotent.unwrap_or(false)));
         }
         let channel = self.real_channel(url, options)?;
@@ -132,7 +133,8 @@ impl Builder<'_> {
                 let http = HttpDestination::new(&parsed, settings);
                 let http = http.map_err(|cause| options.host.as_ref().unwrap_or(url).place.problem(cause))?;
                 let (address, idempotent) = (Some(http.address().to_owned()), options.idempotent.unwrap_or(false));
-                Ok(Channel { address, ..Channel::new(Arc::new(http), display_url(&parsed), idempotent) })
+                let destination = self.in_format(Arc::new(http), &parsed, options)?;
+                Ok(Channel { address, ..Channel::new(destination, display_url(&parsed), idempotent) })
             }
         }
     }

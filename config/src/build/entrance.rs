@@ -53,6 +53,8 @@ impl Builder<'_> {
             let added = add_path(paths, own, mount);
             self.note(added);
         }
+        let in_json = self.offer_json(&built.service, options, paths);
+        self.note(in_json);
         let Built { service, destinations, .. } = built;
         let triggers = self.triggers.remove(name.as_str()).unwrap_or_default();
         Ok(Served {

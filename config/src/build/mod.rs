@@ -5,6 +5,7 @@ mod channel;
 mod destination;
 mod entrance;
 mod held;
+mod json;
 mod library;
 mod observe;
 mod plan;

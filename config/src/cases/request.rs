@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use http::HeaderMap;
+use wsmb_json::{Mapping, Side};
 use wsmb_pipeline::headers::IDEMPOTENCY_KEY;
 use wsmb_pipeline::options::{Located, Map, Place, Problem};
-use wsmb_pipeline::{Call, Consignment, Context, Entrance, Failure, Message, SOAP_ACTION, header_text};
+use wsmb_pipeline::{Call, Consignment, Context, Direction, Entrance, Failure, Message, SOAP_ACTION, header_text};
 use wsmb_soap::wsdl::{Contract, Identity};
 use wsmb_soap::{Payload, Version};
 use wsmb_xml::xpath::Item;
@@ -32,10 +33,17 @@ impl Planner<'_> {
     pub fn request(&self, options: &RequestOptions, place: &Place) -> Result<Request, Problem> {
         let served = self.service(options.service.as_ref(), place)?;
         let contract = served.service.admission.contract.as_deref();
-        let (content, action) = match (&options.body, &options.sample) {
-            (Some(body), None) => (Content::read(body, options.raw)?, None),
-            (None, Some(name)) => sample(contract, name).map(|(content, action)| (content, Some(action)))?,
-            _ => return Err(place.problem("a request needs either a `body` or a `sample`")),
+        let (content, action) = match (&options.body, &options.sample, &options.json, &options.operation) {
+            (Some(body), None, None, None) => (Content::read(body, options.raw)?, None),
+            (None, Some(name), None, None) => {
+                sample(contract, name).map(|(content, action)| (content, Some(action)))?
+            }
+            (None, None, Some(json), Some(name)) => self.in_json(served, json, name)?,
+            _ => {
+                return Err(
+                    place.problem("a request needs either a `body` or a `sample`, or else `json` with its `operation`")
+                );
+            }
         };
         let version = contract.and_then(|contract| contract.ports().first()).map_or(Version::V11, |port| port.version);
         let (headers, bounds) = (headers(&options.headers)?, &self.stage.bus.site.bounds);
@@ -64,6 +72,30 @@ impl Planner<'_> {
             caller: options.caller.as_ref().map(|name| self.caller(name, served)).transpose()?,
             from_broker,
         })
+    }
+
+    /// With its action.
+    fn in_json<'s>(
+        &self,
+        served: &'s Served,
+        json: &Located<String>,
+        name: &Located<String>,
+    ) -> Result<(Content, Option<&'s str>), Problem> {
+        let contract = served.service.admission.contract.as_ref();
+        let contract = contract.ok_or_else(|| json.place.problem("`json` needs the service to have a `wsdl`"))?;
+        let mapping = Mapping::new(contract.clone());
+        let names = mapping.forms().map(|form| &*form.operation().name);
+        let form = mapping.form(name).ok_or_else(|| name.place.unknown("operation", name, names))?;
+        let unfit = |cause: &dyn std::fmt::Display| json.place.problem(format!("this JSON cannot be used: {cause}"));
+        let bytes = match json.trim_start().starts_with('{') {
+            true => json.value.clone().into_bytes(),
+            false => std::fs::read(json.path()).map_err(|error| unfit(&error))?,
+        };
+        let text = wsmb_xml::decode(&bytes.into(), None).map_err(|error| unfit(&error))?.text;
+        let (version, lease) = (form.operation().version, self.stage.bus.site.bounds.lease(Direction::Request));
+        let envelope = form.to_xml(Side::Request, &text, version, &lease).map_err(|failure| unfit(&failure.reason))?;
+        let operation = contract.operations().iter().find(|own| *own == form.operation());
+        Ok((Content::Envelope(version, envelope), operation.map(|own| &*own.action)))
     }
 
     fn service(&self, name: Option<&Located<String>>, place: &Place) -> Result<&Served, Problem> {

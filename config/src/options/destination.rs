@@ -9,7 +9,7 @@ use wsmb_registry::pool::{Choose, HealthOptions};
 use wsmb_security::credentials::CredentialsOptions;
 use wsmb_security::tls::ClientTlsOptions;
 
-use super::{LookupOptions, SessionOptions, StepList};
+use super::{Format, LookupOptions, SessionOptions, StepList};
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[schemars(inline)]
@@ -58,6 +58,9 @@ pub(crate) struct DestinationOptions {
     /// The destination's own contract. A request's action and SOAP version then follow from its Body, and the reply
     /// returns to the caller's version.
     pub wsdl: Option<Located<String>>,
+    /// For HTTP: with `json`, requests are sent [as JSON](json.md#a-back-end-that-speaks-json), and replies return to
+    /// SOAP. `{operation}` in the URL stands for the operation's name. Default: `soap`.
+    pub format: Option<Located<Format>>,
     /// The name for the Host header and the TLS certificate, where it differs from the URL's.
     pub host: Option<Located<String>>,
     /// For `https://` and `amqps://`: whom to trust, and the client certificate to show.
@@ -119,6 +122,7 @@ impl DestinationOptions {
     /// Those of the keys that are given which only some schemes have.
     pub fn transport_keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
+            ("format", self.format.is_some()),
             ("host", self.host.is_some()),
             ("tls", self.tls.is_some()),
             ("credentials", self.credentials.is_some()),
@@ -185,6 +189,7 @@ impl DestinationOptions {
         let steps = |own: Arc<StepList>, inherited| if own.is_empty() { inherited } else { own };
         Self {
             wsdl: own.wsdl.or(pool.wsdl),
+            format: own.format.or(pool.format),
             host: own.host.or(pool.host),
             tls: own.tls.or(pool.tls),
             credentials: own.credentials.or(pool.credentials),

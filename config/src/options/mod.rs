@@ -3,6 +3,7 @@
 mod destination;
 mod entrance;
 mod registry;
+mod rest;
 mod service;
 pub(crate) mod test;
 
@@ -25,6 +26,7 @@ pub(crate) use registry::{
     FederationOptions, LinkOptions, LookupOptions, OfferOptions, RegistryOptions, SessionOptions, ShareOptions,
     TypeOptions, door_name,
 };
+pub(crate) use rest::{Format, RestOptions};
 pub(crate) use service::{OperationOptions, ServiceOptions};
 
 pub(crate) type StepList = List<Located<StepOptions<To>>>;

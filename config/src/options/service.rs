@@ -9,7 +9,7 @@ use wsmb_pipeline::options::{List, Located, Map, Short, Span};
 use wsmb_registry::trigger::TriggerOptions;
 use wsmb_reliability::ReliabilityOptions;
 
-use super::{EntranceOptions, StepList, To};
+use super::{EntranceOptions, RestOptions, StepList, To};
 
 /// A SOAP service that the bus offers.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -23,6 +23,8 @@ pub(crate) struct ServiceOptions {
     /// The paths and brokers' queues that the service takes requests at. With `[]`, it is reached only as
     /// `service:NAME`. Default: `/NAME`.
     pub from: Option<List<Short<EntranceOptions>>>,
+    /// Offer each operation [in JSON](json.md) too, as `POST /SERVICE/OPERATION`, with OpenAPI at `/SERVICE/openapi.json`.
+    pub rest: Option<Located<bool>>,
     /// The charset that requests are really in, for callers who label them wrongly.
     pub charset: Option<Located<String>>,
     /// Who may call it: names from the top-level `callers`, `known` for all of them, or `anyone`. Once the service or
@@ -72,6 +74,8 @@ impl ServiceOptions {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Operation")]
 pub(crate) struct OperationOptions {
+    /// Its own method and path, in a service with `rest: true`.
+    pub rest: Option<Short<RestOptions>>,
     /// Who may call it.
     pub callers: Option<List<Located<String>>>,
     /// The most requests to take.

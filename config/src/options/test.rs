@@ -48,6 +48,10 @@ pub(crate) struct RequestOptions {
     pub body: Option<Located<String>>,
     /// In place of `body`: the operation whose `wsmb sample` is sent.
     pub sample: Option<Located<String>>,
+    /// In place of `body`: [JSON](json.md), or a file of it, which is sent as the SOAP request that it stands for.
+    pub json: Option<Located<String>>,
+    /// The operation that `json` is for.
+    pub operation: Option<Located<String>>,
     /// New values for the elements and attributes that each XPath selects.
     pub set: Map<String>,
     /// Send the bytes of `body` as they are, such as a MIME package or broken XML.

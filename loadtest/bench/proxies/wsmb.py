@@ -68,9 +68,9 @@ class Wsmb:
 
 
 class PlainWsmb(Wsmb):
-    """What a feature's cost is measured against: a second wsmb, which relays to a fixed URL."""
+    """What a feature's cost is measured against: a second wsmb, which runs the baseline."""
 
     name = "plain"
 
     def serve(self, rig: Rig, scenario: Scenario, port: int) -> AbstractContextManager[Process]:
-        return super().serve(rig, SCENARIOS["direct"], port)
+        return super().serve(rig, SCENARIOS[scenario.baseline], port)

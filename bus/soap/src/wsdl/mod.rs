@@ -9,14 +9,15 @@ mod model;
 mod namespaces;
 mod publish;
 mod sample;
-mod schema;
+pub mod schema;
 mod standard;
 mod validate;
 
 pub use error::LoadError;
 pub use identify::{Identity, Request};
 pub use load::{OwnTls, Snapshots, Source};
-pub use model::{Operation, Port, Shape, Style};
+pub use model::{Operation, Part, Port, Shape, Style};
+pub use namespaces::{XOP, XSD, XSI};
 pub use validate::Validator;
 
 use std::sync::OnceLock;
@@ -95,7 +96,7 @@ impl Contract {
         self.description.operation_names.iter().map(String::as_str).collect()
     }
 
-    fn schemas(&self) -> &schema::Model {
+    pub fn schemas(&self) -> &schema::Model {
         self.schemas.get_or_init(|| schema::Model::of(&self.graph))
     }
 }

@@ -53,17 +53,17 @@ pub struct Shape {
     /// The explicit WS-Addressing action.
     pub addressing_action: Option<String>,
     /// The Body's children, or the wrapper's if `wrapped`.
-    pub(super) parts: Vec<Part>,
-    pub(super) header_parts: Vec<Part>,
-    pub(super) wrapped: bool,
-    pub(super) encoded: bool,
+    pub parts: Vec<Part>,
+    pub header_parts: Vec<Part>,
+    pub wrapped: bool,
+    pub encoded: bool,
     /// The contract refers to a message or an element that cannot be found, so `parts` may lack some.
-    pub(super) incomplete: bool,
+    pub incomplete: bool,
 }
 
 /// A message part, as the element that carries it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Part {
+pub struct Part {
     pub element: QName,
     /// The type of a part given by `type=`. Without it, `element` names a global declaration.
     pub of_type: Option<QName>,

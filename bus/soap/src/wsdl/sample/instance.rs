@@ -7,7 +7,7 @@ use super::tree::{Tree, Value};
 use super::value::Values;
 use crate::Version;
 use crate::wsdl::model::Part;
-use crate::wsdl::namespaces::{SOAP_ENCODING, XSI, modern};
+use crate::wsdl::namespaces::{SOAP_ENCODING, XSI};
 use crate::wsdl::schema::{Content, ElementId, Model, Particle, Simple, Term, TypeId, Wildcard};
 
 /// Optional content appears down to this many levels below a part, and fewer if the part then gets too long.
@@ -42,8 +42,7 @@ impl<'m> Sampler<'m> {
     }
 
     fn part(&mut self, part: &Part) -> Result<Tree, String> {
-        let named = |name: &QName| self.model.global_types.get(&QName::new(modern(&name.namespace), &name.local));
-        let of_type = part.of_type.as_ref().and_then(named).copied();
+        let of_type = part.of_type.as_ref().and_then(|name| self.model.named_type(name.as_name()));
         let element = self.model.global_elements.get(&part.element).copied().filter(|_| part.of_type.is_none());
         let cost = element.map(|id| self.costs.element(id).0).or(of_type.map(|id| self.costs.of_type(id).0));
         if cost.is_some_and(|cost| cost > MAX_REQUIRED_COST) {

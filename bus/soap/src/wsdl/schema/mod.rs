@@ -5,5 +5,5 @@ mod read;
 mod read_simple;
 mod set;
 
-pub(super) use model::*;
+pub use model::*;
 pub(super) use set::{Item, Set, Space, Trees};

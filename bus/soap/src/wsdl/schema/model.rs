@@ -5,6 +5,8 @@ use std::ops::Index;
 
 use wsmb_xml::{Name, QName};
 
+use crate::wsdl::namespaces::modern;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ElementId(pub usize);
 
@@ -30,6 +32,7 @@ pub struct Element {
     pub has_keys: bool,
     /// Its fixed value, or its default.
     pub preset: Option<String>,
+    pub is_fixed: bool,
     /// The direct members of its substitution group.
     pub substitutes: Vec<ElementId>,
 }
@@ -42,6 +45,9 @@ pub struct Type {
     pub derived: Vec<TypeId>,
     /// Inherited ones included.
     pub attributes: Vec<Attribute>,
+    pub takes_any_attribute: bool,
+    /// Text may stand between its elements.
+    pub is_mixed: bool,
     pub content: Content,
 }
 
@@ -64,12 +70,14 @@ pub struct Attribute {
     pub is_required: bool,
     /// Its fixed value, or its default.
     pub preset: Option<String>,
+    pub is_fixed: bool,
 }
 
 #[derive(Debug)]
 pub struct Particle {
     pub min: u32,
-
+    /// `u32::MAX` if unbounded.
+    pub max: u32,
     pub term: Term,
 }
 
@@ -82,7 +90,7 @@ pub enum Term {
     Choice(Vec<Particle>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Wildcard {
     /// As written, such as `##other`.
     pub namespaces: String,
@@ -131,6 +139,16 @@ impl Simple {
 impl Wildcard {
     pub fn admits(&self, name: Name<'_>) -> bool {
         admits(&self.namespaces, &self.target_namespace, name)
+    }
+}
+
+impl Model {
+    /// `xs:anyType`.
+    pub const ANY_TYPE: TypeId = TypeId(0);
+
+    /// The global type of this name, also if it is written in the namespace of a draft of XML Schema.
+    pub fn named_type(&self, name: Name<'_>) -> Option<TypeId> {
+        self.global_types.get(&QName::new(modern(name.namespace), name.local)).copied()
     }
 }
 

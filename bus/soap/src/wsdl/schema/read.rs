@@ -5,7 +5,7 @@ use std::slice;
 
 use wsmb_xml::QName;
 
-use super::read_simple::{add_attributes, preset, simple, simple_of};
+use super::read_simple::{add_attributes, has_any_attribute, preset, simple, simple_of};
 use super::{Attribute, Content, Element, ElementId, Item, Model, Particle, Set, Simple, Space};
 use super::{Term, Trees, Type, TypeId, Wildcard};
 use crate::wsdl::load::Graph;
@@ -14,10 +14,8 @@ use crate::wsdl::namespaces::{BUILT_IN_TYPES, WSDL, XSD};
 /// Stops at definitions that contain, or derive from, themselves.
 pub const MAX_DEPTH: usize = 32;
 
-const ANY_TYPE: TypeId = TypeId(0);
-
 impl Model {
-    pub fn of(graph: &Graph) -> Self {
+    pub(in crate::wsdl) fn of(graph: &Graph) -> Self {
         let trees = Trees::parse(slice::from_ref(graph));
         let set = Set::new(&trees);
         let (elements, types) = (HashMap::new(), HashMap::new());
@@ -31,6 +29,15 @@ impl Model {
             let (attributes, content) = reader.definition(definition, 0);
             let own = &mut reader.model.types[id.0];
             (own.attributes, own.content) = (attributes, content);
+            let extended = |own: &Item<'_>| derivation(*own).is_some_and(|step| step.kind() == "extension");
+            let lineage = std::iter::successors(Some(definition), |own| {
+                set.follow(derivation(*own).filter(|_| extended(own))?, "base", Space::Type)
+            });
+            for ancestor in lineage.take(MAX_DEPTH) {
+                own.is_mixed |=
+                    ancestor.child(&["complexContent"]).iter().chain([&ancestor]).any(|at| at.is_set("mixed"));
+                own.takes_any_attribute |= has_any_attribute(&set, derivation(ancestor).unwrap_or(ancestor), 0);
+            }
         }
         reader.model
     }
@@ -89,7 +96,7 @@ impl<'d> Reader<'_, 'd> {
         let name = self.set.resolve(from, written).unwrap_or_default();
         match self.set.lookup(from, Space::Type, name) {
             Some(definition) => self.type_id(definition),
-            None => self.model.global_types.get(&name.into()).copied().unwrap_or(ANY_TYPE),
+            None => self.model.global_types.get(&name.into()).copied().unwrap_or(Model::ANY_TYPE),
         }
     }
 
@@ -109,11 +116,12 @@ impl<'d> Reader<'_, 'd> {
         let id = ElementId(self.model.elements.len());
         self.model.elements.push(Element {
             name: set.name(declaration).into(),
-            of_type: of_type.unwrap_or(ANY_TYPE),
+            of_type: of_type.unwrap_or(Model::ANY_TYPE),
             is_abstract: declaration.is_set("abstract"),
             is_nillable: declaration.is_set("nillable"),
             has_keys: declaration.child(&["key", "keyref"]).is_some(),
             preset: has_preset.then(|| preset(set, declaration, &simple_of(set, declaration, "type", 0))).flatten(),
+            is_fixed: declaration.get("fixed").is_some(),
             substitutes: Vec::new(),
         });
         self.elements.insert(declaration, id);
@@ -141,7 +149,7 @@ impl<'d> Reader<'_, 'd> {
                 if let (Content::Elements(first), "extension") = (inherited, holder.kind()) {
                     particles.insert(0, first);
                 }
-                Content::Elements(Particle { min: 1, term: Term::Sequence(particles) })
+                Content::Elements(Particle { min: 1, max: 1, term: Term::Sequence(particles) })
             }
         };
         (attributes, content)
@@ -149,7 +157,8 @@ impl<'d> Reader<'_, 'd> {
 
     fn particle(&mut self, item: Item<'d>, depth: usize) -> Option<Particle> {
         let min = item.get("minOccurs").and_then(|text| text.parse().ok()).unwrap_or(1);
-        if item.get("maxOccurs") == Some("0") || depth > MAX_DEPTH {
+        let max = item.get("maxOccurs").map_or(1, |text| text.parse().unwrap_or(u32::MAX));
+        if max == 0 || depth > MAX_DEPTH {
             return None;
         }
         let group =
@@ -166,7 +175,7 @@ impl<'d> Reader<'_, 'd> {
             }),
             _ => return None,
         };
-        Some(Particle { min, term })
+        Some(Particle { min, max, term })
     }
 }
 

@@ -57,6 +57,15 @@ pub fn preset<'d>(set: &Set<'d>, declaration: Item<'d>, of_type: &Simple) -> Opt
     literal(set, declaration, "fixed", of_type).or_else(|| literal(set, declaration, "default", of_type))
 }
 
+pub fn has_any_attribute<'d>(set: &Set<'d>, holder: Item<'d>, depth: usize) -> bool {
+    holder.children().filter(|_| depth < MAX_DEPTH).any(|child| match child.kind() {
+        "attributeGroup" => set
+            .follow(child, "ref", Space::AttributeGroup)
+            .is_some_and(|group| has_any_attribute(set, group, depth + 1)),
+        kind => kind == "anyAttribute",
+    })
+}
+
 /// Applies the attributes and attribute groups in `holder` to those inherited.
 pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<Attribute>, depth: usize) {
     for child in holder.children().filter(|_| depth < MAX_DEPTH) {
@@ -76,6 +85,7 @@ pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<
                         name: name.into(),
                         is_required: child.get("use") == Some("required"),
                         preset: preset(set, child, &of_type).or_else(|| preset(set, declaration, &of_type)),
+                        is_fixed: child.get("fixed").or(declaration.get("fixed")).is_some(),
                         of_type,
                     });
                 }

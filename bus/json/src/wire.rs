@@ -1,0 +1,125 @@
+//! Whole messages, from one form to the other.
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, HeaderValue};
+use http::{HeaderMap, StatusCode};
+use wsmb_pipeline::{Call, Code, Failure, Lease, Message, Received, SOAP_ACTION, Verdict};
+use wsmb_soap::{Class, Envelope, MediaType, Payload, ReadError, Version, quote_action};
+use wsmb_xml::Text;
+
+use crate::input::parse;
+use crate::mapping::{Form, Side};
+use crate::problem::{as_problem, failure_as_problem};
+use crate::scalar::Numbers;
+use crate::{to_json, to_xml};
+
+pub const JSON: &str = "application/json";
+
+pub fn is_json(content_type: &str) -> bool {
+    let media = MediaType(content_type);
+    media.is(JSON) || media.essence().to_ascii_lowercase().ends_with("+json")
+}
+
+/// JSON is UTF-8, but a byte order mark or a label that says otherwise is believed. An empty body is `{}`.
+pub(crate) fn text_of(payload: &Payload, charset: Option<&str>) -> Result<Text, Failure> {
+    let label = payload.media().get("charset").filter(|label| !label.is_empty());
+    let decoded = wsmb_xml::decode(&payload.bytes, charset.or(label.as_deref())).map_err(ReadError::Xml)?;
+    Ok(if decoded.text.trim_ascii_start().is_empty() { "{}".into() } else { decoded.text })
+}
+
+/// A message with the headers and the context of another, and a new body that `lease` covers.
+pub(crate) fn with_body(mut message: Message, payload: Payload, lease: Lease) -> Message {
+    let mut headers: HeaderMap = std::mem::take(&mut message.headers);
+    for stale in ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
+        headers.remove(stale);
+    }
+    headers.remove(CONTENT_TYPE);
+    let content_type = HeaderValue::try_from(payload.content_type).ok().filter(|value| !value.is_empty());
+    headers.extend(content_type.map(|value| (CONTENT_TYPE, value)));
+    let (status, extensions) = (message.status, std::mem::take(&mut message.extensions));
+    let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
+    let mut changed = Message::received(status, headers, body, message.into_context());
+    changed.extensions = extensions;
+    changed
+}
+
+pub(crate) fn json_payload(content_type: &str, text: Vec<u8>) -> Payload {
+    Payload { content_type: content_type.to_owned(), bytes: Bytes::from(text) }
+}
+
+impl Form<'_> {
+    /// The JSON form of an envelope.
+    pub fn to_json(self, side: Side, envelope: &Envelope, lease: &Lease) -> Result<Vec<u8>, Failure> {
+        self.write_json(side, envelope, Numbers::Quoted, lease)
+    }
+
+    pub(crate) fn write_json(
+        self,
+        side: Side,
+        envelope: &Envelope,
+        numbers: Numbers,
+        lease: &Lease,
+    ) -> Result<Vec<u8>, Failure> {
+        to_json::Writer::new(self.mapping, envelope, numbers, lease).message(self.root(side))
+    }
+
+    /// The envelope for a JSON text, which `lease` then covers. A request must meet its JSON Schema.
+    pub fn to_xml(self, side: Side, json: &str, version: Version, lease: &Lease) -> Result<String, Failure> {
+        let for_reading = lease.bounds().lease(match side {
+            Side::Request => wsmb_pipeline::Direction::Request,
+            Side::Reply => wsmb_pipeline::Direction::Reply,
+        });
+        let document = parse(json.as_bytes(), &for_reading)?;
+        if side == Side::Request {
+            let unusable =
+                |cause| Failure::new(Code::StepFailed, "the operation has no usable JSON Schema").because(cause);
+            self.checker().map_err(unusable)?.check(document.root())?;
+        }
+        let writer = to_xml::Writer::new(self.mapping, side, lease, json.len() * 2 + 256);
+        Ok(writer.envelope(self.root(side), version, document.root())?)
+    }
+
+    /// The SOAP request for a caller's JSON one. `members` are further keys, from the URL.
+    pub fn soap_request(self, mut request: Message, members: &str) -> Result<Message, Failure> {
+        let (operation, lease) = (self.operation(), request.lease());
+        let mut json = text_of(request.payload(), None)?;
+        if let Some(rest) = json.trim_ascii_start().strip_prefix('{').filter(|_| !members.is_empty()) {
+            json =
+                ["{", members, if rest.trim_ascii_start().starts_with('}') { "" } else { "," }, rest].concat().into();
+        }
+        let mut payload =
+            Payload::new(operation.version, self.to_xml(Side::Request, &json, operation.version, &lease)?);
+        for unmeant in ["accept", "accept-encoding", SOAP_ACTION.as_str()] {
+            request.headers.remove(unmeant);
+        }
+        if operation.version == Version::V11 {
+            let action = HeaderValue::from_bytes(quote_action(&operation.action).as_bytes());
+            request.headers.extend(action.ok().map(|action| (SOAP_ACTION.clone(), action)));
+        } else if !operation.action.is_empty() {
+            payload.content_type = payload.media().with("action", Some(&operation.action));
+        }
+        request.context.port = Some(operation.port);
+        Ok(with_body(request, payload, lease))
+    }
+
+    /// What a JSON caller is sent in place of a reply or a fault.
+    pub async fn json_reply(self, mut reply: Message, call: &Call<'_>) -> Message {
+        call.expect_work(reply.payload().bytes.len()).await;
+        let (lease, is_success) = (reply.lease(), reply.status.is_some_and(|status| status.is_success()));
+        let is_one_way = self.operation().output.is_none() && Verdict::of(&reply) == Verdict::Success;
+        let payload = match reply.class() {
+            Class::Envelope if is_success && !is_one_way => {
+                match reply.envelope().and_then(|envelope| self.to_json(Side::Reply, envelope, &lease)) {
+                    Ok(text) => json_payload(JSON, text),
+                    Err(failure) => return failure_as_problem(&failure.in_reply(), reply),
+                }
+            }
+            class if is_one_way || (is_success && class == Class::Empty) => {
+                reply.status = reply.status.filter(|own| *own == StatusCode::ACCEPTED).or(Some(StatusCode::NO_CONTENT));
+                Payload::default()
+            }
+            _ => return as_problem(reply, Some(self.mapping)),
+        };
+        with_body(reply, payload, lease)
+    }
+}
