@@ -151,3 +151,19 @@ fn explain_says_why_each_offer_wins_or_loses_and_takes_no_turn() {
         "did you mean `price`",
     );
 }
+
+#[test]
+fn among_hundreds_of_offers_each_message_still_gets_the_best_that_fits_it() {
+    let backend = instances();
+    let listed: Vec<_> = (0..300).map(|number| (format!("p{number}"), format!("price: {number}"))).collect();
+    let offers = printers(&listed.iter().map(|(name, price)| (name.as_str(), price.as_str())).collect::<Vec<_>>());
+    let bus = trading(&backend, &offers, "where: $price >= //n, by: $price");
+    for least in [3, 200, 0, 63, 64, 299, 3, 200] {
+        assert_eq!(served_by(bus.send(item(least))), format!("p{least}"));
+    }
+    bus.send(item(300)).expect_fault(503, "no-offer");
+    let bus = trading(&backend, &offers, "where: $price mod 3 = //n mod 3 + 0 * //n");
+    let turns: Vec<u32> = bus.turns(60).iter().map(|name| name[1..].parse().unwrap()).collect();
+    assert!(turns.iter().zip(0..).all(|(price, number)| price % 3 == number % 3), "{turns:?}");
+    assert_eq!(BTreeSet::from_iter(turns).len(), 60);
+}

@@ -20,6 +20,7 @@ fn an_inquirys_mistakes_are_named() {
     for (keys, part) in [
         ("where: $prise < 1", "did you mean `price`"),
         ("where: '//a[. = $price]'", "cannot stand within"),
+        ("where: $duplex = true", "test a boolean"),
         ("choose: first, by: $price", "goes with `choose: best`"),
         ("lookup: q", "belong to a federation"),
         ("federation: g", "unknown federation"),

@@ -189,3 +189,13 @@ fn a_caller_inquires_in_the_url_and_is_told_of_its_mistakes() {
         assert_has(bob.status(&format!("?{query}")).expect_fault(500, "bad-inquiry").text(), part);
     }
 }
+
+#[test]
+fn the_address_of_an_offer_that_is_a_destination_or_a_pool_is_its_owners_too() {
+    let backend = instances();
+    let bus = federated(
+        &backend,
+        "offers: {erp: {type: Orders, member: ann, operations: GetStatus, to: {pool: [BACKEND/one, BACKEND/two]}}}",
+    );
+    refused(bus.member("bob").api("PUT offers/b", orders(&backend, "two", &["PlaceOrder"])), 403, "at that address");
+}

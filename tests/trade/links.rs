@@ -152,3 +152,22 @@ fn a_session_stays_with_a_linked_offer_and_is_not_moved_while_its_bus_is_away() 
         reply.text().contains("does not answer")
     });
 }
+
+#[test]
+fn a_session_waits_for_a_linked_offer_that_is_unhealthy_and_other_messages_pass_over_one_that_refuses() {
+    let backend = instances();
+    let far = federated(&backend, ALL);
+    ["a", "b"].into_iter().for_each(|name| export(&far, &backend, name, "eu"));
+    let near = federated(&backend, &linked_to(&far, ""));
+    let (bob, owner) = (near.member("bob"), far.member("ann"));
+    assert_eq!(served_by(bob.status("?session=1&choose=first")), "a");
+    owner.does("PATCH offers/a", json!({ "healthy": false }));
+    eventually("it is known", || {
+        near.member("bob").does("POST explain", json!({ "type": "Orders" })).to_string().contains("unhealthy")
+    });
+    bob.status("?session=1").expect_status(503);
+    owner.does("PATCH offers/a", json!({ "healthy": true }));
+    assert_eq!(served_by(poll(|| Some(bob.status("?session=1")).filter(|reply| reply.status() == 200)).unwrap()), "a");
+    owner.does("PATCH offers/a", json!({ "operations": ["PlaceOrder"] }));
+    assert_eq!(served_by(bob.status("?choose=first")), "b");
+}

@@ -15,9 +15,9 @@ mod harness;
 mod links;
 mod load;
 mod market;
-#[allow(dead_code, reason = "the other test binaries use the rest")]
 #[path = "../support/postgres.rs"]
 mod postgres;
+mod races;
 mod reservations;
 mod semantic;
 mod sessions;

@@ -123,17 +123,32 @@ fn an_offer_at_its_capacity_is_passed_over() {
 }
 
 #[test]
-fn a_members_reservation_is_its_own() {
+fn a_reservation_is_between_the_member_who_made_it_and_the_owner_of_the_offer() {
     let backend = instances();
     let bus = federated(&backend, "");
     let (ann, bob) = (bus.member("ann"), bus.member("bob"));
-    ann.does("PUT offers/a", with(orders(&backend, "a", &["GetStatus"]), json!({ "capacity": 2 })));
+    ann.does("PUT offers/a", with(orders(&backend, "a", &["GetStatus"]), json!({ "capacity": 4 })));
+    refused(
+        bob.api("POST reservations", json!({ "type": "Orders", "for": "1h", "slots": 3 })),
+        409,
+        "members get half",
+    );
     let id = id(bob.api("POST reservations", json!({ "type": "Orders", "for": "1h", "slots": 2 })));
     assert_eq!(served_by(bob.status(&format!("?reservation={id}"))), "a");
     ann.status(&format!("?reservation={id}")).expect_fault(500, "bad-reservation");
-    assert_eq!(ann.does("GET reservations", Value::Null), json!({ "reservations": [] }));
-    refused(ann.api(&format!("DELETE reservations/{id}"), Value::Null), 404, "no such");
-    refused(ann.api("PATCH offers/a", json!({ "capacity": 1 })), 409, "reserved");
-    bob.does("DELETE membership", Value::Null);
-    assert_eq!(served_by(ann.status("")), "a");
+    let cyd = bus.member("cyd");
+    cyd.does("PUT membership", Value::Null);
+    assert_eq!(cyd.does("GET reservations", Value::Null), json!({ "reservations": [] }));
+    refused(cyd.api(&format!("DELETE reservations/{id}"), Value::Null), 404, "no such");
+    for capacity in [json!(1), Value::Null] {
+        refused(ann.api("PATCH offers/a", json!({ "capacity": capacity })), 409, "reserved");
+    }
+    ann.does("DELETE offers/a", Value::Null);
+    cyd.does("PUT offers/a", with(orders(&backend, "c", &["GetStatus"]), json!({ "capacity": 1 })));
+    bob.status(&format!("?reservation={id}")).expect_fault(503, "no-offer");
+    assert_eq!(served_by(bob.status("")), "c");
+    cyd.does("DELETE membership", Value::Null);
+    ann.does("PUT offers/a", with(orders(&backend, "a", &["GetStatus"]), json!({ "capacity": 4 })));
+    assert_eq!(served_by(bob.status(&format!("?reservation={id}"))), "a");
+    ann.does(&format!("DELETE reservations/{id}"), Value::Null);
 }

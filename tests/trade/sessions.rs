@@ -84,3 +84,56 @@ fn each_caller_has_keys_of_its_own() {
     let turns = ["ann", "bob", "bob", "ann"].map(|name| served_by(bus.member(name).status("?session=1")));
     assert_eq!(turns, ["a", "b", "b", "a"]);
 }
+
+#[test]
+fn a_session_does_not_pass_to_a_member_who_takes_its_offers_name_and_only_a_session_gets_cookies() {
+    let backend = instances();
+    let bus = federated(&backend, "");
+    let (ann, bob) = (bus.member("ann"), bus.member("bob"));
+    let in_region =
+        |path, region| with(orders(&backend, path, &["GetStatus"]), json!({ "properties": { "region": region } }));
+    let call = |query: &str| {
+        let url = format!("/federations/f/Orders?where={}{query}", encoded("$region = 'eu'"));
+        let by = served_by(bob.send(Http::post(&url, envelope(GET_STATUS)).with("Cookie", "id=1")));
+        (by, backend.last().header("Cookie").is_some())
+    };
+    ann.does("PUT offers/shop", in_region("first", "eu"));
+    assert_eq!([call("&session=1"), call("")], [("first".into(), true), ("first".into(), false)]);
+    ann.does("DELETE offers/shop", Value::Null);
+    bob.does("PUT offers/shop", in_region("bobs", "us"));
+    ann.does("PUT offers/other", in_region("second", "eu"));
+    assert_eq!(call("&session=1").0, "second");
+}
+
+#[test]
+fn no_message_follows_a_binding_that_its_first_may_yet_give_up() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let backend = Backend::start(move |request| match (request.target(), number(request)) {
+        ("/a", 1) => {
+            held.wait();
+            page(503)
+        }
+        _ => naming(request),
+    });
+    let bus = trading(&backend, &printers(&TWO), "by: $price, session: //k");
+    let (mut first, mut second) = (bus.client(), bus.client());
+    first.begin(keyed("one", 1));
+    backend.wait_for(1);
+    second.begin(keyed("one", 2));
+    eventually("both are in the bus", || bus.metric("wsmb_messages_in_flight", &[]) == 2.0);
+    gate.open();
+    assert_eq!([first.read(), second.read()].map(served_by), ["b", "b"]);
+}
+
+#[test]
+fn services_share_sessions_only_by_name() {
+    let backend = instances();
+    let service = |name, price, session| {
+        format!("{name}: {{to: {{url: 'trader:Printer', where: $price = {price}, session: {session}}}}}")
+    };
+    let named = "{key: //k, name: cart}";
+    let all = [service("p", 5, "//k"), service("q", 7, "//k"), service("r", 7, named), service("t", 5, named)];
+    let bus = folder().start(config(&backend, &printers(&TWO), &format!("services: {{{}}}", all.join(", "))));
+    assert_eq!(["/p", "/q", "/r", "/t"].map(|path| served_by(bus.post(path, item(1).body))), ["a", "b", "b", "b"]);
+}

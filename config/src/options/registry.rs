@@ -138,6 +138,9 @@ pub(crate) struct SessionOptions {
     pub key: Located<String>,
     /// How long a session lasts after its last message. Default: `10m`.
     pub lease: Option<Span>,
+    /// Destinations that give the same name share their sessions. Default: only those of one service that have the same
+    /// `where` do.
+    pub name: Option<String>,
 }
 
 impl Shorthand for SessionOptions {

@@ -144,6 +144,11 @@ impl Breaker {
         }
     }
 
+    /// This breaker, going on from what `former` has seen.
+    pub fn after(self, former: &Self) -> Self {
+        Self { memory: former.memory.clone(), ..self }
+    }
+
     pub fn circuit(&self) -> Circuit {
         self.circuit_of(&self.lock())
     }

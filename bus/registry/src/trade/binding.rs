@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use wsmb_pipeline::guard::{Health, Line, Permit};
 use wsmb_pipeline::{Call, Code, Destination, Failure, Message, Outcome, Sent, now};
-use wsmb_store::Session;
 
 use super::choosing::{Pick, Question};
 use super::market::Stand;
@@ -56,43 +55,60 @@ impl<'b> Binding<'b> {
         result
     }
 
-    /// To the offer of the message's session. Failing that to the one that it prefers, and on to the next if that
-    /// one does not take it.
+    /// To the offer of the message's session, or else to the one that it prefers.
     async fn traded(&self, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
-        let tie = self.wish.session.as_ref().map(|(key, lease)| {
-            let caller = message.context.caller.as_deref().unwrap_or("");
-            Tie::new(self.registry, [&self.market.rules.name, &self.stand.kind.name, caller, key], *lease)
-        });
-        let (tie, mut session) = (tie.transpose()?, None);
-        if let Some(tie) = &tie {
-            session = tie.find().await?;
-            if let Some(session) = &session
-                && let Some(offer) = self.find(&session.offer).await?
-            {
-                return Box::pin(self.resumed(tie, session, offer, message, call)).await;
+        let Some((key, lease)) = &self.wish.session else { return self.chosen(message, None, call).await };
+        let caller = message.context.caller.as_deref().unwrap_or("");
+        let mut tie = Tie::new(self.registry, [&self.market.rules.name, &self.stand.kind.name, caller, key], *lease)?;
+        let mut offer = self.bound(&tie).await?;
+        if offer.is_none() {
+            // Until an offer has taken this message it may go on to another, so no other message may follow it yet.
+            let forming = tie.forming();
+            let _turn = forming.lock().await;
+            tie.find().await?;
+            offer = self.bound(&tie).await?;
+            if offer.is_none() {
+                let bound = Box::pin(self.chosen(message, Some(&mut tie), call)).await;
+                tie.settle(bound.as_ref().is_ok_and(|(result, _)| was_sent(result))).await;
+                return bound;
             }
+            tie.settle(true).await;
         }
+        // The offer holds the session's state, so no other will do. Only a message that it takes renews the lease.
+        let bound = Box::pin(self.only(offer.expect("it was found"), None, message, Some(&tie), call)).await?;
+        if was_sent(&bound.0) {
+            tie.renew().await;
+        }
+        Ok(bound)
+    }
+
+    /// `None` if the session has no offer, or that has ended.
+    async fn bound(&self, tie: &Tie<'_>) -> Result<Option<Arc<Offer>>, Failure> {
+        let Some(identity) = tie.offer() else { return Ok(None) };
+        let offer = self.find(identity.split(' ').next().unwrap_or(identity)).await?;
+        Ok(offer.filter(|offer| offer.identity() == identity))
+    }
+
+    /// To the offer that the message prefers, and on to the next if that one does not take it.
+    async fn chosen(&self, message: Message, mut tie: Option<&mut Tie<'_>>, call: &Call<'_>) -> Result<Bound, Failure> {
         let found = match &self.wish.lookup {
             Some((query, with)) => Some(Box::pin(self.market.look_up(self.registry, query, with)).await?),
             None => None,
         };
         let (mut tried, mut failover) = (Vec::new(), Failover::default());
-        while tried.len() < MOST_ATTEMPTS
-            && let Some(Pick { offer, permit }) = self.pick(&message, found.as_deref(), &tried).await?
-        {
-            if let Some(tie) = &tie {
-                let bound = session.insert(tie.bind(&offer.name, session.as_ref()).await?);
-                if *bound.offer != *offer.name {
-                    drop(permit);
-                    let offer =
-                        self.find(&bound.offer).await?.ok_or_else(|| self.no_offer("the session's offer has ended"))?;
-                    return Box::pin(self.resumed(tie, bound, offer, message, call)).await;
+        while tried.len() < MOST_ATTEMPTS {
+            let Pick { offer, permit } = match self.next(&message, found.as_deref(), &tried, tie.as_deref_mut()).await {
+                Ok(Some(pick)) => pick,
+                Ok(None) => break,
+                Err(failure) => {
+                    failover.refused(Err(failure));
+                    break;
                 }
-            }
-            let result = self.attempt(&offer, permit, message.clone(), tie.as_ref(), call).await;
+            };
+            let result = self.attempt(&offer, permit, message.clone(), tie.as_deref(), call).await;
             let is_idempotent = message.context.idempotent || offer.is_idempotent();
             let last = match result {
-                // A bridge that leads nowhere is like an instance that is down.
+                // A bridge or a link that leads nowhere is like an instance that is down.
                 Err(Failure { code: Code::Forbidden | Code::Loop, sent: Sent::No, .. }) => failover.refused(result),
                 result => failover.after(result, &offer.name, is_idempotent),
             };
@@ -101,30 +117,30 @@ impl<'b> Binding<'b> {
             }
             tried.push(offer);
         }
-        let result = failover.end().unwrap_or_else(|| Err(self.unserved(&message, call)));
-        if let Some((tie, session)) = tie.zip(session).filter(|_| !was_sent(&result)) {
-            tie.release(&session).await;
-        }
-        Ok((result, tried.pop()))
+        Ok((failover.end().unwrap_or_else(|| Err(self.unserved(&message, call))), tried.pop()))
     }
 
-    /// Linked buses are asked only when no offer of this one fits.
-    async fn pick(
+    /// The next offer to try, with the session bound to it. Linked buses are asked only when none of this one fits.
+    async fn next(
         &self,
         message: &Message,
         found: Option<&Found>,
         tried: &[Arc<Offer>],
+        tie: Option<&mut Tie<'_>>,
     ) -> Result<Option<Pick>, Failure> {
-        let operation = self.operation(message);
-        let question =
-            Question { kind: &self.stand.kind, inquiry: &self.wish.inquiry, message: Some(message), operation, found };
-        match self.stand.own.pick(question, tried)? {
-            // They are in no graph of ours, so no query finds them.
-            None if !self.stand.feeds.is_empty() && found.is_none() => {
-                Box::pin(self.among_linked(|| self.stand.linked.pick(question, tried))).await
-            }
-            pick => Ok(pick),
+        let (Stand { kind, own, linked, feeds, .. }, operation) = (self.stand, self.operation(message));
+        let question = Question { kind, inquiry: &self.wish.inquiry, message: Some(message), operation, found };
+        let mut pick = own.pick(question, tried).await?;
+        // Theirs are in no graph of ours, so no query finds them.
+        if pick.is_none() && !feeds.is_empty() && found.is_none() {
+            pick = Box::pin(self.among_linked(|| linked.pick(question, tried))).await?;
         }
+        if let Some((pick, tie)) = pick.as_ref().zip(tie)
+            && !Box::pin(tie.bind(pick.offer.identity())).await?
+        {
+            return Err(self.no_offer("another node has just bound the session"));
+        }
+        Ok(pick)
     }
 
     /// The operation that an offer has to export. Outside federations that matters only to those of linked buses.
@@ -144,22 +160,6 @@ impl<'b> Binding<'b> {
         }
     }
 
-    /// The offer holds the session's state, so no other will do. Only a message that it takes renews the lease.
-    async fn resumed(
-        &self,
-        tie: &Tie<'_>,
-        session: &Session,
-        offer: Arc<Offer>,
-        message: Message,
-        call: &Call<'_>,
-    ) -> Result<Bound, Failure> {
-        let bound = self.only(offer, None, message, Some(tie), call).await?;
-        if was_sent(&bound.0) {
-            tie.renew(session).await;
-        }
-        Ok(bound)
-    }
-
     async fn named(&self, name: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
         let offer = self.find(name).await?.ok_or_else(|| self.no_offer("there is none of that name"))?;
         self.only(offer, None, message, None, call).await
@@ -175,7 +175,11 @@ impl<'b> Binding<'b> {
         if now < entry.reserved.from {
             return Err(refusal("the reservation has not begun"));
         }
-        let offer = self.market.offer(&entry.offer).ok_or_else(|| self.no_offer("the reserved offer has ended"))?;
+        let offer = self
+            .market
+            .offer(&entry.offer)
+            .filter(|offer| offer.terms.member == entry.reserved.owner)
+            .ok_or_else(|| self.no_offer("the reserved offer has ended"))?;
         if !offer.kind.is_a(&self.stand.kind.name) {
             return Err(refusal("the reservation is for another type"));
         }
@@ -202,7 +206,7 @@ impl<'b> Binding<'b> {
         if self.market.rules.is_federation() && !offer.terms.exports(self.operation(&message)) {
             return Err(not_exported(&message));
         }
-        if offer.terms.healthy == Some(false) || !offer.live.breaker.probe() {
+        if offer.terms.healthy == Some(false) || !offer.breaker.probe() {
             return Err(Failure::circuit_open(format!("the offer {} is not healthy", offer.name)));
         }
         Ok((self.attempt(&offer, permit, message, tie, call).await, Some(offer)))
@@ -228,11 +232,9 @@ impl<'b> Binding<'b> {
             }
             Way::Endpoint(endpoint) => endpoint.send(message, call).await,
             Way::Bridge(federation) => Box::pin(self.cross(federation, offer, message, tie, call)).await,
-            Way::Link(link) => {
-                Box::pin(link.forward(&self.stand.kind, &offer.name, &self.wish.via, message, call)).await
-            }
+            Way::Link(link) => Box::pin(link.forward(&self.stand.kind, offer, &self.wish.via, message, call)).await,
         };
-        Health::of(&result, call.stored.is_some()).inspect(|health| offer.live.breaker.record(*health));
+        Health::of(&result, call.stored.is_some()).inspect(|health| offer.breaker.record(*health));
         flight.end(is_error(&result));
         result.map_err(|failure| {
             let cause = format!("offer {}: {}", offer.name, failure.for_log());
@@ -261,9 +263,7 @@ impl<'b> Binding<'b> {
         let member = member.ok_or_else(|| self.no_offer("the member that bridges it has left the other federation"))?;
         message.context.caller = Some(member.into());
         // Callers share the member's name over there, so their keys must not meet.
-        let session = tie
-            .zip(self.wish.session.as_ref())
-            .map(|(tie, (_, lease))| (format!("{:x}", u128::from_le_bytes(tie.hash)), *lease));
+        let session = tie.zip(self.wish.session.as_ref()).map(|(tie, (_, lease))| (tie.name(), *lease));
         let wish = Wish { session, via: self.wish.via.clone(), timeout: self.wish.timeout, ..Wish::default() };
         other.enter(&bridge.kind.name, wish, message, call).await
     }
@@ -276,17 +276,11 @@ impl<'b> Binding<'b> {
     }
 
     fn unserved(&self, message: &Message, call: &Call<'_>) -> Failure {
-        let (own, linked) = (self.stand.own.all(), self.stand.linked.all());
-        let offers = || own.iter().chain(&linked).filter(|offer| offer.is_leased(now()));
-        match offers().next() {
-            None => self.no_offer("there is none"),
+        let [own, linked] = [&self.stand.own, &*self.stand.linked].map(|shelf| shelf.has(self.operation(message)));
+        match (own[0] || linked[0], own[1] || linked[1]) {
+            (false, _) => self.no_offer("there is none"),
             // A stored message waits, since the offer that did export it may only be away.
-            _ if self.market.rules.is_federation()
-                && call.stored.is_none()
-                && !offers().any(|offer| offer.terms.exports(self.operation(message))) =>
-            {
-                not_exported(message)
-            }
+            (true, false) if self.market.rules.is_federation() && call.stored.is_none() => not_exported(message),
             _ => self.no_offer("none that is healthy fits"),
         }
     }

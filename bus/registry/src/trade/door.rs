@@ -1,9 +1,9 @@
 //! `/federations/F/TYPE`: the one way to a federation's offers, so that its steps see all its traffic.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
+use http::header::COOKIE;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use wsmb_pipeline::options::{Span, nearest};
@@ -11,11 +11,10 @@ use wsmb_pipeline::{Call, Code, Destination, Failure, Gate, Message, Outcome, Ra
 
 use super::binding::Binding;
 use super::trader::{Wish, take_reservation};
-use super::{Inquiry, Market, Registry, Type};
+use super::{Inquiry, Market, Registry, SESSION_LEASE, Type};
 use crate::pool::Choose;
 
 const PARAMETERS: [&str; 9] = ["where", "choose", "by", "session", "lease", "reservation", "lookup", "offer", "via"];
-const SESSION_LEASE: Duration = Duration::from_secs(600);
 
 /// The `to` of a federation's service for one type.
 pub struct Door {
@@ -61,6 +60,10 @@ impl Destination for Door {
                 Wish { reservation: take_reservation(&mut message).or(wish.reservation.clone()), ..wish }
             }
         };
+        // A client sends one offer's cookies to whichever serves this URL next, and that can be another member's.
+        if wish.session.is_none() && wish.offer.is_none() && wish.reservation.is_none() {
+            message.headers.remove(COOKIE);
+        }
         self.registry.pass(&market, &mut wish.via)?;
         let (caller, binding) =
             (message.context.caller.clone(), Binding::new(&self.registry, &market, &self.kind, &wish));

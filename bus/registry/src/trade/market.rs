@@ -44,7 +44,7 @@ pub(super) const RESULTS: [&str; 3] = ["local", "linked", "failed"];
 #[derive(Default)]
 pub(super) struct State {
     pub offers: BTreeMap<Arc<str>, Arc<Offer>>,
-    members: HashSet<String>,
+    pub members: HashSet<String>,
     /// How many offers each member has, by where they are. The operator's member is `None`.
     pub grounds: BTreeMap<(String, Option<String>), usize>,
     pub counts: BTreeMap<Option<String>, usize>,
@@ -141,7 +141,7 @@ impl Market {
     }
 
     /// The names of a member's offers: those in force, and those of the configuration.
-    pub fn offers_of(&self, member: &str) -> BTreeSet<Arc<str>> {
+    fn offers_of(&self, member: &str) -> BTreeSet<Arc<str>> {
         let (is_theirs, state) = (|terms: &Terms| terms.member.as_deref() == Some(member), self.state());
         let listed = self.rules.offers.iter().filter(|own| is_theirs(&own.terms)).map(|own| &own.name);
         listed.chain(state.offers.values().filter(|own| is_theirs(&own.terms)).map(|own| &own.name)).cloned().collect()
@@ -215,7 +215,7 @@ impl State {
             };
         }
         add(&mut self.counts, offer.terms.member.clone(), change);
-        if let Some(ground) = offer.way.ground() {
+        for ground in offer.way.grounds() {
             add(&mut self.grounds, (ground, offer.terms.member.clone()), change);
         }
     }

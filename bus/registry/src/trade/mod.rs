@@ -27,8 +27,9 @@ pub use door::{Door, MembersOnly};
 pub use linking::{Link, MOST_HOPS, Share};
 pub use registry::Registry;
 pub use rules::{Bounds, Listed, Rules};
+pub use session::SESSION_LEASE;
 pub use terms::{Terms, is_name};
-pub use trader::{Lookup, Trader};
+pub use trader::{Lookup, SessionRule, Trader};
 pub use types::{Kind, Type};
 
 use market::Market;

@@ -29,6 +29,7 @@ pub(super) struct Offer {
     pub since: i64,
     pub until: AtomicI64,
     is_gone: AtomicBool,
+    pub breaker: Breaker,
     pub live: Arc<Live>,
 }
 
@@ -47,7 +48,6 @@ pub(super) enum Way {
 /// What lasts for as long as the same instance is offered under the same name.
 pub(super) struct Live {
     pub vitals: Vitals,
-    pub breaker: Breaker,
     /// Once it has had a capacity.
     pub line: OnceLock<Arc<Line>>,
     /// When it was last chosen.
@@ -64,27 +64,39 @@ pub(super) fn next_turn() -> u64 {
 impl Offer {
     /// `former` had its name until now.
     pub fn new(name: Arc<str>, kind: Arc<Type>, terms: Terms, way: Way, since: i64, former: Option<&Self>) -> Self {
-        let same = former.filter(|former| (&former.terms.url, &former.terms.bridge) == (&terms.url, &terms.bridge));
-        let live = same.map(|former| former.live.clone()).unwrap_or_else(|| {
-            let options = if let Way::Dialled { address, .. } = &way { address.breaker.as_deref() } else { None };
-            Arc::new(Live {
-                vitals: Vitals::new(),
-                breaker: Breaker::new(&format!("offer {name}"), options, UNPUBLISHED.clone()),
-                line: OnceLock::new(),
-                turn: next_turn().into(),
-                bindings: 0.into(),
-            })
+        let same = former.filter(|former| {
+            (&former.terms.url, &former.terms.bridge, &former.terms.member)
+                == (&terms.url, &terms.bridge, &terms.member)
         });
+        let options = if let Way::Dialled { address, .. } = &way { address.breaker.as_deref() } else { None };
+        let breaker = Breaker::new(&format!("offer {name}"), options, UNPUBLISHED.clone());
+        let (breaker, live) = match same {
+            Some(former) => (breaker.after(&former.breaker), former.live.clone()),
+            None => (
+                breaker,
+                Arc::new(Live {
+                    vitals: Vitals::new(),
+                    line: OnceLock::new(),
+                    turn: next_turn().into(),
+                    bindings: 0.into(),
+                }),
+            ),
+        };
         if let Some(capacity) = terms.capacity {
             live.line
                 .get_or_init(|| Line::new(capacity, &LineOptions::default(), UNPUBLISHED.clone()))
                 .resize(capacity);
         }
-        Self { name, kind, terms, way, since, until: i64::MAX.into(), is_gone: false.into(), live }
+        Self { name, kind, terms, way, since, until: i64::MAX.into(), is_gone: false.into(), breaker, live }
     }
 
     pub fn line(&self) -> Option<&Arc<Line>> {
         self.terms.capacity.and(self.live.line.get())
+    }
+
+    /// What a session is bound to. Another member can take the name once it is free, and does not get the sessions.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.name, self.terms.member.as_deref().unwrap_or(""))
     }
 
     pub fn is_listed(&self) -> bool {
@@ -105,7 +117,7 @@ impl Offer {
     }
 
     pub fn is_healthy(&self) -> bool {
-        self.terms.healthy != Some(false) && !matches!(self.live.breaker.circuit(), Circuit::OpenUntil(_))
+        self.terms.healthy != Some(false) && !matches!(self.breaker.circuit(), Circuit::OpenUntil(_))
     }
 
     /// A property, or what is measured.
@@ -134,12 +146,25 @@ impl Offer {
 }
 
 impl Way {
-    /// The server and path, as far as different spellings can be told to mean the same. It ends in a slash.
-    pub fn ground(&self) -> Option<String> {
-        let Self::Dialled { url, .. } = self else { return None };
-        let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
-        let segments: String = path.split('/').filter(|own| !own.is_empty()).flat_map(|own| [own, "/"]).collect();
-        let host = url[Position::BeforeHost..Position::AfterHost].trim_end_matches('.');
-        Some(format!("{host}:{}/{segments}", url.port_or_known_default()?))
+    /// The servers and paths that it leads to, as far as different spellings can be told to mean the same. Each ends in
+    /// a slash.
+    pub fn grounds(&self) -> Vec<String> {
+        match self {
+            Self::Dialled { url, .. } => ground(url).into_iter().collect(),
+            Self::Endpoint(endpoint) => grounds_of(endpoint),
+            Self::Bridge(_) | Self::Link(_) => Vec::new(),
+        }
     }
+}
+
+fn grounds_of(endpoint: &Endpoint) -> Vec<String> {
+    let own = endpoint.address.as_deref().and_then(|address| ground(&Url::parse(address).ok()?));
+    own.into_iter().chain(endpoint.channel.members().iter().flat_map(|member| grounds_of(member))).collect()
+}
+
+fn ground(url: &Url) -> Option<String> {
+    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
+    let segments: String = path.split('/').filter(|own| !own.is_empty()).flat_map(|own| [own, "/"]).collect();
+    let host = url[Position::BeforeHost..Position::AfterHost].trim_end_matches('.');
+    Some(format!("{host}:{}/{segments}", url.port_or_known_default()?))
 }

@@ -53,10 +53,15 @@ pub(super) enum Standing {
 pub(super) struct Reserved {
     pub id: String,
     pub member: Option<String>,
+    /// Whose the offer was. It is no reservation of another's that takes the name.
+    pub owner: Option<String>,
     pub slots: NonZeroUsize,
     pub from: i64,
     pub until: i64,
 }
+
+/// Whatever relies on more records than it changes, changes this one too. So no two such changes overlap.
+pub(super) const FENCE: &str = "fence";
 
 /// The store's records, as far as this node has read.
 #[derive(Default)]
@@ -111,7 +116,14 @@ impl<'r> View<'r> {
     }
 
     pub fn remove(&self, sort: Sort, name: &str) -> Record {
-        let name = self.full_name(sort, name);
+        self.blank(self.full_name(sort, name))
+    }
+
+    pub fn fence(&self) -> Record {
+        Record { body: Some(String::new()), until: i64::MAX, ..self.blank(FENCE.to_owned()) }
+    }
+
+    fn blank(&self, name: String) -> Record {
         Record { version: self.records.0.get(&name).map_or(0, |known| known.version), name, until: 0, body: None }
     }
 }

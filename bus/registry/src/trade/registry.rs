@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use wsmb_pipeline::{Background, Code, Failure, lock, now};
 use wsmb_store::{Error, Keeper, Record, Store};
 
-use super::records::{Records, Sort, View, parse_name};
+use super::records::{FENCE, Records, Sort, View, parse_name};
 use super::session::Sessions;
 use super::{Market, Rules};
 use crate::Meters;
@@ -28,6 +28,8 @@ pub struct Registry {
     records: Mutex<Records>,
     /// The last version that was read, and when.
     read: tokio::sync::Mutex<(i64, i64)>,
+    /// Held for a change at the fence, so that those of one node take turns rather than try again.
+    turn: tokio::sync::Mutex<()>,
     is_loaded: AtomicBool,
     keeper: OnceLock<Arc<dyn Keeper>>,
     pub(super) sessions: Sessions,
@@ -40,6 +42,7 @@ impl Default for Registry {
             markets: Mutex::default(),
             records: Mutex::default(),
             read: tokio::sync::Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
             is_loaded: AtomicBool::new(false),
             keeper: OnceLock::new(),
             sessions: Sessions::default(),
@@ -132,7 +135,7 @@ impl Registry {
         for (market, sort, name) in changed {
             let Some(market) = self.market(market) else { continue };
             market.follow(sort, name, records.of(&market.rules.name));
-            if sort == Sort::Reservations && !held.iter().any(|own| Arc::ptr_eq(own, &market)) {
+            if matches!(sort, Sort::Reservations | Sort::Member) && !held.iter().any(|own| Arc::ptr_eq(own, &market)) {
                 held.push(market);
             }
         }
@@ -146,8 +149,13 @@ impl Registry {
         market: &Market,
         decide: impl Fn(View<'_>) -> Result<(Vec<Record>, T), E>,
     ) -> Result<T, E> {
+        let mut turn = None;
         loop {
             let (changes, result) = decide(self.records().of(&market.rules.name))?;
+            if turn.is_none() && changes.iter().any(|change| change.name == FENCE) {
+                turn = Some(self.turn.lock().await);
+                continue;
+            }
             let store = self.store().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
             let version = store.put_records(changes).await.map_err(unavailable)?;
             self.catch_up(version.unwrap_or(i64::MAX)).await.map_err(unavailable)?;

@@ -8,9 +8,10 @@ use tokio::task::AbortHandle;
 use wsmb_pipeline::guard::{Line, LineOptions, Permit};
 use wsmb_pipeline::now;
 
-use super::Market;
-use super::offer::{Offer, UNPUBLISHED};
+use super::market::State;
+use super::offer::UNPUBLISHED;
 use super::records::{Reserved, Sort, View};
+use super::{Market, Terms};
 
 /// A market's reservations, by their ids.
 #[derive(Clone, Default)]
@@ -55,16 +56,30 @@ impl Entry {
 }
 
 impl Market {
+    /// Whether a reservation is one of this offer, by someone who is still a member.
+    pub fn honours(&self, reserved: &Reserved, offer: &Terms) -> bool {
+        self.state().honours(reserved, offer)
+    }
+
     /// Gives each reservation a hold on its offer as that now is, and drops those that are over.
     pub fn hold_reservations(&self) {
         let (state, now) = (&mut *self.state(), now());
         state.book.0.retain(|_, entry| now < entry.reserved.until);
-        for entry in state.book.0.values_mut() {
-            let line = state.offers.get(&*entry.offer).map(Arc::as_ref).and_then(Offer::line);
+        let mut book = std::mem::take(&mut state.book);
+        for entry in book.0.values_mut() {
+            let offer = state.offers.get(&*entry.offer).filter(|offer| state.honours(&entry.reserved, &offer.terms));
+            let line = offer.and_then(|offer| offer.line());
             if line.map(Arc::as_ptr) != entry.hold.as_ref().map(|hold| Arc::as_ptr(&hold.from)) {
                 entry.hold = line.map(|line| Arc::new(Hold::new(line.clone(), &entry.reserved)));
             }
         }
+        state.book = book;
+    }
+}
+
+impl State {
+    fn honours(&self, reserved: &Reserved, offer: &Terms) -> bool {
+        reserved.owner == offer.member && reserved.member.as_ref().is_none_or(|member| self.members.contains(member))
     }
 }
 

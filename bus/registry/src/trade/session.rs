@@ -1,10 +1,10 @@
 //! Sessions, which stay with their offer. The store decides, and memory holds a copy of those in use.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use wsmb_pipeline::{Code, Failure, lock, now};
+use wsmb_pipeline::{Code, Failure, Kept, lock, now};
 use wsmb_store::{Session, Store};
 
 use super::Registry;
@@ -12,21 +12,20 @@ use super::registry::unavailable;
 
 const MOST_IN_MEMORY: usize = 100_000;
 
+/// Unless a destination or a caller says otherwise.
+pub const SESSION_LEASE: Duration = Duration::from_secs(600);
+
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<[u8; 16], Session>>);
+pub(super) struct Sessions {
+    /// Only bindings that an offer has taken a message of.
+    settled: Mutex<HashMap<[u8; 16], Session>>,
+    forming: Kept,
+}
 
 impl Sessions {
     pub fn forget_lapsed(&self) {
         let now = now();
-        lock(&self.0).retain(|_, session| now < session.until);
-    }
-
-    fn keep(&self, hash: [u8; 16], session: &Session) {
-        let mut all = lock(&self.0);
-        if all.len() >= MOST_IN_MEMORY {
-            all.clear();
-        }
-        all.insert(hash, session.clone());
+        lock(&self.settled).retain(|_, session| now < session.until);
     }
 }
 
@@ -34,52 +33,80 @@ impl Sessions {
 pub(super) struct Tie<'t> {
     sessions: &'t Sessions,
     store: &'t Store,
-    pub hash: [u8; 16],
+    hash: [u8; 16],
     lease: i64,
+    session: Option<Session>,
+    /// This message has made the binding.
+    is_new: bool,
 }
 
 impl<'t> Tie<'t> {
+    /// It has the binding that is in memory.
     pub fn new(registry: &'t Registry, scope: [&str; 4], lease: Duration) -> Result<Self, Failure> {
         let store = registry.store().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
         let mut hasher = blake3::Hasher::new();
         // No UTF-8 has this byte.
         scope.iter().for_each(|part| _ = hasher.update(part.as_bytes()).update(&[0xff]));
-        let mut hash = [0; 16];
+        let (mut hash, sessions) = ([0; 16], &registry.sessions);
         hasher.finalize_xof().fill(&mut hash);
-        Ok(Self { sessions: &registry.sessions, store, hash, lease: lease.as_millis() as i64 })
+        let session = lock(&sessions.settled).get(&hash).filter(|session| now() < session.until).cloned();
+        Ok(Self { sessions, store, hash, lease: lease.as_millis() as i64, session, is_new: false })
     }
 
-    pub async fn find(&self) -> Result<Option<Session>, Failure> {
-        let known = lock(&self.sessions.0).get(&self.hash).filter(|session| now() < session.until).cloned();
-        if known.is_some() {
-            return Ok(known);
-        }
-        let stored = self.store.session(self.hash).await.map_err(unavailable)?;
-        Ok(stored.inspect(|session| self.sessions.keep(self.hash, session)))
+    /// A name for it that tells nothing of its caller or its key.
+    pub fn name(&self) -> String {
+        format!("{:x}", u128::from_le_bytes(self.hash))
     }
 
-    /// Gives the binding that holds, which is another if a message of the same session got there first.
-    pub async fn bind(&self, offer: &str, instead_of: Option<&Session>) -> Result<Session, Failure> {
+    /// The identity of its offer.
+    pub fn offer(&self) -> Option<&str> {
+        self.session.as_ref().map(|session| &*session.offer)
+    }
+
+    /// What a message holds while it looks for the session's offer, or chooses one.
+    pub fn forming(&self) -> Arc<tokio::sync::Mutex<()>> {
+        self.sessions.forming.keep(&self.name(), Default::default)
+    }
+
+    pub async fn find(&mut self) -> Result<(), Failure> {
+        self.session = self.store.session(self.hash).await.map_err(unavailable)?;
+        Ok(())
+    }
+
+    /// `false` if another node has bound it to another offer meanwhile.
+    pub async fn bind(&mut self, offer: String) -> Result<bool, Failure> {
         // The tenth saves a write for each message.
-        self.put(offer, now() + self.lease + self.lease / 10, instead_of).await
+        let wanted = Session { offer, until: now() + self.lease + self.lease / 10 };
+        let former = self.offer().map(str::to_owned);
+        let bound = self.store.bind_session(self.hash, wanted.clone(), former).await.map_err(unavailable)?;
+        self.is_new = bound == wanted;
+        self.session = Some(bound);
+        Ok(self.is_new)
+    }
+
+    /// Lets other messages follow the binding, or gives up one that no offer has taken a message of.
+    pub async fn settle(&mut self, was_taken: bool) {
+        match &self.session {
+            Some(session) if was_taken => {
+                let mut all = lock(&self.sessions.settled);
+                if all.len() >= MOST_IN_MEMORY {
+                    all.clear();
+                }
+                all.insert(self.hash, session.clone());
+            }
+            Some(unused) if self.is_new => {
+                drop(self.store.bind_session(self.hash, Session { until: 0, ..unused.clone() }, None).await)
+            }
+            _ => {}
+        }
     }
 
     /// The message has been carried out, so a store that fails now must not fail it.
-    pub async fn renew(&self, session: &Session) {
-        if session.until < now() + self.lease {
-            let _ = self.bind(&session.offer, None).await;
+    pub async fn renew(&mut self) {
+        if let Some(session) = self.session.clone().filter(|session| session.until < now() + self.lease)
+            && self.bind(session.offer).await.is_ok()
+        {
+            self.settle(true).await;
         }
-    }
-
-    /// For a binding that no message has used.
-    pub async fn release(&self, session: &Session) {
-        let _ = self.put(&session.offer, 0, None).await;
-    }
-
-    async fn put(&self, offer: &str, until: i64, instead_of: Option<&Session>) -> Result<Session, Failure> {
-        let (wanted, former) = (Session { offer: offer.to_owned(), until }, instead_of.map(|own| own.offer.clone()));
-        let bound = self.store.bind_session(self.hash, wanted, former).await.map_err(unavailable)?;
-        self.sessions.keep(self.hash, &bound);
-        Ok(bound)
     }
 }

@@ -18,11 +18,17 @@ pub struct Trader {
     pub federation: Arc<str>,
     pub kind: Arc<str>,
     pub inquiry: Arc<Inquiry>,
-    /// Its key, and its lease.
-    pub session: Option<(Expression, Duration)>,
+    pub session: Option<SessionRule>,
     pub lookup: Option<Lookup>,
     pub timeout: Option<Duration>,
     pub idempotent: bool,
+}
+
+pub struct SessionRule {
+    pub key: Expression,
+    pub lease: Duration,
+    /// Destinations that have the same share their sessions.
+    pub scope: String,
 }
 
 /// A named query, and the values that its rows must have.
@@ -56,14 +62,16 @@ impl Trader {
     pub(super) fn wish(&self, message: &mut Message) -> Result<Wish, Failure> {
         let reservation = take_reservation(message);
         let text = |source: &Expression| source.text(message).map(|text| text.trim().to_owned());
-        let session = self.session.as_ref().map(|(key, lease)| text(key).map(|key| (key, *lease))).transpose()?;
+        let session = self.session.as_ref().map(|rule| text(&rule.key).map(|key| (rule, key))).transpose()?;
         let lookup = self.lookup.as_ref().map(|Lookup { query, with }| {
             let values = with.iter().map(|(column, source)| Ok((column.clone(), text(source)?)));
             Ok::<_, Failure>((query.clone(), values.collect::<Result<_, Failure>>()?))
         });
         Ok(Wish {
             inquiry: self.inquiry.clone(),
-            session: session.filter(|(key, _)| !key.is_empty()),
+            session: session
+                .filter(|(_, key)| !key.is_empty())
+                .map(|(rule, key)| (format!("{}\0{key}", rule.scope), rule.lease)),
             reservation,
             lookup: lookup.transpose()?,
             offer: None,

@@ -1,6 +1,6 @@
 //! Kinds of service.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -29,7 +29,7 @@ pub struct Type {
     /// With those of its supertypes.
     pub properties: BTreeMap<String, Kind>,
     /// What an inquiry can read: its properties, and those of its subtypes.
-    pub family: BTreeSet<String>,
+    pub family: BTreeMap<String, Kind>,
     pub contract: Option<Arc<Contract>>,
 }
 
@@ -45,11 +45,11 @@ impl Type {
 
     /// Whether a variable differs from one offer to the next.
     pub fn varies(&self, variable: &str) -> bool {
-        MEASURED.contains(&variable) || self.family.contains(variable)
+        MEASURED.contains(&variable) || self.family.contains_key(variable)
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.family.iter().map(String::as_str).chain(MEASURED)
+        self.family.keys().map(String::as_str).chain(MEASURED)
     }
 
     pub fn check_operation(&self, name: &str) -> Result<(), String> {

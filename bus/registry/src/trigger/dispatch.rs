@@ -82,8 +82,11 @@ impl Trigger {
 
     fn shed(&self, why: &str) -> Failure {
         self.count("shed");
-        Failure::new(Code::Shed, "the service is overloaded, and did nothing; try again shortly")
-            .because(format!("trigger {}: {why}", self.name))
+        Failure::new(
+            Code::Shed,
+            "the service is overloaded, and did not look at this request; send the same one again shortly",
+        )
+        .because(format!("trigger {}: {why}", self.name))
     }
 
     fn count(&self, action: &str) {

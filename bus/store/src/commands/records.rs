@@ -27,12 +27,12 @@ impl Store {
     pub async fn put_records(&self, changes: Vec<Record>) -> Result<Option<i64>, Error> {
         self.write(move |transaction| {
             for change in &changes {
-                let found = "SELECT version, until > ?2 FROM records WHERE name = ?1 AND body IS NOT NULL";
+                let found = "SELECT version, until > ?2 AND body IS NOT NULL FROM records WHERE name = ?1";
                 let found: Option<(i64, bool)> =
                     transaction
                         .sql
                         .one(found, params![&change.name, transaction.now], |row| Ok((row.get()?, row.get()?)))?;
-                if found.is_some_and(|(version, holds)| holds && version != change.version) {
+                if found.is_some_and(|(version, holds)| version != change.version && (holds || change.version != 0)) {
                     return Ok(None);
                 }
             }

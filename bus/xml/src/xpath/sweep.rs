@@ -42,6 +42,12 @@ impl Sweep {
         Some(Self { xpath, parts: Parts(parts) })
     }
 
+    /// Whether a variable that holds a boolean is compared with nodes or a text. XPath then asks only whether there are
+    /// any, so `$on = true` and `$on = //flag` do not mean what they say.
+    pub fn miscompares(xpath: &mut XPath, is_boolean: &dyn Fn(&str) -> bool) -> bool {
+        miscompares(&mut xpath.expr, is_boolean)
+    }
+
     pub fn xpath(&self) -> &XPath {
         &self.xpath
     }
@@ -97,6 +103,15 @@ impl Sweeping<'_> {
             }
         }
     }
+}
+
+fn miscompares(expr: &mut Expr, is_boolean: &dyn Fn(&str) -> bool) -> bool {
+    let misfits = |one: &Expr, other: &Expr| {
+        matches!(&one.form, Form::Variable(name) if is_boolean(name))
+            && matches!(other.yields, Type::Nodes | Type::Text)
+    };
+    matches!(&expr.form, Form::Compare(left, _, right) if misfits(left, right) || misfits(right, left))
+        || expr.form.operands().into_iter().any(|operand| miscompares(operand, is_boolean))
 }
 
 fn needs(expr: &mut Expr, varies: &dyn Fn(&str) -> bool) -> Option<Needs> {

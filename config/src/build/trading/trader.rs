@@ -1,20 +1,17 @@
 //! `trader:TYPE`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use wsmb_handlers::Setup;
 use wsmb_pipeline::Destination;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_registry::trade::{Inquiry, Lookup, Trader, Type};
+use wsmb_registry::trade::{Inquiry, Lookup, SESSION_LEASE, SessionRule, Trader, Type};
 use wsmb_xml::xpath::Sweep;
 
 use super::market::Market;
 use crate::build::Builder;
 use crate::build::channel::Channel;
 use crate::options::{DestinationOptions, Role, door_name};
-
-const SESSION_LEASE: Duration = Duration::from_secs(600);
 
 impl<'a> Builder<'a> {
     /// `name` is that of the type.
@@ -63,10 +60,19 @@ impl<'a> Builder<'a> {
             [&options.test, &options.by].map(|source| source.as_ref().map(|own| self.sweep(kind, own)).transpose());
         let place = options.by.as_ref().or(options.url.as_ref()).map(|own| own.place.clone()).unwrap_or_default();
         let inquiry = Inquiry::new(test?, options.choose, by?).map_err(|advice| place.problem(advice))?;
-        let session = options
-            .session
-            .as_ref()
-            .map(|own| Ok::<_, Problem>((self.expression(&own.key)?, own.lease.map_or(SESSION_LEASE, |span| span.0))));
+        let outermost = self.building.iter().rposition(|label| label.starts_with("service:")).unwrap_or(0);
+        let owners = self.building[outermost..].iter().filter(|label| !label.contains(' '));
+        let owners: Vec<String> = owners.map(|label| label.trim_start_matches("service:").to_owned()).collect();
+        let session = options.session.as_ref().map(|own| {
+            let test = options.test.as_ref().map_or("", |test| test.as_str());
+            let scope =
+                own.name.clone().unwrap_or_else(|| format!("{}\0{test}", owners.last().map_or("", String::as_str)));
+            Ok::<_, Problem>(SessionRule {
+                key: self.expression(&own.key)?,
+                lease: own.lease.map_or(SESSION_LEASE, |span| span.0),
+                scope,
+            })
+        });
         let lookup = options.lookup.as_ref().map(|own| {
             if market.name.is_empty() {
                 return Err(own.place.problem("queries belong to a federation; name it with `federation`"));
@@ -84,10 +90,7 @@ impl<'a> Builder<'a> {
             timeout: options.timeout.map(|span| span.0),
             idempotent: options.idempotent.unwrap_or(false),
         });
-        let owners = self.building.iter().rev().take_while(|label| !label.starts_with("service:")).count() + 1;
-        for owner in self.building.iter().rev().take(owners).filter(|label| !label.contains(' ')) {
-            self.trading.traders.push((owner.trim_start_matches("service:").to_owned(), trader.clone()));
-        }
+        self.trading.traders.extend(owners.into_iter().map(|owner| (owner, trader.clone())));
         Ok(trader)
     }
 

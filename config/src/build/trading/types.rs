@@ -1,11 +1,11 @@
 //! Types, with what they have from their supertypes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wsmb_pipeline::Expression;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_registry::trade::{MEASURED, Type, is_name};
+use wsmb_registry::trade::{Kind, MEASURED, Type, is_name};
 use wsmb_soap::wsdl::Contract;
 
 use crate::build::Builder;
@@ -14,10 +14,12 @@ use crate::options::TypeOptions;
 impl Builder<'_> {
     pub(in crate::build) fn build_types(&mut self) {
         let options = &self.options.registry;
-        let mut families = BTreeMap::<&str, BTreeSet<String>>::new();
+        let mut families = BTreeMap::<&str, BTreeMap<String, Kind>>::new();
         let lineages: Vec<_> = options.types.names().map(|name| options.lineage(name)).collect();
         for lineage in &lineages {
-            let names = || lineage.iter().flat_map(|(_, own)| own.properties.names().map(str::to_owned));
+            let names = || {
+                lineage.iter().flat_map(|(_, own)| &own.properties.0).map(|(name, kind)| (name.value.clone(), *kind))
+            };
             lineage.iter().for_each(|(kind, _)| families.entry(kind).or_default().extend(names()));
         }
         for lineage in &lineages {

@@ -90,13 +90,17 @@ impl Visit<'_> {
             Some((query, with)) => Some(market.look_up(self.registry, query, with).await?),
             None => None,
         };
-        binding.among_linked(|| Ok(None::<()>)).await?;
+        binding.among_linked(|| std::future::ready(Ok(None::<()>))).await?;
         let (stand, inquiry) = (binding.stand, &*wish.inquiry);
         let question = Question { kind: &stand.kind, inquiry, message, operation, found: found.as_deref() };
-        let mut weighed: Vec<Weighed> = question.judging(|judge| {
-            let offers = stand.own.all().into_iter().chain(stand.linked.all()).filter(|own| own.is_leased(judge.now));
-            offers.map(|offer| Weighed::new(offer, judge)).collect()
-        })?;
+        let weigh = || {
+            question.judging(|judge| {
+                let offers =
+                    stand.own.all().into_iter().chain(stand.linked.all()).filter(|own| own.is_leased(judge.now));
+                offers.map(|offer| Weighed::new(offer, judge)).collect()
+            })
+        };
+        let mut weighed: Vec<Weighed> = inquiry.over(|| stand.own.len() + stand.linked.len(), weigh).await?;
         weighed.sort_by(|a, b| {
             a.tier().cmp(&b.tier()).then(a.score.total_cmp(&b.score)).then(a.offer.since.cmp(&b.offer.since))
         });

@@ -52,14 +52,24 @@ impl Visit<'_> {
         self.member.map_or(name.to_owned(), |member| format!("{member}/{name}"))
     }
 
+    /// What a caller has left behind, by being taken out of the configuration, is for the operator alone.
+    fn is_shown(&self, name: &str) -> bool {
+        self.member.is_none() || author(name).is_none_or(|own| self.market.is_member(own))
+    }
+
     fn listed(&self, sort: Sort) -> Vec<Value> {
         let records = self.registry.records();
-        let all = records.of(&self.market.rules.name).names(sort);
+        let all = records.of(&self.market.rules.name).names(sort).filter(|(name, _)| self.is_shown(name));
         all.map(|(name, bytes)| json!({ "name": name, "member": author(name), "bytes": bytes })).collect()
     }
 
     fn shown(&self, sort: Sort, name: &str) -> Result<Answer, Refusal> {
-        let found = self.registry.records().of(&self.market.rules.name).get::<String>(sort, name);
+        let found = self
+            .registry
+            .records()
+            .of(&self.market.rules.name)
+            .get::<String>(sort, name)
+            .filter(|_| self.is_shown(name));
         let media_type = if sort == Sort::Query { "application/sparql-query" } else { "application/n-triples" };
         Ok(Answer {
             status: StatusCode::OK,
@@ -79,7 +89,7 @@ impl Visit<'_> {
         let (query, accept, rules) = (short(query)?, self.request.accept(), &self.market.rules);
         let job =
             || Job::Ask { graph: Graph::of(&self.market, self.registry.records().of(&rules.name)), query, accept };
-        let (media_type, body) = run(job, rules.bounds, false).await?;
+        let (media_type, body) = run(job, &self.market, self.member, false).await?;
         Ok(Answer { status: StatusCode::OK, media_type, body })
     }
 
@@ -87,7 +97,7 @@ impl Visit<'_> {
         is_name(name)?;
         let (name, limit) = (self.own(name), self.market.rules.bounds.statements);
         let text = if sort == Sort::Query { self.tried_query().await? } else { self.read_statements().await? };
-        let installed = self.registry.change(&self.market, |records| {
+        let installed = self.change(|records| {
             let others = records.names(sort).filter(|(own, _)| author(own) == self.member && *own != name);
             let (count, bytes) = others.fold((1, text.len()), |(count, bytes), (_, more)| (count + 1, bytes + more));
             if count > MOST || (sort == Sort::Statements && bytes > limit.0) {
@@ -107,7 +117,7 @@ impl Visit<'_> {
 
     async fn tried_query(&self) -> Result<String, Refusal> {
         let query = short(self.request.text()?)?;
-        Table::of(self.registry, &self.market, query.clone(), false).await?;
+        Table::of(self.registry, &self.market, query.clone(), self.member, false).await?;
         Ok(query)
     }
 
@@ -130,11 +140,15 @@ impl Visit<'_> {
             let others = state.offers.values().filter(|offer| !self.owns(offer.terms.member.as_deref()));
             Job::Read { text, media_type, others: others.map(|offer| offer.name.to_string()).collect() }
         };
-        Ok(String::from_utf8_lossy(&run(job, bounds, false).await?.1).into_owned())
+        let (_, triples) = run(job, &self.market, self.member, false).await?;
+        if triples.is_empty() {
+            return Err("the document has no statements; to remove one, delete it".to_owned().into());
+        }
+        Ok(String::from_utf8_lossy(&triples).into_owned())
     }
 
     async fn remove(&self, sort: Sort, name: &str) -> Result<Value, Refusal> {
-        let removed = self.registry.change(&self.market, |records| {
+        let removed = self.change(|records| {
             records.get::<String>(sort, name).ok_or_else(|| unknown(name))?;
             Ok((vec![records.remove(sort, name)], json!({ "removed": name })))
         });
@@ -143,6 +157,9 @@ impl Visit<'_> {
 }
 
 fn short(query: String) -> Result<String, Refusal> {
+    if query.trim().is_empty() {
+        return Err("the query is empty".to_owned().into());
+    }
     let refusal = || Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the query is longer than 64 KiB".into());
     Some(query).filter(|query| query.len() <= LONGEST_QUERY).ok_or_else(refusal)
 }

@@ -21,9 +21,7 @@ impl Visit<'_> {
 
     /// One that goes takes along its offers, reservations, statements and queries.
     pub(super) async fn seat(&self, name: &str, joins: bool) -> Result<Value, Refusal> {
-        if !self.market.rules.admits.contains(name) {
-            return Err(missing(format!("`{name:.100}` is not in the federation's `members` or `admits`")));
-        }
+        let unknown = || missing(format!("`{name:.100}` is not in the federation's `members` or `admits`"));
         let standing = match (joins, self.member) {
             (true, _) => Standing::Member,
             (false, Some(_)) => Standing::Outside,
@@ -33,11 +31,13 @@ impl Visit<'_> {
             if self.member.is_some() && self.market.standing(name, records) == Standing::Expelled {
                 return Err(forbidden("this caller has been expelled; only the operator can admit it again"));
             }
-            let mut changes = vec![records.put(Sort::Member, name, &standing, i64::MAX)];
+            let (mut changes, is_known) = (Vec::new(), self.market.rules.admits.contains(name));
+            let seated = |changes| {
+                ([changes, vec![records.put(Sort::Member, name, &standing, i64::MAX), records.fence()]].concat(), ())
+            };
             if joins {
-                return Ok((changes, ()));
+                return is_known.then(|| seated(changes)).ok_or_else(unknown);
             }
-            let offers = self.market.offers_of(name);
             // Those that the configuration does not allow now are stored too.
             let is_theirs = |(own, _): (Exported, _)| own.terms.member.as_deref() == Some(name);
             let stored =
@@ -49,11 +49,13 @@ impl Visit<'_> {
             }
             for (offer, _) in records.names(Sort::Reservations) {
                 let (all, until) = records.get::<Vec<Reserved>>(Sort::Reservations, offer).unwrap_or_default();
-                let stays = |own: &&Reserved| own.member.as_deref() != Some(name) && !offers.contains(offer);
+                let stays =
+                    |own: &&Reserved| ![&own.member, &own.owner].iter().any(|party| party.as_deref() == Some(name));
                 let left: Vec<_> = all.iter().filter(stays).collect();
                 changes.extend((left.len() < all.len()).then(|| records.put(Sort::Reservations, offer, &left, until)));
             }
-            Ok((changes, ()))
+            // One that the configuration no longer has can have left things behind.
+            (is_known || !changes.is_empty()).then(|| seated(changes)).ok_or_else(unknown)
         });
         changed.await.map(|()| json!({ "name": name, "state": standing }))
     }

@@ -17,10 +17,12 @@ use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use wsmb_pipeline::{Failure, lock};
+use wsmb_store::Record;
 
 pub use counter::Counter;
 
 use super::market::RESULTS;
+use super::records::{Standing, View};
 use super::{Market, Registry};
 
 /// For a body that is JSON.
@@ -214,6 +216,20 @@ impl Visit<'_> {
             })
         });
         json!({ "types": described.collect::<Vec<_>>() })
+    }
+
+    /// A change that relies on other records than its own, or on the visitor being a member.
+    async fn change<T>(&self, decide: impl Fn(View<'_>) -> Result<(Vec<Record>, T), Refusal>) -> Result<T, Refusal> {
+        let fenced = |records: View<'_>| {
+            self.check_standing(self.member, records)?;
+            decide(records).map(|(changes, result)| ([changes, vec![records.fence()]].concat(), result))
+        };
+        self.registry.change(&self.market, fenced).await
+    }
+
+    fn check_standing(&self, member: Option<&str>, records: View<'_>) -> Result<(), Refusal> {
+        let outsider = member.filter(|own| self.market.standing(own, records) != Standing::Member);
+        outsider.map_or(Ok(()), |own| Err(forbidden(format!("{own} is no member now"))))
     }
 
     /// Whether the visitor may touch what is `owner`'s.

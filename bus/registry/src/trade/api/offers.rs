@@ -89,6 +89,7 @@ impl Visit<'_> {
                         properties.extend(changes.clone());
                         properties.retain(|_, value| !value.is_null());
                     }
+                    (Some(properties), None) if value.is_null() => properties.clear(),
                     _ => terms[key] = value.clone(),
                 }
             }
@@ -106,7 +107,7 @@ impl Visit<'_> {
     pub(super) async fn withdraw(&self, name: &str) -> Result<Value, Refusal> {
         let withdrawn = self.registry.change(&self.market, |records| {
             self.exported(name, records)?.ok_or_else(|| unknown(name))?;
-            Ok::<_, Refusal>((vec![records.remove(Sort::Offer, name), records.remove(Sort::Reservations, name)], ()))
+            Ok::<_, Refusal>((vec![records.remove(Sort::Offer, name)], ()))
         });
         withdrawn.await?;
         tracing::info!(federation = &*self.market.rules.name, offer = name, by = self.member, "an offer is withdrawn");
@@ -139,13 +140,16 @@ impl Visit<'_> {
             terms.member = terms.member.or(self.member.map(str::to_owned));
             let former = known.as_ref().map(|(known, _)| &known.terms);
             self.check(name, &mut terms, former)?;
+            self.check_standing(terms.member.as_deref(), records)?;
             let lease = terms.lease.unwrap_or(Span(LEASE.min(longest.0)));
             if lease.0 > longest.0 {
                 return Err(format!("the longest lease is {longest}").into());
             }
-            let (reserved, _) = records.get::<Vec<Reserved>>(Sort::Reservations, name).unwrap_or_default();
-            let reserved = peak(&reserved, now(), i64::MAX);
-            if known.is_some() && terms.capacity.is_some_and(|capacity| capacity.get() < reserved) {
+            let (mut reserved, _) = records.get::<Vec<Reserved>>(Sort::Reservations, name).unwrap_or_default();
+            reserved.retain(|own| self.market.honours(own, &terms));
+            let (reserved, is_resized) =
+                (peak(&reserved, now(), i64::MAX), former.is_none_or(|own| own.capacity != terms.capacity));
+            if is_resized && terms.capacity.map_or(0, usize::from) < reserved {
                 return Err(conflict(format!("{reserved} of its capacity are reserved")));
             }
             let news = match former {
@@ -157,10 +161,15 @@ impl Visit<'_> {
                 }
                 Some(_) => None,
             };
+            let is_routine = news.is_none() && !is_resized && former.is_some_and(|own| own.member == terms.member);
             let exported_at = || UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
             let exported = Exported { terms, since: known.as_ref().map_or_else(exported_at, |(known, _)| known.since) };
             let until = until.unwrap_or(now() + lease.0.as_millis() as i64);
-            Ok::<_, Refusal>((vec![records.put(Sort::Offer, name, &exported, until)], news))
+            let fence = (!is_routine).then(|| records.fence());
+            Ok::<_, Refusal>((
+                fence.into_iter().chain([records.put(Sort::Offer, name, &exported, until)]).collect(),
+                news,
+            ))
         });
         if let Some(news) = changed.await? {
             tracing::info!(federation = &*rules.name, offer = name, by = self.member, "{news}");
@@ -171,15 +180,14 @@ impl Visit<'_> {
     }
 
     fn check(&self, name: &str, terms: &mut Terms, former: Option<&Terms>) -> Result<(), Refusal> {
-        let (market, rules) = (&self.market, &self.market.rules);
+        // The one that is in force has the offers as they now are.
+        let (market, rules) =
+            (self.registry.market(&self.market.rules.name).unwrap_or(self.market.clone()), &self.market.rules);
         if !self.owns(terms.member.as_deref()) {
             return Err(forbidden("a member exports only in its own name"));
         }
         rules.check(terms)?;
         let (way, member) = (rules.way(name, terms, false)?, terms.member.as_deref());
-        if let Some(outsider) = member.filter(|member| !market.is_member(member)) {
-            return Err(conflict(format!("{outsider} is no member now")));
-        }
         if let Way::Bridge(other) = &way {
             let other = self.registry.market(other).filter(|other| member.is_some_and(|own| other.is_member(own)));
             let other = other.ok_or_else(|| forbidden("only a member of both federations can bridge them"))?;
@@ -193,7 +201,7 @@ impl Visit<'_> {
             return Err(conflict(format!("a member can have at most {} offers", rules.bounds.offers)));
         }
         // Or a member could export those operations of another's service which that one keeps to itself.
-        let ground = way.ground().filter(|_| former.is_none_or(|former| former.url != terms.url));
+        let ground = way.grounds().pop().filter(|_| former.is_none_or(|former| former.url != terms.url));
         match ground
             .is_some_and(|ground| self.registry.markets().iter().any(|own| own.state().is_anothers(&ground, member)))
         {

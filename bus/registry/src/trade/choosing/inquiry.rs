@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use wsmb_pipeline::options::nearest;
 use wsmb_xml::xpath::{Sweep, XPath};
 
 use crate::pool::Choose;
-use crate::trade::Type;
+use crate::trade::{Kind, Type};
 
 /// The variables that the bus measures of each offer.
 pub const MEASURED: [&str; 4] = ["latency", "in_flight", "error_rate", "healthy"];
 
 const LONGEST_FROM_CALLER: usize = 1000;
 /// For all offers together.
-const TIME_FOR_CALLER: Duration = Duration::from_secs(1);
+const TIME_FOR_CALLER: Duration = Duration::from_millis(500);
+/// Offers times bytes of XPath. Beyond it, a pass would hold up other connections for milliseconds.
+const COSTLY: usize = 200_000;
+static COSTLY_TURN: Semaphore = Semaphore::const_new(1);
 
 pub struct Inquiry {
     pub(in crate::trade) test: Option<Sweep>,
@@ -36,7 +40,10 @@ impl Default for Inquiry {
 
 impl Inquiry {
     /// Readies a `where` or a `by` for the offers of a type.
-    pub fn sweep(kind: &Type, xpath: XPath) -> Result<Sweep, &'static str> {
+    pub fn sweep(kind: &Type, mut xpath: XPath) -> Result<Sweep, &'static str> {
+        if Sweep::miscompares(&mut xpath, &|name| name == "healthy" || kind.family.get(name) == Some(&Kind::Boolean)) {
+            return Err("test a boolean as `$name` or `not($name)`, or against a text as `string($name) = //a/b`");
+        }
         Sweep::new(xpath, &|name| kind.varies(name))
             .ok_or("an offer's property cannot stand within `[...]`, `id`, `lang` or `header`; write `//a/b = $name`")
     }
@@ -83,6 +90,17 @@ impl Inquiry {
         }
         let only_offers = "it can read only the offers, as in `$price < 10 and $region = 'eu'`";
         Some(Self::sweep(kind, xpath)?).filter(|sweep| !sweep.reads_message()).ok_or_else(|| only_offers.to_owned())
+    }
+
+    /// Runs what may evaluate it for so many offers. A caller's, if it is costly, waits for its turn and leaves the
+    /// I/O threads.
+    pub(in crate::trade) async fn over<T>(&self, offers: impl FnOnce() -> usize, work: impl FnOnce() -> T) -> T {
+        let bytes = || self.test.iter().chain(&self.by).map(|own| own.xpath().source().len()).sum::<usize>();
+        if self.time.is_none() || offers() * bytes() <= COSTLY {
+            return work();
+        }
+        let _turn = Box::pin(COSTLY_TURN.acquire()).await;
+        tokio::task::block_in_place(work)
     }
 
     pub(in crate::trade) fn reads_message(&self) -> bool {

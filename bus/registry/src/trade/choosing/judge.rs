@@ -8,6 +8,7 @@ use wsmb_xml::Document;
 use wsmb_xml::xpath::{Environment, Scalar, Sweep, Sweeping};
 
 use super::Inquiry;
+use super::ranking::Filter;
 use crate::pool::Choose;
 use crate::trade::Type;
 use crate::trade::offer::Offer;
@@ -81,7 +82,7 @@ pub struct Judge<'j> {
 
 impl Judge<'_> {
     /// The same for all questions that have the same answers.
-    pub(super) fn key(&self) -> blake3::Hash {
+    pub(super) fn key(&self, filter: Filter) -> blake3::Hash {
         let Question { inquiry, operation, found, .. } = self.question;
         if operation.is_none() && found.is_none() && !inquiry.reads_message() {
             return inquiry.id;
@@ -89,7 +90,8 @@ impl Judge<'_> {
         let mut hasher = blake3::Hasher::new_keyed(inquiry.id.as_bytes());
         hasher.update(&found.map_or(0, |found| found.id).to_le_bytes());
         hasher.update(operation.unwrap_or("").as_bytes()).update(b" ");
-        for sweeping in self.test.iter().chain(&self.by) {
+        hasher.update(&[filter as u8]);
+        for sweeping in self.test.iter().filter(|_| filter == Filter::Tested).chain(&self.by) {
             sweeping.fingerprint(&mut |bytes| _ = hasher.update(bytes));
         }
         hasher.finalize()

@@ -5,7 +5,7 @@
 //! the time: before nearly every pick among a few offers, and seven times a second among 10,000.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,8 +23,8 @@ const REVIEW_PER_OFFER: Duration = Duration::from_micros(15);
 const PICKS_PER_TRIAL: usize = 10;
 /// Measurements are not forgotten while they are younger.
 const STALE: Duration = Duration::from_secs(2);
-/// `$latency` grows while an offer hangs, so two could overtake each other for ever.
-const MOST_MOVES: usize = 64;
+/// So many offers can be looked at for one message. It also ends the race of two that hang, whose `$latency` grows.
+pub(super) const FEW: usize = 64;
 
 /// A score, and among equals the turn in which the offer was last chosen. The last tells it from its former self.
 #[derive(Clone, Copy)]
@@ -62,10 +62,20 @@ pub struct Pick {
     pub permit: Option<Permit>,
 }
 
+/// Whether a ranking holds only the offers for which `where` can hold, or serves messages that differ in that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Filter {
+    Tested,
+    Untested,
+}
+
 pub(super) struct Ranking {
+    filter: Filter,
     order: BTreeMap<Rank, Arc<Offer>>,
     /// Unfit until the next review.
     aside: Vec<Arc<Offer>>,
+    /// Likewise, but only for being at their capacity.
+    full: VecDeque<Arc<Offer>>,
     reviewed: Instant,
     /// Picks that have not paid for a trial yet.
     picks: usize,
@@ -74,27 +84,37 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
-    pub fn new() -> Self {
-        Self { order: BTreeMap::new(), aside: Vec::new(), reviewed: Instant::now(), picks: 0, clock: 0.0 }
+    pub fn new(filter: Filter) -> Self {
+        let (order, aside, full) = Default::default();
+        Self { filter, order, aside, full, reviewed: Instant::now(), picks: 0, clock: 0.0 }
     }
 
     pub fn len(&self) -> usize {
-        self.order.len() + self.aside.len()
+        self.order.len() + self.aside.len() + self.full.len()
     }
 
     pub fn add(&mut self, offer: Arc<Offer>, judge: &Judge<'_>) {
-        let may_pass = || judge.question.inquiry.test_is_measured || judge.passes(&offer);
+        let may_pass =
+            || self.filter == Filter::Untested || judge.question.inquiry.test_is_measured || judge.passes(&offer);
         if !offer.is_gone() && judge.is_exported(&offer) && judge.is_found(&offer) && may_pass() {
-            self.place(offer, judge);
+            self.order.insert(Rank::of(&offer, self.score(&offer, judge)), offer);
         }
     }
 
-    fn place(&mut self, offer: Arc<Offer>, judge: &Judge<'_>) {
-        let score = match judge.question.inquiry.choose {
+    fn score(&self, offer: &Arc<Offer>, judge: &Judge<'_>) -> f64 {
+        match judge.question.inquiry.choose {
             Choose::Random => self.clock - (1.0 - fastrand::f64()).ln(),
-            _ => judge.score(&offer),
-        };
-        self.order.insert(Rank::of(&offer, score), offer);
+            _ => judge.score(offer),
+        }
+    }
+
+    /// Puts back one that has had its turn, behind its equals.
+    fn put_back(&mut self, Rank(score, _, id): Rank, offer: Arc<Offer>, judge: &Judge<'_>) -> u64 {
+        self.clock = score;
+        let score = if judge.question.inquiry.choose == Choose::Random { self.score(&offer, judge) } else { score };
+        let turn = next_turn();
+        self.order.insert(Rank(score, turn, id), offer);
+        turn
     }
 
     pub fn pick(&mut self, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
@@ -102,56 +122,76 @@ impl Ranking {
         if self.reviewed.elapsed() >= REVIEW_PER_OFFER * self.len() as u32 {
             self.review(judge);
         }
-        let (rank, pick) = self.first(judge, tried, true).or_else(|| {
+        let mut pick = self.first(judge, tried);
+        if pick.is_none() && self.filter == Filter::Tested {
             self.picks = self.picks.max(PICKS_PER_TRIAL);
-            self.review(judge);
-            self.first(judge, tried, true).or_else(|| {
+            if self.len() <= FEW {
                 self.review(judge);
-                self.first(judge, tried, false)
-            })
-        })?;
-        self.clock = rank.0;
-        pick.offer.live.turn.store(next_turn(), Relaxed);
-        match judge.question.inquiry.choose {
-            Choose::Best => drop(self.order.insert(Rank::of(&pick.offer, rank.0), pick.offer.clone())),
-            _ => self.place(pick.offer.clone(), judge),
+            }
+            pick = self.first(judge, tried).or_else(|| self.next_full(judge, tried));
         }
-        Some(pick)
+        pick
     }
 
-    /// Takes the first that fits now out of the order.
-    fn first(&mut self, judge: &Judge<'_>, tried: &[Arc<Offer>], needs_room: bool) -> Option<(Rank, Pick)> {
-        let (inquiry, mut moves) = (judge.question.inquiry, 0);
-        while let Some((mut rank, offer)) = self.order.pop_first() {
+    fn is_fit(offer: &Arc<Offer>, judge: &Judge<'_>) -> bool {
+        offer.is_leased(judge.now)
+            && offer.is_healthy()
+            && (!judge.question.inquiry.test_is_measured || judge.passes(offer))
+    }
+
+    /// The first that fits now, and has room.
+    fn first(&mut self, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
+        let (mut skipped, mut pick, mut moves) = (Vec::new(), None, 0);
+        while pick.is_none()
+            && skipped.len() < FEW
+            && let Some((mut rank, offer)) = self.order.pop_first()
+        {
             if offer.is_gone() {
                 continue;
             }
-            let fits = offer.is_leased(judge.now)
-                && offer.is_healthy()
-                && !tried.iter().any(|own| Arc::ptr_eq(&own.live, &offer.live))
-                && (!inquiry.test_is_measured || judge.passes(&offer));
-            if fits && inquiry.score_is_measured {
+            if is_among(&offer, tried) || (self.filter == Filter::Untested && !judge.passes(&offer)) {
+                skipped.push((rank, offer));
+                continue;
+            }
+            if !Self::is_fit(&offer, judge) {
+                self.aside.push(offer);
+                continue;
+            }
+            if judge.question.inquiry.score_is_measured {
                 rank.0 = judge.score(&offer);
-                if moves < MOST_MOVES && self.order.first_key_value().is_some_and(|(next, _)| *next < rank) {
+                if moves < FEW && self.order.first_key_value().is_some_and(|(next, _)| *next < rank) {
                     moves += 1;
                     self.order.insert(rank, offer);
                     continue;
                 }
             }
-            let permit = || offer.line().map_or(Some(Permit::default()), |line| line.try_enter());
-            match fits.then(permit) {
+            match offer.line().map_or(Some(Permit::default()), |line| line.try_enter()) {
+                None => self.full.push_back(offer),
                 // Another request may just have been made the breaker's probe.
-                Some(permit) if (permit.is_some() || !needs_room) && offer.live.breaker.probe() => {
-                    return Some((rank, Pick { offer, permit }));
-                }
-                _ => self.aside.push(offer),
+                Some(_) if !offer.breaker.probe() => self.aside.push(offer),
+                permit => pick = Some((rank, Pick { offer, permit })),
             }
         }
-        None
+        skipped.into_iter().for_each(|(rank, offer)| _ = self.put_back(rank, offer, judge));
+        let (rank, pick) = pick?;
+        pick.offer.live.turn.store(self.put_back(rank, pick.offer.clone(), judge), Relaxed);
+        Some(pick)
+    }
+
+    /// Those who have to wait are spread over all that are full.
+    fn next_full(&mut self, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
+        let waits = |own: &Arc<Offer>| {
+            !own.is_gone() && !is_among(own, tried) && Self::is_fit(own, judge) && own.breaker.probe()
+        };
+        let offer = self.full.remove(self.full.iter().position(waits)?)?;
+        self.full.push_back(offer.clone());
+        offer.live.turn.store(next_turn(), Relaxed);
+        Some(Pick { permit: offer.line().and_then(|line| line.try_enter()), offer })
     }
 
     fn review(&mut self, judge: &Judge<'_>) {
         let (inquiry, mut offers) = (judge.question.inquiry, take(&mut self.aside));
+        offers.extend(self.full.drain(..));
         if inquiry.score_is_measured {
             offers.extend(take(&mut self.order).into_values());
         }
@@ -165,7 +205,18 @@ impl Ranking {
             // Trials are not saved up.
             self.picks = if stale.is_empty() { PICKS_PER_TRIAL } else { 0 };
         }
-        offers.into_iter().for_each(|offer| self.place(offer, judge));
+        let ranked: Vec<_> =
+            offers.into_iter().map(|offer| (Rank::of(&offer, self.score(&offer, judge)), offer)).collect();
+        // A new map is built in one go, which is much quicker.
+        if self.order.is_empty() {
+            self.order = ranked.into_iter().collect()
+        } else {
+            self.order.extend(ranked)
+        }
         self.reviewed = Instant::now();
     }
+}
+
+fn is_among(offer: &Offer, others: &[Arc<Offer>]) -> bool {
+    others.iter().any(|own| Arc::ptr_eq(&own.live, &offer.live))
 }

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use wsmb_pipeline::{Failure, lock};
+use wsmb_pipeline::{Failure, lock, now};
+use wsmb_xml::xpath::Sweep;
 
-use super::ranking::Ranking;
+use super::ranking::{FEW, Filter, Ranking};
 use super::{Judge, Pick, Question};
 use crate::trade::offer::Offer;
 
@@ -59,31 +60,53 @@ impl Shelf {
         lock(&self.0).offers.values().cloned().collect()
     }
 
+    /// Whether it has any offers, and whether one of them exports an operation.
+    pub fn has(&self, operation: Option<&str>) -> [bool; 2] {
+        let (stock, now) = (lock(&self.0), now());
+        let leased = || stock.offers.values().filter(|offer| offer.is_leased(now));
+        [leased().next().is_some(), leased().any(|offer| offer.terms.exports(operation))]
+    }
+
     pub fn len(&self) -> usize {
         lock(&self.0).offers.len()
     }
 
-    pub fn pick(&self, question: Question<'_>, tried: &[Arc<Offer>]) -> Result<Option<Pick>, Failure> {
-        question.judging(|judge| {
-            let key = judge.key();
-            let follower = lock(&self.0).follower(key);
-            let (mut follower, mut retries) = (lock(&follower), 8);
-            loop {
-                let (ranking, seen) = self.bring_up_to_date(&mut follower, judge);
-                match (ranking.pick(judge, tried), *seen) {
-                    _ if judge.is_late() => break follower.take().and(None),
-                    // An offer that was changed during the pick has ended, and its successor is not ranked yet.
-                    (None, seen) if seen < lock(&self.0).arrivals && retries > 0 => retries -= 1,
-                    (pick, _) => break pick,
-                }
-            }
-        })
+    pub async fn pick(&self, question: Question<'_>, tried: &[Arc<Offer>]) -> Result<Option<Pick>, Failure> {
+        let inquiry = question.inquiry;
+        let pick = |judge: &Judge<'_>| {
+            // Messages can differ without end, and each would cost a ranking. Often one of the first few offers fits.
+            let varies = inquiry.test.as_ref().is_some_and(Sweep::reads_message) && !inquiry.test_is_measured;
+            let is_worth_a_glance = varies && lock(&self.0).is_long_and_lacks(&judge.key(Filter::Tested));
+            let glanced = is_worth_a_glance.then(|| self.pick_from(Filter::Untested, judge, tried));
+            glanced.flatten().or_else(|| self.pick_from(Filter::Tested, judge, tried))
+        };
+        inquiry.over(|| self.len(), || question.judging(pick)).await
     }
 
-    fn bring_up_to_date<'f>(&self, follower: &'f mut Follower, judge: &Judge<'_>) -> &'f mut (Ranking, usize) {
+    fn pick_from(&self, filter: Filter, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
+        let key = judge.key(filter);
+        let follower = lock(&self.0).follower(key);
+        let (mut follower, mut retries) = (lock(&follower), 8);
+        loop {
+            let (ranking, seen) = self.bring_up_to_date(&mut follower, filter, judge);
+            match (ranking.pick(judge, tried), *seen) {
+                _ if judge.is_late() => break follower.take().and(None),
+                // An offer that was changed during the pick has ended, and its successor is not ranked yet.
+                (None, seen) if seen < lock(&self.0).arrivals && retries > 0 => retries -= 1,
+                (pick, _) => break pick,
+            }
+        }
+    }
+
+    fn bring_up_to_date<'f>(
+        &self,
+        follower: &'f mut Follower,
+        filter: Filter,
+        judge: &Judge<'_>,
+    ) -> &'f mut (Ranking, usize) {
         let (is_all, news, arrivals) = lock(&self.0).news(follower.as_ref());
         follower.take_if(|_| is_all);
-        let known = follower.get_or_insert_with(|| (Ranking::new(), 0));
+        let known = follower.get_or_insert_with(|| (Ranking::new(filter), 0));
         known.1 = arrivals;
         if !news.is_empty() {
             let before = known.0.len();
@@ -95,6 +118,10 @@ impl Shelf {
 }
 
 impl Stock {
+    fn is_long_and_lacks(&self, key: &blake3::Hash) -> bool {
+        self.offers.len() > FEW && !self.rankings.contains_key(key)
+    }
+
     fn follower(&mut self, key: blake3::Hash) -> Arc<Mutex<Follower>> {
         if let Some(known) = self.rankings.get(&key) {
             return known.clone();

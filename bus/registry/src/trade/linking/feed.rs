@@ -1,6 +1,7 @@
 //! The offers of linked buses, asked for when a message needs them and remembered for a moment.
 
 use std::collections::HashMap;
+use std::future::ready;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -93,13 +94,13 @@ impl Feed {
 
 impl Binding<'_> {
     /// Looks among the linked buses' offers: those that are known, and then again as each answer comes in.
-    pub(in crate::trade) async fn among_linked<T>(
+    pub(in crate::trade) async fn among_linked<T, F: Future<Output = Result<Option<T>, Failure>>>(
         &self,
-        look: impl Fn() -> Result<Option<T>, Failure>,
+        look: impl Fn() -> F,
     ) -> Result<Option<T>, Failure> {
         let via = self.registry.id_of(self.market);
         let refresh = |age| self.stand.feeds.iter().filter_map(|feed| feed.refresh(age, &via)).collect::<Vec<_>>();
-        if let Some(found) = look()? {
+        if let Some(found) = look().await? {
             refresh(FRESH);
             return Ok(Some(found));
         }
@@ -107,7 +108,7 @@ impl Binding<'_> {
         let mut answers: Vec<_> =
             refresh(Duration::ZERO).into_iter().map(|asking| Box::pin(answered(asking))).collect();
         loop {
-            match look()? {
+            match look().await? {
                 None if !answers.is_empty() => answers = select_all(answers).await.2,
                 found => return Ok(found),
             }
@@ -117,8 +118,11 @@ impl Binding<'_> {
     /// `None` once the offer has ended, which only a bus that answers can tell.
     pub(in crate::trade) async fn find_linked(&self, link: &str, name: &str) -> Result<Option<Arc<Offer>>, Failure> {
         let found =
-            self.among_linked(|| Ok(self.stand.linked.get(name).filter(|offer| offer.is_leased(now())))).await?;
-        let is_down = |feed: &Arc<Feed>| *feed.link.name == *link && lock(&feed.state).has_failed;
+            self.among_linked(|| ready(Ok(self.stand.linked.get(name).filter(|offer| offer.is_leased(now()))))).await?;
+        let is_down = |feed: &Arc<Feed>| {
+            let state = lock(&feed.state);
+            *feed.link.name == *link && (state.has_failed || state.offers.contains_key(name))
+        };
         match found {
             None if self.stand.feeds.iter().any(is_down) => Err(self.no_offer("the linked bus does not answer")),
             found => Ok(found),

@@ -1,6 +1,7 @@
 //! The way to a federation on another bus.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,8 +9,9 @@ use prometheus::Gauge;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 use wsmb_pipeline::{Bounds, Call, Code, Context, Destination, Endpoint, Failure, Message, Outcome, Sender, lock};
-use wsmb_soap::{Payload, Version};
+use wsmb_soap::{FAULT_NAMESPACE, Payload, Version};
 
+use crate::trade::offer::Offer;
 use crate::trade::{Market, Registry, Terms, Type, is_name};
 
 /// The most links between a caller and an offer.
@@ -48,6 +50,9 @@ pub struct Asking {
 pub struct Shared {
     /// With the links that lead to it before it, as in `east/floor2`.
     pub name: String,
+    /// Stands for its member.
+    pub owner: String,
+    pub healthy: bool,
     pub operations: Option<BTreeSet<String>>,
     pub properties: std::collections::BTreeMap<String, serde_json::Value>,
 }
@@ -59,8 +64,12 @@ pub struct Answer {
 
 impl Shared {
     pub fn into_terms(self, kind: &Type) -> (Arc<str>, Terms) {
-        let Self { name, operations, properties } = self;
-        (name.into(), Terms { kind: kind.name.to_string(), operations, properties, ..Terms::default() })
+        let Self { name, owner, healthy, operations, properties } = self;
+        let (member, healthy) = (Some(owner), Some(healthy));
+        (
+            name.into(),
+            Terms { kind: kind.name.to_string(), member, healthy, operations, properties, ..Terms::default() },
+        )
     }
 }
 
@@ -118,23 +127,33 @@ impl Link {
         }
     }
 
-    /// Sends a message to the offer of this name, which starts with the link's own.
+    /// Sends a message to an offer of the other bus.
     pub(in crate::trade) async fn forward(
         &self,
         kind: &Type,
-        name: &str,
+        offer: &Offer,
         via: &[String],
         message: Message,
         call: &Call<'_>,
     ) -> Result<Outcome, Failure> {
         let mut url = self.at(&[&kind.name]);
         let mut message = message.readdressed(url.as_str())?;
-        url.query_pairs_mut().append_pair("offer", name.split_once('/').map_or(name, |(_, rest)| rest));
+        url.query_pairs_mut().append_pair("offer", offer.name.split_once('/').map_or("", |(_, rest)| rest));
         if !via.is_empty() {
             url.query_pairs_mut().append_pair("via", &via.join(","));
         }
         message.context.target = Some(url[Position::BeforePath..].into());
-        self.endpoint.send(message, call).await
+        // The other bus knows this one by the link's credentials, and would take a caller's for a second claim.
+        ["authorization", "x-api-key"].into_iter().for_each(|name| drop(message.headers.remove(name)));
+        match self.endpoint.send(message, call).await? {
+            Outcome::Reply(reply) if let Some(code) = refusal(&reply) => {
+                offer.until.store(0, Relaxed);
+                let (code, cause) = (if code == Code::Loop { code } else { Code::NoOffer }, code.as_str());
+                let failure = Failure::new(code, "a linked bus does not take the request; nothing was sent");
+                Err(failure.because(format!("the link {} is answered with {cause}", self.name)))
+            }
+            outcome => Ok(outcome),
+        }
     }
 
     fn at(&self, segments: &[&str]) -> Url {
@@ -142,6 +161,14 @@ impl Link {
         url.path_segments_mut().expect("it is an HTTP URL").pop_if_empty().extend(segments);
         url
     }
+}
+
+/// The other bus's own fault, if it is about the link rather than the message.
+fn refusal(reply: &Message) -> Option<Code> {
+    let fault = reply.is_fault_reply().then(|| reply.envelope().ok()?.fault())??;
+    let said = |name: &str| fault.descendants().find(|node| node.is(FAULT_NAMESPACE, name)).map(|node| node.text());
+    let code = said("code").filter(|_| said("sent").as_deref() == Some("no"))?;
+    [Code::Forbidden, Code::Unauthenticated, Code::NotFound, Code::Loop].into_iter().find(|own| own.as_str() == code)
 }
 
 impl Registry {

@@ -58,11 +58,11 @@ impl Share {
             return Ok(Answer { offers: Vec::new() });
         };
         let mut own = self.among(stand, stand.own.all())?;
-        own.retain(|offer| offer.is_healthy());
         own.sort_unstable_by_key(|offer| offer.since);
         let shared = |offer: &Arc<Offer>| {
-            let Terms { operations, properties, .. } = &offer.terms;
-            Shared { name: offer.name.to_string(), operations: operations.clone(), properties: properties.clone() }
+            let Terms { member, operations, properties, .. } = offer.terms.clone();
+            let owner = blake3::hash(member.unwrap_or_default().as_bytes()).to_hex()[..16].to_owned();
+            Shared { name: offer.name.to_string(), owner, healthy: offer.is_healthy(), operations, properties }
         };
         let mut offers: Vec<Shared> = own.iter().map(shared).collect();
         // Some of the time is kept for the way back.

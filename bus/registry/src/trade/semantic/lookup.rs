@@ -92,6 +92,7 @@ impl Table {
         registry: &Registry,
         market: &Market,
         query: String,
+        author: Option<&str>,
         is_for_message: bool,
     ) -> Result<Self, Trouble> {
         let job = || Job::Ask {
@@ -99,7 +100,7 @@ impl Table {
             query,
             accept: String::new(),
         };
-        let (_, json) = run(job, market.rules.bounds, is_for_message).await?;
+        let (_, json) = run(job, market, author, is_for_message).await?;
         let table = tokio::task::block_in_place(|| serde_json::from_slice::<Self>(&json).ok());
         let table = table.filter(|table| table.head.vars.iter().any(|name| name == "offer"));
         table.ok_or_else(|| Trouble::Refused("a named query is a SELECT with the variable ?offer".into()))
@@ -155,13 +156,15 @@ impl Market {
         let (mut result, counts) = (result.lock().await, self.knowledge.counts());
         let holds = |run: &Run| {
             let is_settled = run.seen.1 == counts.1 && run.table.is_ok();
-            run.began >= asked || (run.seen.0 == counts.0 && (is_settled || run.ended.elapsed() < SETTLING))
+            // One that fails slowly would otherwise run all the time.
+            let rests = run.table.is_err() && run.ended.elapsed() < (run.ended - run.began) * 4;
+            rests || run.began >= asked || (run.seen.0 == counts.0 && (is_settled || run.ended.elapsed() < SETTLING))
         };
         let run = match &mut *result {
             Some(run) if holds(run) => run,
             stale => {
                 let began = Instant::now();
-                let table = Table::of(registry, self, text()?.0, true).await.map(Arc::new);
+                let table = Table::of(registry, self, text()?.0, author(name), true).await.map(Arc::new);
                 let table = table.map_err(|(Trouble::Refused(cause) | Trouble::Unavailable(cause))| cause);
                 stale.insert(Run { seen: counts, began, ended: Instant::now(), table })
             }

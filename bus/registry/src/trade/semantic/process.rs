@@ -2,20 +2,25 @@
 
 use std::io;
 use std::process::Stdio;
+use std::sync::LazyLock;
 
 use bytes::Bytes;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
+use wsmb_pipeline::Kept;
 use wsmb_pipeline::options::Size;
 
 use super::worker::Order;
 use super::{COMMAND, Job};
-use crate::trade::Bounds;
+use crate::trade::Market;
 
 /// Those for messages do not wait for those that members run by hand.
 static PLACES: [Semaphore; 2] = [Semaphore::const_new(2), Semaphore::const_new(2)];
+
+/// A member has one of the places at a time, so its slow queries leave the other free.
+static TURNS: LazyLock<Kept> = LazyLock::new(Kept::default);
 
 #[derive(Debug, Clone)]
 pub enum Trouble {
@@ -25,10 +30,18 @@ pub enum Trouble {
 }
 
 /// Gives the media type of the result, and the result.
-pub async fn run(job: impl FnOnce() -> Job, bounds: Bounds, is_for_message: bool) -> Result<(String, Bytes), Trouble> {
-    let time = bounds.query_time;
-    let place = timeout(time.0, PLACES[usize::from(is_for_message)].acquire()).await;
-    let _place = place.map_err(|_| Trouble::Unavailable("too many queries are running; try again shortly".into()))?;
+pub async fn run(
+    job: impl FnOnce() -> Job,
+    market: &Market,
+    author: Option<&str>,
+    is_for_message: bool,
+) -> Result<(String, Bytes), Trouble> {
+    let (bounds, time) = (market.rules.bounds, market.rules.bounds.query_time);
+    let key = format!("{is_for_message} {} {author:?}", market.rules.name);
+    let own_turn = TURNS.keep(&key, tokio::sync::Mutex::<()>::default);
+    let place = timeout(time.0, async { (own_turn.lock().await, PLACES[usize::from(is_for_message)].acquire().await) });
+    let _place =
+        place.await.map_err(|_| Trouble::Unavailable("too many queries are running; try again shortly".into()))?;
     let (most, order) = tokio::task::block_in_place(|| {
         let order = Order { job: job(), time: time.0, memory: bounds.query_memory.0 as u64 };
         let most = if matches!(order.job, Job::Read { .. }) { bounds.statements } else { bounds.query_result };

@@ -9,6 +9,7 @@ use oxigraph::model::Triple;
 use oxigraph::sparql::results::{QueryResultsFormat, QueryResultsSerializer};
 use oxigraph::sparql::{QueryEvaluationError, QueryResults, SparqlEvaluator};
 use oxigraph::store::Store;
+use oxttl::TurtleParser;
 use rlimit::Resource;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ use super::graph::{PREFIXES, is_reserved, offer_of};
 
 /// The subcommand that calls [`work`].
 pub const COMMAND: &str = "sparql-worker";
+
+/// For the relative IRIs of documents and queries.
+const BASE: &str = "wsmb://federation/";
 
 type Failed = Box<dyn std::error::Error>;
 
@@ -53,13 +57,18 @@ pub fn work() -> Result<(), Failed> {
 
 fn read(text: &str, media_type: &str, others: &BTreeSet<String>, output: &mut impl Write) -> Result<(), Failed> {
     let format = RdfFormat::from_media_type(media_type).unwrap_or(RdfFormat::Turtle);
-    // They share the first line, so that errors name the right one.
-    let prefixes = PREFIXES.iter().filter(|_| format == RdfFormat::Turtle);
-    let text = prefixes.map(|(prefix, iri)| format!("@prefix {prefix}: <{iri}> . ")).collect::<String>() + text;
+    let triples: Box<dyn Iterator<Item = Result<Triple, Failed>>> = if format == RdfFormat::Turtle {
+        let parser =
+            PREFIXES.into_iter().try_fold(TurtleParser::new(), |all, (prefix, iri)| all.with_prefix(prefix, iri))?;
+        Box::new(parser.with_base_iri(BASE)?.for_slice(text).map(|triple| Ok(triple?)))
+    } else {
+        let parser = RdfParser::from_format(format).without_named_graphs().with_base_iri(BASE)?;
+        Box::new(parser.for_slice(text).map(|quad| Ok(quad?.into())))
+    };
     writeln!(output, "{}", RdfFormat::NTriples.media_type())?;
     let mut writer = RdfSerializer::from_format(RdfFormat::NTriples).for_writer(output);
-    for quad in RdfParser::from_format(format).without_named_graphs().for_slice(&text) {
-        let triple = Triple::from(quad.map_err(|error| format!("the document is not {}: {error}", format.name()))?);
+    for triple in triples {
+        let triple = triple.map_err(|error| format!("the document is not {}: {error}", format.name()))?;
         if is_reserved(&triple) {
             return Err(format!("only the bus says {} {}", triple.predicate, triple.object).into());
         }
@@ -72,8 +81,9 @@ fn read(text: &str, media_type: &str, others: &BTreeSet<String>, output: &mut im
 }
 
 fn ask(graph: &Graph, query: &str, accept: &str, output: &mut impl Write) -> Result<(), Failed> {
-    let evaluator =
-        PREFIXES.into_iter().try_fold(SparqlEvaluator::new(), |all, (prefix, iri)| all.with_prefix(prefix, iri))?;
+    let evaluator = PREFIXES
+        .into_iter()
+        .try_fold(SparqlEvaluator::new().with_base_iri(BASE)?, |all, (prefix, iri)| all.with_prefix(prefix, iri))?;
     let query = evaluator.clone().parse_query(query).map_err(|error| match evaluator.parse_update(query) {
         Ok(_) => "queries only read; give statements as a document".to_owned(),
         Err(_) => format!("bad SPARQL: {error}"),
