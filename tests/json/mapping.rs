@@ -23,6 +23,13 @@ fn a_repeating_element_that_occurs_once_is_an_array() {
 }
 
 #[test]
+fn text_is_read_however_the_xml_writes_it() {
+    let tags =
+        "<tag>a&amp;b</tag><tag>a<!-- b -->c</tag><tag><![CDATA[</]]></tag><tag>a\r\nb</tag><tag/><tag >\"</tag>";
+    assert_eq!(reply_for(tags), r#"{"tag":["a&b","ac","</","a\nb","","\""]}"#);
+}
+
+#[test]
 fn a_string_of_digits_stays_a_string() {
     assert_eq!(
         reply_for("<code>007</code><count> +007 </count><zip>00123</zip>"),

@@ -54,6 +54,8 @@ fn what_is_not_json_is_refused() {
     problem(bus.send(json_call("Values", "").with_body(latin1("{\"code\":\"é\"}"))), 400, "bad-encoding");
     problem(bus.send(json_call("Values", "{}").with("Content-Type", "text/plain")), 415, "unsupported-media-type");
     problem(bus.send(json_call("Values", "{}").without("Content-Type")), 415, "unsupported-media-type");
+    problem(bus.send(json_call("Values", " ")), 400, "bad-request");
+    problem(bus.send(json_call("Values", "{\"\\")), 400, "bad-request");
     problem(bus.send(json_call("Nothing", "{}")), 404, "not-found");
     let reply = bus.get("/s/Values");
     assert_eq!(reply.header("Allow"), Some("POST"));
@@ -69,6 +71,17 @@ fn a_mistake_deep_in_recursive_types_is_found_without_trying_every_path() {
         problem(reply, 400, "invalid-message")["errors"][0]["pointer"],
         format!("/party/0{}", "/owner".repeat(60))
     );
+}
+
+#[test]
+fn a_branch_that_fails_late_is_not_tried_for_every_item() {
+    let number = |name, more| format!(r#"<xs:element name="{name}" type="xs:int" {more}/>"#);
+    let (a, end, b) = (number("a", r#"maxOccurs="unbounded""#), number("end", ""), number("b", ""));
+    let choice = format!(r#"<xs:choice maxOccurs="unbounded"><xs:sequence>{a}{end}</xs:sequence>{b}</xs:choice>"#);
+    let files = folder().file("a.wsdl", Wsdl::simple(&schema(&element("op", &choice))));
+    let (backend, many) = (Backend::echo(), vec![1; 50_000]);
+    let bus = files.service(&backend, "wsdl: a.wsdl, rest: true");
+    problem(bus.send(json_call("Op", json!({"a": many, "b": many}))), 400, "invalid-message");
 }
 
 #[test]

@@ -81,13 +81,23 @@ impl Group {
         !self.interleaves() && self.fields().into_iter().all(|field| seen.insert(field))
     }
 
+    pub fn is_flat(&self) -> bool {
+        match &self.member {
+            Member::Field(_) => true,
+            Member::Sequence(members) => (self.min, self.max) == (1, 1) && members.iter().all(Self::is_flat),
+            Member::Choice(_) => false,
+        }
+    }
+
     fn interleaves(&self) -> bool {
         (self.max > 1 && self.fields().len() > 1) || self.members().iter().any(Self::interleaves)
     }
 
     /// The field of each element in turn, given how many elements each field has, and perhaps the order to follow.
     pub fn arrange(&self, counts: Vec<usize>, wanted: Option<&[usize]>) -> Result<Vec<usize>, Misfit> {
-        let mut arranger = Arranger { order: Vec::with_capacity(counts.iter().sum()), left: counts, wanted };
+        let total = counts.iter().sum();
+        let mut arranger =
+            Arranger { order: Vec::with_capacity(total), left: counts, wanted, tries: total * 64 + 4096 };
         arranger.group(self)?;
         arranger.left.iter().position(|left| *left > 0).map_or(Ok(arranger.order), |field| Err(Misfit::Surplus(field)))
     }
@@ -99,12 +109,17 @@ struct Arranger<'w> {
     left: Vec<usize>,
     wanted: Option<&'w [usize]>,
     order: Vec<usize>,
+    /// A branch that takes many elements and then fails could otherwise do so in each of as many rounds.
+    tries: usize,
 }
 
 impl Arranger<'_> {
     fn take(&mut self, field: usize) -> bool {
-        let is_due = self.left[field] > 0 && self.wanted.is_none_or(|all| all.get(self.order.len()) == Some(&field));
+        let is_due = self.tries > 0
+            && self.left[field] > 0
+            && self.wanted.is_none_or(|all| all.get(self.order.len()) == Some(&field));
         if is_due {
+            self.tries -= 1;
             self.left[field] -= 1;
             self.order.push(field);
         }

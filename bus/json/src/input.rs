@@ -8,6 +8,8 @@ pub type Json<'t> = JsonTextNode<'t>;
 
 /// What the reader keeps for each key and value, with room for its list to double.
 const TOKEN_BYTES: usize = 64;
+/// The reader goes no deeper.
+const MAX_DEPTH: usize = 128;
 
 /// Why JSON cannot be taken. It never quotes a value, which may be a masked one.
 #[derive(Debug)]
@@ -88,41 +90,44 @@ impl<'l> Room<'l> {
 
 /// Refuses a key that an object has twice, since readers differ over which one counts.
 pub fn parse<'t>(text: &'t [u8], lease: &Lease) -> Result<JsonTextDocument<'t>, Mistake> {
-    let marks = text.iter().filter(|byte| matches!(byte, b',' | b':' | b'{' | b'[' | b'}' | b']')).count();
-    lease.grow(marks * TOKEN_BYTES)?;
+    let sizes = survey(text, lease)?;
     let document = JsonText::parse(text).map_err(|error| {
         let code = if error.to_string().starts_with("recursion") { Code::LimitExceeded } else { Code::BadRequest };
         Failure::new(code, format!("the body cannot be read as JSON: {error}"))
     })?;
-    refuse_repeated_keys(document.root(), &mut written_sizes(text).into_iter())?;
+    refuse_repeated_keys(document.root(), &mut sizes.into_iter().map(|size| size as usize))?;
     Ok(document)
 }
 
-/// How many members are written in each object of well-formed JSON, in the order in which the objects open.
-fn written_sizes(text: &[u8]) -> Vec<usize> {
-    let (mut sizes, mut open, mut at) = (Vec::new(), Vec::new(), 0);
+/// Leases the memory that reading takes, and gives how many members are written in each object, in the order in
+/// which the objects open.
+fn survey(text: &[u8], lease: &Lease) -> Result<Vec<u32>, Failure> {
+    let (mut sizes, mut open, mut at, mut tokens) = (Vec::new(), Vec::new(), 0, 0_usize);
     while let Some(byte) = text.get(at) {
         at += 1;
         match byte {
+            b'"' => {
+                while let Some(byte) = text.get(at) {
+                    at += if *byte == b'\\' { 2 } else { 1 };
+                    if *byte == b'"' {
+                        break;
+                    }
+                }
+                continue;
+            }
+            b'{' if open.len() > MAX_DEPTH => break,
             b'{' => {
                 open.push(sizes.len());
                 sizes.push(0);
             }
             b'}' => drop(open.pop()),
             b':' => open.last().into_iter().for_each(|object| sizes[*object] += 1),
-            b'"' => {
-                while let Some(offset) = memchr::memchr2(b'"', b'\\', &text[at..]) {
-                    at += offset + 1;
-                    if text[at - 1] == b'"' {
-                        break;
-                    }
-                    at += 1;
-                }
-            }
-            _ => {}
+            b',' | b'[' | b']' => {}
+            _ => continue,
         }
+        tokens += 1;
     }
-    sizes
+    lease.grow(tokens * TOKEN_BYTES).map(|()| sizes)
 }
 
 fn refuse_repeated_keys(value: Json<'_>, written: &mut impl Iterator<Item = usize>) -> Result<(), Mistake> {

@@ -30,6 +30,8 @@ pub struct Layout {
     pub is_abstract: bool,
     /// The order of its elements follows from their names.
     pub has_one_order: bool,
+    /// Its content is just its fields, one after the other.
+    pub is_flat: bool,
     by_key: HashMap<String, usize>,
 }
 
@@ -98,6 +100,7 @@ impl Layout {
             is_open: false,
             is_abstract: false,
             has_one_order: true,
+            is_flat: true,
             by_key: HashMap::new(),
         };
         for key in ["$any", "$text"] {
@@ -147,12 +150,17 @@ impl Layout {
             (self.fields[field].min, self.fields[field].max) = (min, max);
         }
         self.has_one_order = self.content.has_one_order();
+        self.is_flat = self.has_one_order && self.wildcards.is_empty() && self.content.is_flat();
         self
     }
 
     fn add(&mut self, mut field: Field) -> usize {
         if let Some(known) = self.named(field.name.as_name()) {
-            self.fields[known].is_nillable |= field.is_nillable;
+            let first = &mut self.fields[known];
+            first.is_nillable |= field.is_nillable;
+            if first.preset != field.preset || field.fixed.is_none() {
+                first.fixed = None;
+            }
             return known;
         }
         if self.by_key.contains_key(&field.key) {

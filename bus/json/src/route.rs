@@ -143,7 +143,7 @@ impl Route {
     }
 
     /// The values in a URL that matches, as the members of a JSON object. The query counts where there is no body.
-    pub fn members(&self, form: Form<'_>, path: &str, query: Option<&str>) -> Result<String, Failure> {
+    pub(crate) fn members(&self, form: Form<'_>, path: &str, query: Option<&str>) -> Result<String, Failure> {
         let mut given = BTreeMap::<String, Vec<String>>::new();
         for (text, own) in segments(path).zip(&self.segments) {
             if let Segment::Parameter(key) = own {

@@ -94,18 +94,26 @@ impl<'w> Writer<'w> {
     /// The layout of an element, and its `$type` if that is not the declared one.
     fn layout_of(&self, field: &Field, element: Node<'_>) -> (&'w Layout, Option<String>) {
         let (mapping, declared) = (self.mapping, self.mapping.layout(field.of_type));
+        let is_derived = |id| mapping.descendants(field.of_type).contains(&id);
         let named = element.attribute_in(XSI, "type").and_then(|written| element.resolve(written));
         match named.and_then(|name| mapping.model().named_type(name)).filter(|id| *id != field.of_type) {
             // A narrower simple type changes nothing in JSON.
-            Some(id) if !(declared.is_bare() && mapping.layout(id).is_bare()) => {
-                (mapping.layout(id), Some(mapping.type_name(id)))
-            }
-            _ => (declared, None),
+            Some(id) if declared.is_bare() && mapping.layout(id).is_bare() && !is_derived(id) => (declared, None),
+            Some(id) => (mapping.layout(id), Some(mapping.type_name(id))),
+            None => (declared, None),
         }
     }
 
     fn element(&mut self, field: &Field, element: Node<'_>) -> Written {
         self.room.fit(self.out.len())?;
+        let declared = self.mapping.layout(field.of_type);
+        // Most of a message is simple values in tags without attributes, so those are not looked up.
+        if let Some(scalar) = declared.value.as_ref().filter(|_| declared.is_bare() && field.fixed.is_none())
+            && let Some(text) = plain_text(element)
+        {
+            scalar.write(text, Some(element), self.numbers, &mut self.out);
+            return Ok(());
+        }
         let (layout, name) = self.layout_of(field, element);
         let is_plain = || name.is_none() && (layout.is_bare() || data_attributes(layout, element).next().is_none());
         match &layout.value {
@@ -214,6 +222,15 @@ impl<'w> Writer<'w> {
         }
         Ok(())
     }
+}
+
+/// The content of an element that has no attribute, and only text that stands for itself.
+fn plain_text(element: Node<'_>) -> Option<&str> {
+    let source = element.source();
+    let start = source.bytes().position(|byte| matches!(byte, b'>' | b'=' | b'/'))?;
+    let content = source[start..].strip_prefix('>')?;
+    let end = content.bytes().position(|byte| matches!(byte, b'<' | b'&' | b'\r'))?;
+    (end > 0 && content[end..].starts_with("</")).then(|| &content[..end])
 }
 
 fn is_nil(element: Node<'_>) -> bool {

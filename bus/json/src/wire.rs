@@ -2,14 +2,16 @@
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderValue};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, StatusCode, Uri};
 use wsmb_pipeline::{Call, Code, Failure, Lease, Message, Received, SOAP_ACTION, Verdict};
 use wsmb_soap::{Class, Envelope, MediaType, Payload, ReadError, Version, quote_action};
 use wsmb_xml::Text;
 
 use crate::input::parse;
+use crate::layout::DECLARED;
 use crate::mapping::{Form, Side};
 use crate::problem::{as_problem, failure_as_problem};
+use crate::route::Route;
 use crate::scalar::Numbers;
 use crate::{to_json, to_xml};
 
@@ -79,9 +81,15 @@ impl Form<'_> {
         Ok(writer.envelope(self.root(side), version, document.root())?)
     }
 
-    /// The SOAP request for a caller's JSON one. `members` are further keys, from the URL.
-    pub fn soap_request(self, mut request: Message, members: &str) -> Result<Message, Failure> {
+    /// The SOAP request for a caller's JSON one, which has come by `route` to `uri`.
+    pub fn soap_request(self, mut request: Message, route: &Route, uri: &Uri) -> Result<Message, Failure> {
         let (operation, lease) = (self.operation(), request.lease());
+        let members = &*route.members(self, uri.path(), uri.query())?;
+        let takes_values = || self.top().fields.len() > DECLARED || !self.top().attributes.is_empty();
+        // An upload that failed must not become a request with every value left out.
+        if route.has_body() && members.is_empty() && request.class() == Class::Empty && takes_values() {
+            return Err(Failure::new(Code::BadRequest, "the body is empty; send a JSON object, if only {}"));
+        }
         let mut json = text_of(request.payload(), None)?;
         if let Some(rest) = json.trim_ascii_start().strip_prefix('{').filter(|_| !members.is_empty()) {
             json =

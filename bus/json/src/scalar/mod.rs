@@ -134,7 +134,7 @@ impl Scalar {
     /// Some schemas allow only `0` and `1`.
     pub fn boolean(&self, value: bool) -> &'static str {
         let (word, digit) = if value { ("true", "1") } else { ("false", "0") };
-        if self.matches(word) { word } else { digit }
+        if self.matches(word) && !self.options.iter().any(|own| own == digit) { word } else { digit }
     }
 
     fn matches(&self, text: &str) -> bool {

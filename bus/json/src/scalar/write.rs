@@ -16,7 +16,12 @@ pub enum Numbers {
 }
 
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, text).expect("memory can be written to");
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        return serde_json::to_writer(out, text).expect("memory can be written to");
+    }
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 pub(super) fn spaced(text: &str, keeps_spaces: bool) -> Cow<'_, str> {

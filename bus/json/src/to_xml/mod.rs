@@ -1,5 +1,6 @@
 //! From JSON to XML, in one pass that builds no tree.
 
+mod order;
 mod values;
 
 use jsonschema::json::{Array, JsonText, Node, Object};
@@ -9,11 +10,12 @@ use wsmb_soap::wsdl::XSI;
 use wsmb_soap::wsdl::schema::TypeId;
 use wsmb_xml::escape_attribute;
 
-use crate::arrange::Misfit;
 use crate::input::{Json, Mistake, Room};
 use crate::layout::{ANY, DECLARED, Field, Layout, TEXT};
 use crate::mapping::{Mapping, Root, Side};
 use crate::scalar::Scalar;
+
+pub use order::usual_order;
 
 type Items<'t> = <<Json<'t> as Node<'t, JsonText>>::Array as Array<'t, JsonText>>::ElementsIter;
 type Written = Result<(), Mistake>;
@@ -225,61 +227,32 @@ impl<'w> Writer<'w> {
         Ok(members)
     }
 
-    fn children(&mut self, layout: &Layout, mut members: Members<'_>) -> Written {
-        for index in order(layout, members.counts, members.order)? {
-            let field = &layout.fields[index];
-            let (value, position) = match &mut members.values[index] {
-                Values::One(value) => (value.take(), None),
-                Values::Many(items, taken) => (items.next(), Some(std::mem::replace(taken, *taken + 1))),
-            };
-            let value = value.expect("the order has each field as often as it has values");
-            let written = match index {
-                ANY => self.markup(layout, value),
-                TEXT => self.between(value),
-                _ => self.element(field, value, false),
-            };
-            written.map_err(|mistake| position.into_iter().fold(mistake, Mistake::under).under(&field.key))?;
+    fn children(&mut self, layout: &Layout, Members { mut values, counts, order, .. }: Members<'_>) -> Written {
+        let fits = |(field, count): (&Field, &usize)| (field.min as usize..=field.max as usize).contains(count);
+        if layout.is_flat && order.is_none() && layout.fields.iter().zip(&counts).all(fits) {
+            for (index, count) in counts.into_iter().enumerate() {
+                (0..count).try_for_each(|_| self.child(layout, index, &mut values[index]))?;
+            }
+            return Ok(());
         }
-        Ok(())
+        order::order(layout, counts, order)?
+            .into_iter()
+            .try_for_each(|index| self.child(layout, index, &mut values[index]))
     }
-}
 
-/// The field of each child in turn.
-fn order(layout: &Layout, mut counts: Vec<usize>, given: Option<Json<'_>>) -> Result<Vec<usize>, Mistake> {
-    let Some(given) = given else { return usual_order(layout, counts).map_err(|misfit| explain(layout, misfit)) };
-    let unfit = |what| Mistake::new("$order", what).under("$order");
-    let keys = given.as_array().into_iter().flat_map(|keys| keys.elements());
-    let order: Option<Vec<_>> = keys.map(|key| layout.keyed(&key.as_string()?, 0)).collect();
-    let mut listed = vec![0; counts.len()];
-    order.iter().flatten().for_each(|field| listed[*field] += 1);
-    let order = order.filter(|_| listed == counts).ok_or_else(|| unfit("must name each key once for each value"))?;
-    if layout.is_mixed {
-        counts[TEXT] = 0;
-    }
-    let elements = Vec::from_iter(order.iter().copied().filter(|field| *field != TEXT));
-    layout.content.arrange(counts, Some(&elements)).map_err(|_| unfit("is no order that the contract allows"))?;
-    Ok(order)
-}
-
-/// The order without `$order`: text, and then the elements as the contract lists them.
-pub fn usual_order(layout: &Layout, mut counts: Vec<usize>) -> Result<Vec<usize>, Misfit> {
-    let texts = if layout.is_mixed { std::mem::take(&mut counts[TEXT]) } else { 0 };
-    let elements = layout.content.arrange(counts, None)?;
-    Ok(if texts == 0 { elements } else { [vec![TEXT; texts], elements].concat() })
-}
-
-fn explain(layout: &Layout, misfit: Misfit) -> Mistake {
-    let key = |field: usize| &layout.fields[field].key;
-    let advice = if layout.has_one_order { "" } else { ", or an \"$order\" that the contract allows" };
-    match misfit {
-        Misfit::Missing(field) => Mistake::new("required", format!("needs \"{}\"{advice}", key(field))),
-        Misfit::NoBranch(None) => Mistake::new("choice", "needs an element of which the contract declares no kind"),
-        Misfit::NoBranch(Some(field)) => {
-            Mistake::new("choice", format!("needs one whole alternative, such as that with \"{}\"{advice}", key(field)))
-        }
-        Misfit::Surplus(field) => {
-            let what = format!("does not fit here: it needs other keys beside it, or fewer items{advice}");
-            Mistake::new("choice", what).under(key(field))
-        }
+    /// Writes the next value of a field.
+    fn child(&mut self, layout: &Layout, index: usize, values: &mut Values<'_>) -> Written {
+        let field = &layout.fields[index];
+        let (value, position) = match values {
+            Values::One(value) => (value.take(), None),
+            Values::Many(items, taken) => (items.next(), Some(std::mem::replace(taken, *taken + 1))),
+        };
+        let value = value.expect("the order has each field as often as it has values");
+        let written = match index {
+            ANY => self.markup(layout, value),
+            TEXT => self.between(value),
+            _ => self.element(field, value, false),
+        };
+        written.map_err(|mistake| position.into_iter().fold(mistake, Mistake::under).under(&field.key))
     }
 }

@@ -134,8 +134,8 @@ impl<'a> Arrival<'a> {
         context.query = head.uri.query().filter(|_| door.route.has_body()).map(Arc::from);
         let credentials = service.admission.gate.as_ref().map(|_| head.headers.clone());
         let request = received.and_then(|(_, body)| {
-            let members = door.route.members(form, head.uri.path(), head.uri.query())?;
-            form.soap_request(Message::received(None, take(&mut head.headers), body, context.clone()), &members)
+            let request = Message::received(None, take(&mut head.headers), body, context.clone());
+            form.soap_request(request, &door.route, &head.uri)
         });
         let reply = match request {
             Ok(mut request) => {
