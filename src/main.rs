@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use wsmb_registry::trade::semantic;
 
-use crate::commands::{check, contract, history, init, print, queue, run, tap, trade};
+use crate::commands::{check, contract, flows, history, init, print, queue, run, tap, trade};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -44,6 +44,10 @@ enum Command {
     Sample(contract::SampleOptions),
     /// See and mend the stored messages of a running bus
     Queue(Box<queue::Options>),
+    /// List the aggregates that a running bus is collecting
+    Aggregates(flows::AggregatesOptions),
+    /// See how the replies of a running bus's mirrors differ from the real ones
+    Mirror(flows::MirrorOptions),
     /// See, export and reserve the offers of a running bus
     Offers(Box<trade::offers::Options>),
     /// Join, leave and query the federations of a running bus
@@ -80,6 +84,8 @@ fn main() -> ExitCode {
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
+        Command::Aggregates(options) => flows::aggregates(options),
+        Command::Mirror(options) => flows::mirror(options),
         Command::Offers(options) => trade::offers::run(*options),
         Command::Federation(options) => trade::federation::run(*options),
         Command::SparqlWorker => semantic::work().map_err(|error| anyhow::anyhow!("{error}")),

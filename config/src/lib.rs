@@ -17,3 +17,4 @@ pub use lasting::Lasting;
 pub use options::{Address, LogFormat, LogLevel, LogOptions};
 pub use read::{Config, included};
 pub use reference::{json_schema, reference};
+pub use wsmb_handlers::mirror::Report as MirrorReport;

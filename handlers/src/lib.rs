@@ -1,5 +1,7 @@
 //! The steps. Each file holds one step's options, their documentation and its behaviour.
 
+pub mod flows;
+pub mod mirror;
 mod securing;
 mod setup;
 
@@ -37,17 +39,22 @@ macro_rules! steps {
     };
 }
 
+mod aggregate;
+mod claim_check;
 mod decrypt;
 mod encrypt;
+mod enrich;
 mod filter;
 mod remove;
 mod route;
+mod scatter;
 mod set;
 mod sign;
 mod soap_version;
 mod split;
 mod validate;
 mod verify;
+mod wire_tap;
 mod xslt;
 
 steps! {
@@ -55,6 +62,11 @@ steps! {
     Xslt xslt: Short<xslt::Options>,
     Route route: List<route::Options<To>>,
     Split split: split::Options,
+    Scatter scatter: scatter::Options<To>,
+    Aggregate aggregate: aggregate::Options<To>,
+    Enrich enrich: enrich::Options<To>,
+    WireTap wire_tap: wire_tap::Options<To>,
+    ClaimCheck claim_check: claim_check::Options,
     Set set: set::Options,
     Remove remove: Short<remove::Options>,
     Filter filter: Short<filter::Options>,

@@ -7,6 +7,8 @@ use wsmb_pipeline::options::{List, Located, Place, Problem};
 use wsmb_pipeline::{Expression, Keeper, Metrics, Replays, Stage, Step, Targets, is_hop_by_hop};
 use wsmb_soap::wsdl::{Contract, Validator};
 
+use crate::flows::Flows;
+
 /// Steps, each with the key that it is written under.
 pub type NamedSteps = Vec<(&'static str, Box<dyn Step>)>;
 
@@ -46,6 +48,7 @@ pub trait Setup<To> {
     fn replays(&self) -> Arc<dyn Replays>;
     fn metrics(&self) -> &Metrics;
     fn keeper(&self) -> &Keeper;
+    fn flows(&mut self) -> &mut dyn Flows<To>;
 }
 
 impl Site<'_> {

@@ -13,6 +13,7 @@ use crate::consigned::{oversize, perhaps_a_repeat};
 use crate::dedupe::key_of_delivery;
 use crate::layer::not_stored;
 use crate::outcome::{Caller, ticket};
+use crate::turns::{Lookup, Turn};
 use crate::{Layer, Policy, direct};
 
 /// The dispatch of a service or an operation that has `reliability`, or that takes deliveries from a broker.
@@ -64,13 +65,15 @@ impl Dispatch for Reliable {
             return Box::pin(self.answer_replay(name, &caller)).await;
         }
 
-        if let Some(key) = name.filter(|_| plan.request.any(|step| step.has_effects))
-            && let Some(outcome) = Box::pin(self.answer_settled(key, &caller)).await?
-        {
-            return Ok(outcome);
-        }
+        let turn = match name.filter(|_| plan.request.any(|step| step.has_effects)) {
+            Some(key) => match Box::pin(self.look_up(key, &caller)).await? {
+                Lookup::Runs(turn) => Some(turn),
+                Lookup::Duplicate(answer) => return answer,
+            },
+            None => None,
+        };
 
-        // Nearly every request is new, so the steps run first and the key is looked up in the write that follows.
+        // Nearly every request is new, so other steps run first and the key is looked up in the write that follows.
         // A duplicate is answered all the same if they no longer let it through.
         let prepared = match fresh {
             Ok(()) => plan.prepare(request, call).await,
@@ -88,11 +91,12 @@ impl Dispatch for Reliable {
                     let reason = "a step answered some parts, and its answers cannot be stored; no part was sent";
                     return Err(Failure::new(Code::StepFailed, reason));
                 }
-                self.accept(new, prepared, is_named, &caller).await
+                self.accept(new, prepared, is_named, turn, &caller).await
             }
             (other, Some(key))
                 if let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? =>
             {
+                drop(turn);
                 let removed = "the first outcome has just been removed; send the request again";
                 let first = self.read(first).await?.ok_or_else(|| Failure::new(Code::StoreUnavailable, removed))?;
                 if let Some(refusal) = self.refusal(&first, key, &caller) {
@@ -100,7 +104,14 @@ impl Dispatch for Reliable {
                 }
                 Box::pin(self.repeat(first, None, &caller)).await
             }
-            (other, _) => Box::pin(self.direct.send(other?.1, call)).await,
+            (other, _) => {
+                let (new, prepared) = other?;
+                let result = Box::pin(self.direct.send(prepared, call)).await;
+                if turn.is_some() && self.policy.dedupe.is_some() {
+                    Box::pin(self.remember(new, &result, &caller)).await;
+                }
+                result
+            }
         }
     }
 }
@@ -111,6 +122,7 @@ impl Reliable {
         mut new: NewRequest,
         prepared: Prepared,
         is_named: bool,
+        mut turn: Option<Turn>,
         caller: &Caller<'_>,
     ) -> Result<Outcome, Failure> {
         let (queued, is_delivery) = (caller.way.queued, caller.call.consignment.is_some());
@@ -121,6 +133,7 @@ impl Reliable {
                 }
                 not_stored(error)
             })?;
+            drop(turn.take());
             let first = match accepted {
                 Acceptance::New(id, entries) if queued => {
                     self.wake(&entries, &new.messages);

@@ -23,7 +23,8 @@ impl Layer {
             return Ok(Activity::Idle);
         }
         // A message that ends can leave a debt, and a debt that is paid leaves a message.
-        let before = self.activity_of_messages().await?;
+        // So does an aggregate.
+        let before = self.activity_of_aggregates().await?.max(self.activity_of_messages().await?);
         let owes = !self.store().owing(0, 1).await?.is_empty();
         Ok(if owes { Activity::Delivering } else { before.max(self.activity_of_messages().await?) })
     }

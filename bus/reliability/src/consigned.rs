@@ -72,7 +72,7 @@ pub(crate) fn perhaps_a_repeat() -> Settlement {
     parked(State::InDoubt, "redelivered", why, judge::in_doubt(why))
 }
 
-fn parked(state: State, error: &str, cause: &str, failure: Failure) -> Settlement {
+pub(crate) fn parked(state: State, error: &str, cause: &str, failure: Failure) -> Settlement {
     let (reached, error) = (failure.sent != Sent::No, Some((error.to_owned(), cause.to_owned())));
     Settlement {
         then: Then::End(state),

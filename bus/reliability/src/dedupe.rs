@@ -152,7 +152,7 @@ fn proof(envelope: &Envelope) -> u64 {
 
 /// What the Body and the attachments say. A client that writes the message anew can change prefixes, indentation,
 /// charset, boundary and Content-IDs, so those are left out.
-fn content(envelope: &Envelope) -> u64 {
+pub(crate) fn content(envelope: &Envelope) -> u64 {
     let mut digest = Digest::default();
     let hashes: Vec<_> = envelope
         .attachment_contents()

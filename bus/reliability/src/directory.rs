@@ -10,9 +10,9 @@ use wsmb_pipeline::guard::Circuit;
 use wsmb_pipeline::{Endpoint, Service};
 use wsmb_store::{Entry, QueueName};
 
-use crate::Policy;
 use crate::follow_up::is_own;
 use crate::held::{Holder, Subscriber, Way};
+use crate::{Collector, Policy};
 
 const SEPARATOR: char = '\u{1f}';
 const NAMED: &str = "destinations.";
@@ -100,6 +100,7 @@ pub struct Directory {
     services: HashMap<Arc<str>, Listing>,
     named: Vec<Arc<Endpoint>>,
     holders: HashMap<Arc<str>, Arc<Holder>>,
+    pub(crate) collectors: Vec<Arc<Collector>>,
     /// For the backlog of a service that no longer has `reliability`.
     plain: Arc<Policy>,
 }
@@ -123,7 +124,11 @@ impl Directory {
     pub fn new(services: Vec<Listing>, named: Vec<Arc<Endpoint>>, holders: Vec<Arc<Holder>>) -> Self {
         let holders = holders.into_iter().map(|holder| (holder.name.clone(), holder)).collect();
         let services = services.into_iter().map(|listing| (listing.service.name.clone(), listing)).collect();
-        Self { services, named, holders, plain: Arc::default() }
+        Self { services, named, holders, collectors: Vec::new(), plain: Arc::default() }
+    }
+
+    pub fn with_collectors(self, collectors: Vec<Arc<Collector>>) -> Self {
+        Self { collectors, ..self }
     }
 
     pub fn needs_store(&self) -> bool {

@@ -14,7 +14,7 @@ use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, 
 use crate::held::{Copies, Holder};
 use crate::metrics::Meters;
 use crate::waiting::Waiting;
-use crate::{Directory, follow_up, upkeep, worker};
+use crate::{Directory, aggregate, follow_up, upkeep, worker};
 
 pub struct Layer {
     store: OnceLock<Store>,
@@ -33,12 +33,14 @@ pub struct Layer {
     pauses: Mutex<Vec<(String, String)>>,
     /// Wakes the task that makes callbacks and reports.
     pub(crate) owed: Notify,
+    /// Wakes the task that puts aggregates in their queues.
+    pub(crate) completed: Notify,
     /// By service, the broker's delivery that the store last had no room for.
     pub(crate) refused: Mutex<HashMap<String, NewRequest>>,
     pub(crate) copies: Copies,
     /// Held while the store's subscriptions are read, or an older reading could undo a newer one.
     pub(crate) reading_subscriptions: tokio::sync::Mutex<()>,
-    /// What subscribers share with those of the configuration before.
+    /// What subscribers share with those of the configuration before, and duplicates with one another.
     pub(crate) kept: Kept,
     /// The bus takes no more requests, so long polls end.
     pub(crate) closing: watch::Sender<bool>,
@@ -62,6 +64,7 @@ impl Layer {
             workers: Mutex::default(),
             pauses: Mutex::default(),
             owed: Notify::new(),
+            completed: Notify::new(),
             refused: Mutex::default(),
             copies: Copies::default(),
             reading_subscriptions: tokio::sync::Mutex::default(),
@@ -106,6 +109,7 @@ impl Layer {
             upkeep::catch_up(self).await;
             self.tasks.spawn(upkeep::run(self.clone()));
             self.tasks.spawn(follow_up::run(self.clone()));
+            self.tasks.spawn(aggregate::release::run(self.clone()));
         }
     }
 

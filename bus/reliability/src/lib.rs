@@ -6,9 +6,11 @@
 
 mod accept;
 mod activity;
+mod aggregate;
 mod backlog;
 mod callback;
 mod calling;
+mod claims;
 mod coding;
 mod consigned;
 mod dedupe;
@@ -30,12 +32,15 @@ mod replays;
 mod resend;
 mod rows;
 mod schedule;
+mod turns;
 mod upkeep;
 mod waiting;
 mod worker;
 
 pub use accept::Reliable;
 pub use activity::Activity;
+pub use aggregate::{Collector, Rules};
+pub use claims::Shelf;
 pub use consigned::Reentry;
 pub use directory::{Directory, Listing, Slot, holders_behind, url_of};
 pub use layer::Layer;

@@ -8,6 +8,7 @@ use prometheus::{GaugeVec, IntCounterVec};
 use wsmb_pipeline::{Causes, Context, Metrics, lock, now};
 use wsmb_store::{Error, State};
 
+use crate::aggregate::owner;
 use crate::{Directory, Layer};
 
 pub(crate) struct Meters {
@@ -23,6 +24,7 @@ pub(crate) struct Meters {
     shown: Mutex<Vec<[String; 3]>>,
     held: GaugeVec,
     halted: GaugeVec,
+    aggregates: GaugeVec,
     up: GaugeVec,
 }
 
@@ -64,6 +66,11 @@ impl Meters {
                 "wsmb_queue_halted",
                 "1 while a queue starts no attempt, with the reason.",
                 &["service", "destination", "reason"],
+            ),
+            aggregates: metrics.gauge(
+                "wsmb_aggregates_waiting",
+                "Aggregates that are being collected, or wait for room in their queue.",
+                &["service"],
             ),
             up: metrics.gauge("wsmb_store_up", "Whether the store answered this scrape.", &[]),
         }
@@ -135,6 +142,12 @@ impl Layer {
                 meters.held.with_label_values(&[service, by]).set(keys as f64);
             }
         }
+        let mut waiting = HashMap::new();
+        let configured = self.directory().collectors.iter().map(|own| (own.name.clone(), 0)).collect::<Vec<_>>();
+        for (collector, count) in store.collectors().await?.into_iter().chain(configured) {
+            *waiting.entry(owner(&collector).0.to_owned()).or_insert(0) += count;
+        }
+        waiting.iter().for_each(|(service, count)| meters.aggregates.with_label_values(&[service]).set(*count as f64));
         meters.halted.reset();
         for (id, name) in
             queues.iter().filter(|(id, _)| depths.iter().any(|depth| depth.queue == *id && depth.state.is_pending()))

@@ -46,18 +46,6 @@ impl Reliable {
         }
     }
 
-    /// The answer to a duplicate of which no part can run again, and which therefore needs no steps.
-    pub(crate) async fn answer_settled(&self, key: &Key, caller: &Caller<'_>) -> Result<Option<Outcome>, Failure> {
-        let Some(first) = self.layer.store().holder(key.hash).await.map_err(not_stored)? else { return Ok(None) };
-        let Some(first) = self.read(first).await?.filter(|first| !first.messages.iter().any(may_run)) else {
-            return Ok(None);
-        };
-        match self.refusal(&first, key, caller) {
-            Some(refusal) => refusal.map(Some),
-            None => self.repeat(first, None, caller).await.map(Some),
-        }
-    }
-
     /// Answers a duplicate, after running again the parts that had no effect the first time.
     pub(crate) async fn repeat(
         &self,
@@ -143,6 +131,6 @@ impl Reliable {
     }
 }
 
-fn may_run(entry: &Entry) -> bool {
+pub(crate) fn may_run(entry: &Entry) -> bool {
     entry.repeatable && !entry.state.is_open() && entry.state != State::InDoubt
 }

@@ -104,7 +104,7 @@ impl Reliable {
 
 /// What operators know an order key by. One that holds a masked value gets an alias that tells nothing about it, and
 /// that is the same for as long as the bus runs.
-fn shown_key(key: &str, message: &Message) -> String {
+pub(crate) fn shown_key(key: &str, message: &Message) -> String {
     static ALIASES: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     let secrets = message.context.secrets.as_ref().filter(|_| !key.is_empty());
     // Credentials are not learnt until a step or a destination is about to get the message.

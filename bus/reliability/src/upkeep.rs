@@ -92,12 +92,13 @@ async fn may_repeat(layer: &Layer, entry: &Entry, queue: &QueueName) -> Result<b
 /// Tells whether there is more to do at once.
 async fn sweep(layer: &Layer) -> Result<bool, Error> {
     let store = layer.store();
-    let (expired, skipped, purged, forgotten, cleared) = tokio::try_join!(
+    let (expired, skipped, purged, forgotten, cleared, unclaimed) = tokio::try_join!(
         store.expire(BATCH),
         store.skip_gaps(BATCH),
         store.purge(BATCH),
         store.forget_marks(5 * BATCH),
-        store.clear_away(GRACE, BATCH)
+        store.clear_away(GRACE, BATCH),
+        store.forget_parked(BATCH)
     )?;
     let mut unwanted = Vec::new();
     let queues = if expired.is_empty() { HashMap::new() } else { queues(layer).await? };
@@ -120,5 +121,7 @@ async fn sweep(layer: &Layer) -> Result<bool, Error> {
         tracing::warn!(service, number, "gave up on a missing sequence number");
         layer.wake_service(service);
     }
-    Ok([expired.len(), skipped.len(), purged, forgotten / 5, cleared].into_iter().any(|count| count >= BATCH))
+    Ok([expired.len(), skipped.len(), purged, forgotten / 5, cleared, unclaimed]
+        .into_iter()
+        .any(|count| count >= BATCH))
 }

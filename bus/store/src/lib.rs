@@ -18,8 +18,9 @@ mod tests;
 mod transaction;
 
 pub use commands::{
-    Acceptance, Capacity, Claim, HistoryLimits, KeptPassage, Key, Mark, NewMessage, NewPassage, NewRequest, Order,
-    Pick, Record, Refusal, Sequence, Session, Settlement, Subscription, Taken, Taking, Then,
+    Acceptance, Aggregate, Capacity, Claim, Collected, HistoryLimits, KeptPassage, Key, Mark, NewMessage, NewPassage,
+    NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement, Subscription, Taken,
+    Taking, Then,
 };
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};

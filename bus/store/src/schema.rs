@@ -6,11 +6,12 @@ use crate::OpenError;
 use crate::sql::{Sql, SqlExt, params};
 
 /// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them.
-pub(crate) const MIGRATIONS: [&str; 4] = [
+pub(crate) const MIGRATIONS: [&str; 5] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
     include_str!("migrations/4.sql"),
+    include_str!("migrations/5.sql"),
 ];
 
 /// The tables that a store of this version has.

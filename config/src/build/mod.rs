@@ -4,6 +4,7 @@ mod access;
 mod channel;
 mod destination;
 mod entrance;
+mod flows;
 mod held;
 mod json;
 mod library;
@@ -56,6 +57,7 @@ pub(crate) struct Builder<'a> {
     /// What the steps of the service that is being built have asked for.
     notes: Notes,
     listings: Vec<Listing>,
+    collectors: Vec<Arc<wsmb_reliability::Collector>>,
     callers: Arc<Callers>,
     brokers: Brokers,
     consumers: Vec<Arc<AmqpEntrance>>,
@@ -101,6 +103,9 @@ struct Notes {
     leads_to_queue: bool,
     /// It has an entrance on a broker.
     consumes: bool,
+    /// It has an `aggregate`, which stores its requests.
+    collects: bool,
+    mirrors: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -120,6 +125,7 @@ impl<'a> Builder<'a> {
             observatory,
             keeper,
             listings: Vec::new(),
+            collectors: Vec::new(),
             brokers: Brokers::new(metrics, wsmb_http::unusual_spellings),
             callers: Arc::default(),
             consumers: Vec::new(),
@@ -185,7 +191,8 @@ impl<'a> Builder<'a> {
         self.findings.warnings.extend(self.library.warnings);
         let holders = self.held.into_values().flat_map(|held| held.holder).collect();
         let named = self.destinations.into_values().flatten().collect();
-        self.layer.set_directory(Directory::new(self.listings, named, holders), self.keeper);
+        self.layer
+            .set_directory(Directory::new(self.listings, named, holders).with_collectors(self.collectors), self.keeper);
         Assembly { paths, consumers: self.consumers, background: self.background, served, registry, office }
     }
 
@@ -232,8 +239,13 @@ impl<'a> Builder<'a> {
     }
 
     fn step_list(&mut self, list: &StepList, site: &Site<'_>) -> NamedSteps {
-        let mut steps = Vec::new();
+        let mut steps = NamedSteps::new();
         for step in list.iter() {
+            if steps.last().is_some_and(|(name, _)| *name == "aggregate") {
+                let advice =
+                    "`aggregate` ends its list; to work on the whole, put this step in the `on_send` of its `to`";
+                self.findings.errors.insert(step.place.problem(advice));
+            }
             let built = step.build(&Site { place: &step.place, ..*site }, self);
             steps.extend(self.note(built).into_iter().flatten());
         }
@@ -248,7 +260,10 @@ impl<'a> Builder<'a> {
         contract: Contracts<'_>,
         serves: &dyn Fn(&str) -> bool,
     ) -> Steps {
-        let steps = self.step_list(list, &Site { place: &Place::default(), stage, contract, serves });
+        let mut steps = self.step_list(list, &Site { place: &Place::default(), stage, contract, serves });
+        if stage == Stage::Request && self.notes.mirrors {
+            steps.push(("mirror", wsmb_handlers::mirror::Mirror::last_step()));
+        }
         Steps::new(steps, self.metrics, owner, stage)
     }
 

@@ -28,7 +28,7 @@ impl Builder<'_> {
         contract: Contracts<'_>,
         desk: Option<Targets>,
     ) -> (Operations, Policies) {
-        let owner = Owner::Service(service);
+        let (owner, mirror) = (Owner::Service(service), self.mirror(options, contract));
         let inherits =
             |operation: &str, own: fn(&OperationOptions) -> bool| !options.operations.get(operation).is_some_and(own);
         let request = self.steps(&options.request, owner, Stage::Request, contract, &|name| {
@@ -42,9 +42,12 @@ impl Builder<'_> {
         let below_to = take(&mut self.notes.queues_below);
         let triggers = self.triggers(service, options, contract);
         let below_redirects = take(&mut self.notes.queues_below);
-        let triggered = |inner| match triggers.is_empty() {
-            true => inner,
-            false => Arc::new(Triggered { inner, triggers: triggers.clone() }) as Arc<dyn Dispatch>,
+        let triggered = |inner: Arc<dyn Dispatch>| {
+            let inner = mirror.iter().fold(inner, |inner, mirror| mirror.around(inner));
+            match triggers.is_empty() {
+                true => inner,
+                false => Arc::new(Triggered { inner, triggers: triggers.clone() }) as Arc<dyn Dispatch>,
+            }
         };
         let response = self.steps(&options.response, owner, Stage::Response, contract, &|name| {
             inherits(name, |own| own.response.is_some())

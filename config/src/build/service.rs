@@ -96,11 +96,11 @@ impl<'a> Builder<'a> {
             _ => {}
         }
         let gate = self.gate(options);
-        self.check_unguarded(name, options, !policies.is_empty())?;
+        self.check_unguarded(name, options, !policies.is_empty() || self.notes.collects)?;
         let strict = self.notes.strict || gate.is_some() || !options.operations.0.is_empty();
         let admission = Admission { contract: loaded.ok().flatten(), strict, gate };
         let mut service = Service::new(name, admission, operations, on_receive, on_send, self.metrics);
-        service.reach = self.reach(!policies.is_empty());
+        service.reach = self.reach(!policies.is_empty() || self.notes.collects || self.notes.mirrors);
         Ok((service, policies))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use wsmb_handlers::flows::Flows;
 use wsmb_handlers::{Contracts, NamedSteps, Setup, Site};
 use wsmb_pipeline::options::{List, Located, Place, Problem, nearest};
 use wsmb_pipeline::{Endpoint, Expression, Keeper, Metrics, Replays, Targets};
@@ -79,6 +80,10 @@ impl Setup<To> for Builder<'_> {
 
     fn replays(&self) -> Arc<dyn Replays> {
         self.layer.replays()
+    }
+
+    fn flows(&mut self) -> &mut dyn Flows<To> {
+        self
     }
 
     fn metrics(&self) -> &Metrics {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
+use wsmb_handlers::flows::Errands;
 use wsmb_pipeline::options::Problem;
 use wsmb_reliability::Activity;
 
@@ -56,7 +57,9 @@ impl Stage {
         let (deadline, layer) = (Instant::now() + exchange.within, &self.bus.layer);
         let unreadable = |error| format!("the temporary store cannot be read: {error}\n");
         loop {
-            let (activity, is_late) = (layer.activity().await.map_err(unreadable)?, Instant::now() >= deadline);
+            let copies = self.bus.lasting.keeper.keep("", Errands::default).are_under_way();
+            let activity = if copies { Activity::Delivering } else { layer.activity().await.map_err(unreadable)? };
+            let is_late = Instant::now() >= deadline;
             let is_at_rest = match activity {
                 Activity::Delivering => false,
                 Activity::Retrying => !is_patient || self.mocks.retries_are_futile(),

@@ -1,6 +1,7 @@
 //! What an operator can see and do, as the admin API offers it. Credentials and configured fields are masked in all of it.
 
 mod act;
+mod aggregates;
 mod contents;
 mod reasons;
 mod select;

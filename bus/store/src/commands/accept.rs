@@ -146,7 +146,7 @@ pub(crate) const KEY_HOLDER: &str =
     "SELECT id, revision, key_until > ?2 OR unresolved > 0 FROM requests WHERE dedupe_key = ?1";
 
 impl Transaction<'_> {
-    fn accept(&mut self, request: &NewRequest) -> Result<Acceptance, Error> {
+    pub(super) fn accept(&mut self, request: &NewRequest) -> Result<Acceptance, Error> {
         let mut former = None;
         if let Some(key) = &request.key {
             former = self

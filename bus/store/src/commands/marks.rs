@@ -1,6 +1,7 @@
 //! Remembering what must be recognised if it comes again.
 
 use crate::sql::{SqlExt, params};
+use crate::transaction::Transaction;
 use crate::{Error, Store, Time};
 
 #[derive(Debug, Clone, Copy)]
@@ -13,14 +14,11 @@ pub struct Mark {
 impl Store {
     /// Keeps a mark, and tells whether it is new.
     pub async fn mark(&self, mark: Mark) -> Result<bool, Error> {
-        self.write(move |transaction| {
-            let keep = "INSERT INTO marks VALUES (?1, ?2)";
-            let known = transaction.sql.number("SELECT until FROM marks WHERE hash = ?1", params![&mark.hash[..]])?;
-            known.map_or_else(
-                || transaction.execute(keep, params![&mark.hash[..], mark.until]).map(|()| true),
-                |_| Ok(false),
-            )
-        })
+        self.write(
+            move |transaction| {
+                if transaction.is_marked(&mark)? { Ok(false) } else { transaction.add_mark(&mark).map(|()| true) }
+            },
+        )
         .await
     }
 
@@ -36,5 +34,15 @@ impl Store {
             Ok(hashes.len())
         })
         .await
+    }
+}
+
+impl Transaction<'_> {
+    pub(super) fn is_marked(&mut self, mark: &Mark) -> Result<bool, Error> {
+        Ok(self.sql.number("SELECT until FROM marks WHERE hash = ?1", params![&mark.hash[..]])?.is_some())
+    }
+
+    pub(super) fn add_mark(&mut self, mark: &Mark) -> Result<(), Error> {
+        self.execute("INSERT INTO marks VALUES (?1, ?2)", params![&mark.hash[..], mark.until])
     }
 }

@@ -1,12 +1,15 @@
 //! Everything that changes the store.
 
 mod accept;
+mod aggregates;
 mod deliver;
 mod held;
 mod history;
+mod holdings;
 mod lanes;
 mod marks;
 mod mend;
+mod parked;
 mod records;
 mod sequences;
 mod subscriptions;
@@ -14,9 +17,11 @@ mod sweep;
 
 pub(crate) use accept::KEY_HOLDER;
 pub use accept::{Acceptance, Capacity, Key, NewMessage, NewRequest, Order, Refusal, Sequence};
+pub use aggregates::{Aggregate, Collected, Piece};
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
 pub use history::{HistoryLimits, KeptPassage, NewPassage};
 pub use marks::Mark;
+pub use parked::Parking;
 pub use records::{Record, Session};
 pub use subscriptions::Subscription;
