@@ -85,6 +85,16 @@ fn a_branch_that_fails_late_is_not_tried_for_every_item() {
 }
 
 #[test]
+fn the_deepest_reply_that_limits_can_allow_fails_only_its_own_call() {
+    let nested = format!("{}{}", "<inner>".repeat(990), "</inner>".repeat(990));
+    let backend = Backend::answering(Http::ok(envelope(&format!("<t:shapes xmlns:t='urn:t'>{nested}</t:shapes>"))));
+    let bus =
+        files().bus(&backend, "limits: {depth: 1000}\nservices: {s: {to: BACKEND, wsdl: types.wsdl, rest: true}}");
+    let problem = problem(bus.send(json_call("Shapes", r#"{"card":""}"#)), 502, "bad-reply");
+    assert_has(problem["detail"].to_string(), "256 levels");
+}
+
+#[test]
 fn the_size_limit_and_the_memory_budget_hold_for_both_forms() {
     let (backend, service) = (Backend::echo(), "services: {s: {to: BACKEND, wsdl: types.wsdl, rest: true}}");
     let nulls = |count| json_call("Values", json!({"tag": vec![Value::Null; count]}));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
-use wsmb_pipeline::{Failure, Lease};
+use wsmb_pipeline::{Code, Failure, Lease};
 use wsmb_soap::wsdl::{XOP, XSI};
 use wsmb_soap::{Envelope, Version};
 use wsmb_xml::{Kind, Node, WHITESPACE};
@@ -16,6 +16,9 @@ use crate::mapping::{Mapping, Root};
 use crate::scalar::{Numbers, Scalar, write_string};
 use crate::to_xml::usual_order;
 
+/// Each level is a few calls deep, and `limits.depth` can allow more of them than a thread's stack holds.
+const MAX_DEPTH: usize = 256;
+
 type Written = Result<(), Failure>;
 
 pub struct Writer<'w> {
@@ -24,6 +27,7 @@ pub struct Writer<'w> {
     numbers: Numbers,
     room: Room<'w>,
     out: Vec<u8>,
+    depth: usize,
     /// The Content-IDs of the attachments that have been written in place.
     included: HashSet<String>,
 }
@@ -31,7 +35,7 @@ pub struct Writer<'w> {
 impl<'w> Writer<'w> {
     pub fn new(mapping: &'w Mapping, envelope: &'w Envelope, numbers: Numbers, lease: &'w Lease) -> Self {
         let out = Vec::with_capacity(envelope.document().text().len());
-        Self { mapping, envelope, numbers, room: Room::new(lease), out, included: HashSet::new() }
+        Self { mapping, envelope, numbers, room: Room::new(lease), out, depth: 0, included: HashSet::new() }
     }
 
     pub fn message(mut self, root: &Root) -> Result<Vec<u8>, Failure> {
@@ -124,9 +128,15 @@ impl<'w> Writer<'w> {
             None if layout.is_open && is_plain() && self.is_simple(element) => {
                 self.value(&Scalar::string(), field, element)
             }
+            _ if self.depth == MAX_DEPTH => {
+                let reason = format!("a message of over {MAX_DEPTH} levels cannot become JSON");
+                return Err(Failure::new(Code::LimitExceeded, reason));
+            }
             _ => {
                 self.out.push(b'{');
+                self.depth += 1;
                 self.members(field, element)?;
+                self.depth -= 1;
                 self.out.push(b'}');
             }
         }
