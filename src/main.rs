@@ -11,12 +11,13 @@ mod running;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use wsmb_handlers::Metered;
 use wsmb_registry::trade::semantic;
 
 use crate::commands::{check, contract, flows, history, init, print, queue, run, tap, trade};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Metered<mimalloc::MiMalloc> = Metered(mimalloc::MiMalloc);
 
 /// A message bus for SOAP services. Start with `wsmb demo`, or `wsmb run --wsdl URL`.
 #[derive(Parser)]
@@ -56,6 +57,8 @@ enum Command {
     Tap(tap::Options),
     /// Search the messages that a running bus has kept
     History(Box<history::Options>),
+    /// List the detours of a running bus, or turn one on or off
+    Detour(commands::detour::Options),
     /// Have a running bus read its configuration again
     Reload(commands::reload::Options),
     /// Print a link that opens the console of a running bus, signed in
@@ -91,6 +94,7 @@ fn main() -> ExitCode {
         Command::SparqlWorker => semantic::work().map_err(|error| anyhow::anyhow!("{error}")),
         Command::Tap(options) => tap::run(options),
         Command::History(options) => history::run(*options),
+        Command::Detour(options) => commands::detour::run(options),
         Command::Reload(options) => commands::reload::run(options),
         Command::Console(target) => commands::console::run(&target),
         Command::HashPassword => commands::hash_password::run(),

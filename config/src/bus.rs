@@ -46,6 +46,7 @@ pub struct Bus {
     pub consumers: Vec<Arc<AmqpEntrance>>,
     pub background: Vec<Arc<dyn Background>>,
     pub served: Vec<Served>,
+    pub detours: Vec<wsmb_handlers::Switch>,
     pub warnings: Vec<Problem>,
 }
 
@@ -120,7 +121,7 @@ impl Config {
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let Assembly { paths, consumers, background, served, registry, office } =
+        let Assembly { paths, consumers, background, served, detours, registry, office } =
             Builder::new(&options, library, &lasting, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
@@ -149,6 +150,7 @@ impl Config {
             consumers,
             background,
             served,
+            detours,
             warnings: findings.warnings.into_iter().collect(),
         })
     }

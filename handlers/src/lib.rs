@@ -10,6 +10,8 @@ use serde::Deserialize;
 use wsmb_pipeline::Step;
 use wsmb_pipeline::options::{List, Located, Problem, Short};
 
+pub use detour::Switch;
+pub use script::Metered;
 pub use setup::{Contracts, NamedSteps, Setup, Site};
 
 /// A step, ready to run.
@@ -23,6 +25,7 @@ macro_rules! steps {
         #[schemars(rename = "Step")]
         pub enum StepOptions<To> {
             $($variant($options),)*
+            Detour(detour::Options<To>),
             /// Runs a named list from `steps`.
             Use(Located<String>),
         }
@@ -32,6 +35,7 @@ macro_rules! steps {
             pub fn build(&self, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<NamedSteps, Problem> {
                 match self {
                     $(Self::$variant(options) => Ok(vec![(stringify!($name), $name::build(options, site, setup)?)]),)*
+                    Self::Detour(options) => detour::build(options, site, setup),
                     Self::Use(name) => setup.named_steps(name, site),
                 }
             }
@@ -40,14 +44,19 @@ macro_rules! steps {
 }
 
 mod aggregate;
+mod cache;
 mod claim_check;
 mod decrypt;
+mod detour;
 mod encrypt;
 mod enrich;
 mod filter;
+mod lookup;
 mod remove;
+mod respond;
 mod route;
 mod scatter;
+mod script;
 mod set;
 mod sign;
 mod soap_version;
@@ -70,6 +79,10 @@ steps! {
     Set set: set::Options,
     Remove remove: Short<remove::Options>,
     Filter filter: Short<filter::Options>,
+    Script script: Short<script::Options<To>>,
+    Lookup lookup: lookup::Options,
+    Respond respond: Short<respond::Options>,
+    Cache cache: Short<cache::Options>,
     SoapVersion soap_version: soap_version::Options,
     Verify verify: verify::Options,
     Decrypt decrypt: decrypt::Options,

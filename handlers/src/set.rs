@@ -68,7 +68,7 @@ pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) 
     }))
 }
 
-fn variable_name(name: &Located<String>) -> Result<Arc<str>, Problem> {
+pub(crate) fn variable_name(name: &Located<String>) -> Result<Arc<str>, Problem> {
     let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     match name.as_str() {
@@ -110,7 +110,8 @@ impl Step for Set {
                 let added = items.len().saturating_mul(text.len());
                 message.bounds().check_size(added)?;
                 call.expect_work(added).await;
-                let edits = set_texts(&items, &text)?;
+                let mut edits = Edits::default();
+                items.iter().try_for_each(|item| set_text(&mut edits, item, &text))?;
                 message = message.edited(edits)?;
             }
             Self::SoapHeader(name, block) => {
@@ -122,22 +123,16 @@ impl Step for Set {
     }
 }
 
-fn set_texts(items: &[Item<'_>], text: &str) -> Result<Edits, Failure> {
-    let (mut edits, markup) = (Edits::default(), escape_text(text));
-    for item in items {
-        match (item, item.range()) {
-            (Item::Attribute(element, attribute), _) => edits.set_attribute(*element, attribute, text),
-            (Item::Node(node), _) if node.is_element() => edits.set_content(*node, &*markup),
-            (Item::Node(node), Some(range)) if node.kind() == Kind::Text => edits.splice(range, &*markup),
-            _ => {
-                return Err(Failure::new(
-                    Code::StepFailed,
-                    "`set` selected a node that is no element, attribute or text",
-                ));
-            }
+pub(crate) fn set_text(edits: &mut Edits, item: &Item<'_>, text: &str) -> Result<(), Failure> {
+    match (item, item.range()) {
+        (Item::Attribute(element, attribute), _) => edits.set_attribute(*element, attribute, text),
+        (Item::Node(node), _) if node.is_element() => edits.set_content(*node, escape_text(text)),
+        (Item::Node(node), Some(range)) if node.kind() == Kind::Text => edits.splice(range, escape_text(text)),
+        _ => {
+            return Err(Failure::new(Code::StepFailed, "a step selected a node that is no element, attribute or text"));
         }
     }
-    Ok(edits)
+    Ok(())
 }
 
 fn set_block(message: &Message, name: &QName, block: &Document) -> Result<Edits, Failure> {

@@ -45,6 +45,8 @@ pub trait Setup<To> {
     fn demand_certainty(&mut self);
     /// Fails unless `callers` has this name.
     fn check_caller(&mut self, name: &Located<String>) -> Result<(), Problem>;
+    /// The switches of the detours so far.
+    fn switches(&mut self) -> &mut Vec<crate::Switch>;
     fn replays(&self) -> Arc<dyn Replays>;
     fn metrics(&self) -> &Metrics;
     fn keeper(&self) -> &Keeper;
@@ -69,6 +71,20 @@ pub(crate) fn nodes<To>(source: &Located<String>, setup: &mut dyn Setup<To>) -> 
         return Err(source.place.problem("the expression must select nodes, as `//o:line` does"));
     }
     Ok(expression)
+}
+
+/// Reads a text file, with `\n` for every kind of line end. `remedy` is for one that is not in `charset`.
+pub(crate) fn text_file(file: &Located<String>, charset: Option<&str>, remedy: &str) -> Result<String, Problem> {
+    let problem = |why: String| file.place.problem(format!("{} cannot be read: {why}", file.value));
+    let bytes = wsmb_xml::files::read(&file.path()).map_err(|error| problem(error.to_string()))?;
+    let decoded = wsmb_xml::decode(&bytes.into(), charset.or(Some("utf-8")))
+        .map_err(|error| problem(format!("{error}; {remedy}")))?;
+    Ok(decoded.text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A place in a file that the configuration names.
+pub(crate) fn place_in(file: &Located<String>, line: usize, column: usize) -> Place {
+    Place { file: Arc::new(file.path()), line: line as u64, column: column as u64 }
 }
 
 /// Checks the name of a header that a step is to change.

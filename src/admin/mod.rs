@@ -3,6 +3,7 @@
 mod activity;
 pub mod audit;
 mod call;
+mod detours;
 mod flows;
 mod observe;
 mod queue;
@@ -72,6 +73,8 @@ impl Admin {
             (&Method::PUT | &Method::DELETE, "/api/triggers") => answer(triggers::change(&bus(), &request)),
             (&Method::GET, "/api/aggregates") => answer(flows::aggregates(&bus(), request).await),
             (&Method::GET | &Method::DELETE, "/api/mirror") => answer(flows::mirror(&bus(), &request)),
+            (&Method::GET, "/api/detours") => answer(Ok(detours::list(&bus()))),
+            (&Method::PUT, "/api/detours") => answer(detours::change(&bus(), &request)),
             (&Method::GET, "/api/sample") => answer(send::sample(&bus(), &request)),
             (&Method::POST, "/api/send") => answer(send::send(&bus(), request).await),
             (&Method::POST, "/api/link") => answer(Ok(json!({ "link": self.links.make(bearer(request.headers())) }))),

@@ -4,6 +4,7 @@ pub mod check;
 pub mod client;
 pub mod console;
 pub mod contract;
+pub mod detour;
 pub mod flows;
 pub mod hash_password;
 pub mod history;

@@ -16,7 +16,7 @@ const FILES: &[(&str, &str)] = files! {
     "main.js" "api.js" "dom.js" "format.js" "widgets.js" "chart.js" "message.js" "passage.js" "layout.js" "shell.js"
     "pages/overview.js" "pages/attention.js" "pages/operation.js" "pages/map.js" "pages/validation.js"
     "pages/queues.js" "pages/stored.js" "pages/letter.js" "pages/triggers.js" "pages/registry.js" "pages/offers.js"
-    "pages/send.js" "pages/tap.js" "pages/history.js" "pages/reload.js"
+    "pages/send.js" "pages/tap.js" "pages/history.js" "pages/reload.js" "pages/detours.js"
 };
 
 /// Scripts come from the bus alone, and Trusted Types leave them no way to turn a text into markup.

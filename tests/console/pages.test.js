@@ -46,6 +46,19 @@ test("every page of the demo has something to show, fits a phone, and passes axe
   assert.deepEqual(flaws, []);
 });
 
+test("a detour is switched on", async (t, page) => {
+  const detour = { name: "closed", steps: { respond: "<Closed/>" } };
+  const bus = await start(t, { services: { s: { to: (await backend(t)).url, request: { detour } } } });
+  await signIn(page, bus);
+  await go(page, "Detours");
+  await click(page, "Turn on");
+  await confirm(page, "Switch");
+  await see(rowWith(page, "a restart turns it off"));
+  await eventually("the bus answers", async () =>
+    (await bus.post("/s", envelope("<Ask/>"))).body.includes("<Closed/>"),
+  );
+});
+
 test("a threshold is overridden, shown beside the file's, and reverted", async (t, page) => {
   const bus = await start(t, {
     services: { s: { to: (await backend(t)).url, triggers: { rush: { rate: "1000/s", shed: true } } } },

@@ -28,6 +28,7 @@ export const STOPS = {
   validation: (page) =>
     open(page, "Validation", "would have been refused", "is not of its type", "is not expected there"),
   triggers: (page) => open(page, "Triggers", "rush", "10/s"),
+  detours: (page) => open(page, "Detours", "All detours"),
   async registry(page) {
     await open(page, "Registry", "ColourPrinter", "in the file");
     await page.locator("form").getByLabel("Type").selectOption("Printer");

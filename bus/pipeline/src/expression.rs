@@ -32,6 +32,10 @@ impl Expression {
         self.written.as_deref().unwrap_or(self.source())
     }
 
+    pub fn xpath(&self) -> &XPath {
+        &self.xpath
+    }
+
     pub fn source(&self) -> &str {
         self.xpath.source()
     }

@@ -75,6 +75,7 @@ pub(crate) struct Builder<'a> {
     before_gate: HashSet<Arc<str>>,
     /// The services that list callers, or lead to one that does.
     guarded: HashSet<String>,
+    detours: Vec<wsmb_handlers::Switch>,
     used_steps: HashSet<&'a str>,
     variables_set: BTreeSet<String>,
     /// Each with the type whose offers it is read of, if any.
@@ -86,6 +87,7 @@ pub(crate) struct Assembly {
     pub consumers: Vec<Arc<AmqpEntrance>>,
     pub background: Vec<Arc<dyn Background>>,
     pub served: Vec<Served>,
+    pub detours: Vec<wsmb_handlers::Switch>,
     pub registry: Arc<Registry>,
     pub office: Option<Arc<dyn Office>>,
 }
@@ -145,6 +147,7 @@ impl<'a> Builder<'a> {
             building: Vec::new(),
             keys: HashMap::new(),
             notes: Notes::default(),
+            detours: Vec::new(),
             used_steps: HashSet::new(),
             variables_set: Expression::BUILT_IN.map(str::to_owned).into(),
             variables_read: Vec::new(),
@@ -193,7 +196,15 @@ impl<'a> Builder<'a> {
         let named = self.destinations.into_values().flatten().collect();
         self.layer
             .set_directory(Directory::new(self.listings, named, holders).with_collectors(self.collectors), self.keeper);
-        Assembly { paths, consumers: self.consumers, background: self.background, served, registry, office }
+        Assembly {
+            paths,
+            consumers: self.consumers,
+            background: self.background,
+            served,
+            detours: self.detours,
+            registry,
+            office,
+        }
     }
 
     fn note<T>(&mut self, result: Result<T, Problem>) -> Option<T> {

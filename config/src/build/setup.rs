@@ -78,6 +78,10 @@ impl Setup<To> for Builder<'_> {
         self.look_up("caller", name, &self.options.callers).map(drop)
     }
 
+    fn switches(&mut self) -> &mut Vec<wsmb_handlers::Switch> {
+        &mut self.detours
+    }
+
     fn replays(&self) -> Arc<dyn Replays> {
         self.layer.replays()
     }

@@ -3,6 +3,7 @@
 import { isSignedIn, redeem } from "./api.js";
 import { h, replace } from "./dom.js";
 import { explain } from "./format.js";
+import { detours } from "./pages/detours.js";
 import { history as historyPage } from "./pages/history.js";
 import { letter } from "./pages/letter.js";
 import { map } from "./pages/map.js";
@@ -29,6 +30,7 @@ const PAGES = {
   letter: [letter, "queues"],
   validation: [validation, "validation"],
   triggers: [triggers, "triggers"],
+  detours: [detours, "detours"],
   registry: [registry, "registry"],
   tap: [tap, "tap"],
   history: [historyPage, "history"],

@@ -11,6 +11,7 @@ const SECTIONS = {
   queues: "Queues",
   validation: "Validation",
   triggers: "Triggers",
+  detours: "Detours",
   registry: "Registry",
   tap: "Tap",
   history: "History",
