@@ -5,6 +5,10 @@ services:
     wsdl: ${SHOP}/orders?wsdl
     from: [/orders, "${BROKER}?queue=second"]
     to: ${SHOP}/orders
+  batches:
+    request:
+      - wire_tap: {to: "${SHOP}/orders"}
+      - aggregate: {timeout: 1m, to: "${SHOP}/orders"}
   secured:
     to:
       url: https://secured.invalid/

@@ -80,3 +80,17 @@ fn a_mirror_that_hangs_delays_nobody_and_takes_only_its_share_of_memory() {
     (0..150).for_each(|_| drop(client.send(large.clone()).expect_status(200)));
     assert_eq!(bus.copies("dropped"), 148);
 }
+
+#[test]
+fn a_mirror_that_quotes_its_own_credentials_does_not_put_them_in_the_report() {
+    let second =
+        Backend::start(|request| fault("Client", &format!("bad {}", request.header("Authorization").unwrap())));
+    let to = format!("{{url: '{}', credentials: {{bearer: hush-hush-hush}}}}", second.url());
+    let real = Backend::ok();
+    let bus = start(&real, &format!("services: {{s: {{to: BACKEND, mirror: {{to: {to}, operations: op}}}}}}"));
+    bus.send(item(1)).expect_status(200);
+    eventually("it is compared", || bus.copies("different") == 1);
+    let report = bus.command(&["mirror", "s"]);
+    assert_has(&report, "+ status 500");
+    assert_lacks(report, "hush");
+}

@@ -128,7 +128,12 @@ impl Lookout {
 
     /// For work on a stored outcome whose result is stored again, such as a callback.
     pub fn learner(&self) -> Watch {
-        Watch { masks: self.masks(), learns: true, secrets: Some(Arc::default()), witness: None }
+        self.learner_for(Arc::default())
+    }
+
+    /// For work that can outlast its passage, and adds to the passage's `secrets`.
+    pub fn learner_for(&self, secrets: Arc<Secrets>) -> Watch {
+        Watch { masks: self.masks(), learns: true, secrets: Some(secrets), witness: None }
     }
 
     /// An attempt on a stored message of `owner`, as a passage of its own.

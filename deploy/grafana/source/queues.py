@@ -87,6 +87,23 @@ GUARANTEES = [
     ),
 ]
 
+FLOWS = [
+    graph(
+        "Aggregates",
+        "Those that are being collected, or wait for room in their queue.",
+        "short",
+        {"{{service}}": highest("service", "wsmb_aggregates_waiting", SERVICE)},
+        12,
+    ),
+    graph(
+        "Copies",
+        "What became of the copies that wire taps and mirrors made.",
+        "ops",
+        {"{{service}} {{kind}} {{result}}": rate("service, kind, result", "wsmb_copies_total", SERVICE)},
+        12,
+    ),
+]
+
 BROKERS = [
     states(
         "Connections",
@@ -118,5 +135,8 @@ BROKERS = [
 ]
 
 DASHBOARD = board(
-    "queues", __doc__, ["service"], {"Queues": QUEUES, "Order, dedupe and the store": GUARANTEES, "Brokers": BROKERS}
+    "queues",
+    __doc__,
+    ["service"],
+    {"Queues": QUEUES, "Order, dedupe and the store": GUARANTEES, "Aggregates and copies": FLOWS, "Brokers": BROKERS},
 )

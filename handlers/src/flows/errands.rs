@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use prometheus::IntCounterVec;
 use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
-use wsmb_pipeline::{Call, Message};
+use wsmb_pipeline::{Call, Lookout, Message};
 
 use crate::Setup;
 
@@ -39,6 +39,7 @@ pub(crate) struct Room {
     places: Arc<Semaphore>,
     size: usize,
     all: Arc<Errands>,
+    lookout: Arc<Lookout>,
 }
 
 impl Room {
@@ -46,7 +47,12 @@ impl Room {
     pub fn new<To>(step: &str, size: usize, setup: &mut dyn Setup<To>) -> Self {
         let key = setup.flows().unique_key(step);
         let places = setup.keeper().keep(&key, || Semaphore::new(size));
-        Self { places, size, all: setup.keeper().keep("", Errands::default) }
+        Self {
+            places,
+            size,
+            all: setup.keeper().keep("", Errands::default),
+            lookout: setup.metrics().lookout().clone(),
+        }
     }
 
     /// Starts work on `bytes` of messages like `message`, unless the room is full.
@@ -61,9 +67,11 @@ impl Room {
         let permit = self.places.clone().try_acquire_many_owned(places as u32).ok()?;
         self.all.0.fetch_add(1, Relaxed);
         let counted = Counted(self.all.clone());
+        // A reply may quote the credentials that the bus adds on the way.
+        let watch = message.context.secrets.clone().map(|secrets| self.lookout.learner_for(secrets));
         Some(tokio::spawn(async move {
             let (_held, heavy) = ((permit, counted), AtomicBool::new(false));
-            let call = Call::new(None, None, &heavy);
+            let call = Call::new(None, None, &heavy).watched(watch.as_ref());
             call.expect_work(bytes).await;
             call.drive(work(&call)).await
         }))
