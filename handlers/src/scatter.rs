@@ -79,7 +79,7 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
         at_least,
     };
     let idempotent = gatherer.to.iter().all(is_idempotent);
-    Ok(Box::new(Scatter([(None, setup.flows().own_target("scatter", Arc::new(gatherer), idempotent))])))
+    Ok(Box::new(Scatter([(None, setup.flows().own_target("scatter", Arc::new(gatherer), idempotent, site)?)])))
 }
 
 #[async_trait]

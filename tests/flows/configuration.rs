@@ -18,6 +18,7 @@ fn each_mistake_is_named() {
         ("request: {aggregate: {timeout: 1s, to: 'service:guarded'}}", "must list them too"),
         ("request: {scatter: {to: [URL, 'service:queued']}}, reliability: {queue: {}}", "keep one of the two"),
         ("request: {scatter: {to: [URL, 'service:guarded']}}, reliability: {dedupe: {}}", "must list them too"),
+        ("request: [{detour: {name: d, steps: {scatter: {to: URL}}}}, {scatter: {to: URL}}]", "can have one `scatter`"),
         ("request: {scatter: {to: URL, take: best}}", "belong together"),
         ("to: URL, request: {enrich: {to: URL, into: //a}}", "`idempotent: true`"),
         ("to: URL, on_receive: {wire_tap: {to: URL}}", "`request` or `response` only"),

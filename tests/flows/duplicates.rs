@@ -37,3 +37,11 @@ fn a_request_that_was_never_sent_runs_again() {
     bus.send(item(1)).expect_status(200);
     assert_eq!(backend.last().element("call").as_deref(), Some("2"));
 }
+
+#[test]
+fn a_fixed_answer_does_not_take_the_key() {
+    let (backend, crm) = (Backend::ok(), Backend::counting());
+    let bus = enriching(&backend, &crm, "{respond: {body: '<closed/>'}}", "");
+    (0..2).for_each(|_| assert_has(bus.send(item(1)).text(), "<closed"));
+    assert_eq!(crm.count(), 2);
+}

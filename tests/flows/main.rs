@@ -13,6 +13,7 @@ mod fixtures;
 #[path = "../reliability/harness.rs"]
 mod harness;
 mod mirror;
+mod patterns;
 #[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/postgres.rs"]
 mod postgres;

@@ -107,7 +107,10 @@ impl Dispatch for Reliable {
             (other, _) => {
                 let (new, prepared) = other?;
                 let result = Box::pin(self.direct.send(prepared, call)).await;
-                if turn.is_some() && self.policy.dedupe.is_some() {
+                // A fixed answer, such as one during maintenance, must not stand in for the request once it can be sent.
+                let is_final = !matches!(result, Ok(Outcome::Reply(_)))
+                    || plan.request.any(|step| step.has_effects && step.answers);
+                if turn.is_some() && self.policy.dedupe.is_some() && is_final {
                     Box::pin(self.remember(new, &result, &caller)).await;
                 }
                 result

@@ -49,14 +49,26 @@ impl Flows<To> for Builder<'_> {
         Ok(targets)
     }
 
-    fn own_target(&mut self, step: &str, destination: Arc<dyn Destination>, idempotent: bool) -> Targets {
+    fn own_target(
+        &mut self,
+        step: &str,
+        own: Arc<dyn Destination>,
+        idempotent: bool,
+        site: &Site<'_>,
+    ) -> Result<Targets, Problem> {
         let operation = &self.notes.operation;
         let name = format!("{step}:{}/{operation}", self.service_name()).trim_end_matches('/').to_owned();
         let id = Slot::Route { operation, when: &format!("(to {step})") }.id(&[], &name);
-        let endpoint = Arc::new(Endpoint { idempotent, ..Endpoint::plain(id, &name, destination, self.metrics) });
+        // Stored messages could not tell the two apart.
+        if !self.service_name().is_empty() && self.notes.endpoints.iter().any(|other| other.id == id) {
+            return Err(site
+                .place
+                .problem(format!("a list can have one `{step}`; put this one in a service of its own")));
+        }
+        let endpoint = Arc::new(Endpoint { idempotent, ..Endpoint::plain(id, &name, own, self.metrics) });
         self.notes.routes = true;
         self.notes.endpoints.push(endpoint.clone());
-        Arc::new([Target::Fixed(endpoint)])
+        Ok(Arc::new([Target::Fixed(endpoint)]))
     }
 
     fn collector(&mut self, rules: Collecting, to: &Located<To>, site: &Site<'_>) -> Result<[Targets; 2], Problem> {
@@ -79,7 +91,7 @@ impl Flows<To> for Builder<'_> {
         if !self.service_name().is_empty() {
             self.collectors.push(collector.clone());
         }
-        Ok([self.own_target("aggregate", collector, false), targets])
+        Ok([self.own_target("aggregate", collector, false, site)?, targets])
     }
 
     fn shelf(&mut self, service: Option<&Located<String>>) -> Result<Box<dyn Shelf>, Problem> {

@@ -25,7 +25,13 @@ pub trait Flows<To> {
     /// Destinations that a step calls on the side: what becomes of the call is not the request's outcome.
     fn side_targets(&mut self, to: &Located<To>, step: &str, site: &Site<'_>) -> Result<Targets, Problem>;
     /// Makes a step's own destination one that messages can be routed to, and stored for.
-    fn own_target(&mut self, step: &str, destination: Arc<dyn Destination>, idempotent: bool) -> Targets;
+    fn own_target(
+        &mut self,
+        step: &str,
+        own: Arc<dyn Destination>,
+        idempotent: bool,
+        site: &Site<'_>,
+    ) -> Result<Targets, Problem>;
     /// Gives the destination that collects, and those of `to`.
     fn collector(&mut self, rules: Collecting, to: &Located<To>, site: &Site<'_>) -> Result<[Targets; 2], Problem>;
     /// That of the named service, or else of this one.
