@@ -7,7 +7,7 @@ use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Problem, Shorthand};
 use wsmb_pipeline::{Call, Expression, Failure, Flow, Habits, Message, Outcome, Step};
 use wsmb_soap::wsdl::Contract;
-use wsmb_soap::{Payload, Version};
+use wsmb_soap::{Fault, Payload, Version};
 use wsmb_xml::{Document, Kind, Limits, escape_attribute, escape_text};
 
 use crate::{Built, Contracts, Setup, Site};
@@ -38,6 +38,8 @@ pub(crate) struct Template {
     /// Markup, and the value that follows it.
     pieces: Vec<(String, Expression)>,
     end: String,
+    /// The SOAP version that the body is written for, if it is a fault.
+    fault: Option<Version>,
     contract: Option<Arc<Contract>>,
 }
 
@@ -75,12 +77,13 @@ impl Template {
             rest = after;
         }
         let contract = if let Contracts::One(contract) = site.contract { Some(contract.clone()) } else { None };
-        let template = Self { pieces, end: rest.to_owned(), contract };
-        template.check().map(|()| template).map_err(|why| body.place.problem(why))
+        let template = Self { pieces, end: rest.to_owned(), fault: None, contract };
+        template.check().map(|fault| Self { fault, ..template }).map_err(|why| body.place.problem(why))
     }
 
-    /// A character reference is read only where escaping keeps a value as text, so one is tried in each gap.
-    fn check(&self) -> Result<(), String> {
+    /// A character reference is read only where escaping keeps a value as text, so one is tried in each gap. Gives
+    /// the version of a fault.
+    fn check(&self) -> Result<Option<Version>, String> {
         let body =
             self.pieces.iter().map(|(markup, _)| format!("{markup}&#xFDD0;")).collect::<String>() + self.end.as_str();
         let document = Document::parse(envelope(Version::V11, "", &body).into(), Limits::default())
@@ -95,7 +98,15 @@ impl Template {
             node.name().local == "Envelope" || (node.kind() == Kind::Text && !node.text().trim().is_empty())
         }) {
             Some(_) => Err("write the XML elements that stand inside the Body; the bus adds the envelope".into()),
-            None => Ok(()),
+            None => {
+                let content = root.elements().flat_map(|body| body.elements());
+                let mut parts = content.filter(|node| node.name().local == "Fault").flat_map(|fault| fault.elements());
+                Ok(parts.find_map(|part| match part.name().local {
+                    "faultcode" => Some(Version::V11),
+                    "Code" => Some(Version::V12),
+                    _ => None,
+                }))
+            }
         }
     }
 
@@ -105,12 +116,14 @@ impl Template {
             body.extend([markup.as_str(), &escape_attribute(&value.text(request)?)]);
             request.bounds().check_size(body.len())?;
         }
-        reply(request, self.contract.as_deref(), &(body + self.end.as_str()))
+        let callers = request.context.version;
+        reply(request, self.contract.as_deref(), self.fault.unwrap_or(callers), &(body + self.end.as_str()))?
+            .converted(callers)
     }
 }
 
-/// A reply to `request` in its caller's SOAP version, addressed if the request was. `body` is markup.
-pub(crate) fn reply(request: &Message, contract: Option<&Contract>, body: &str) -> Result<Message, Failure> {
+/// A reply to `request`, addressed if the request was. `body` is markup.
+fn reply(request: &Message, contract: Option<&Contract>, version: Version, body: &str) -> Result<Message, Failure> {
     let context = &request.context;
     let header = context.addressing.map_or(String::new(), |wsa| {
         let operations = contract.into_iter().flat_map(Contract::operations);
@@ -120,11 +133,11 @@ pub(crate) fn reply(request: &Message, contract: Option<&Contract>, body: &str) 
         let (action, id) = (escape_text(&action), escape_text(&message_id(request)).into_owned());
         format!("<Action xmlns=\"{wsa}\">{action}</Action><RelatesTo xmlns=\"{wsa}\">{id}</RelatesTo>")
     });
-    let payload = Payload::new(context.version, envelope(context.version, &header, body));
+    let payload = Payload::new(version, envelope(version, &header, body));
     let mut reply =
         Message::made(StatusCode::OK, Payload::default(), context.clone(), request.bounds()).recast(payload)?;
-    if reply.is_fault_reply() {
-        reply.status = Some(StatusCode::INTERNAL_SERVER_ERROR);
+    if let Some(fault) = reply.envelope()?.fault() {
+        reply.status = StatusCode::from_u16(Fault::read(fault).code.status(version)).ok();
     }
     Ok(reply)
 }

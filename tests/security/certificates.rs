@@ -28,6 +28,17 @@ fn a_client_certificate_names_its_caller_by_itself_or_by_subject_and_issuer() {
 }
 
 #[test]
+fn a_cache_before_the_service_that_checks_certificates_keeps_their_owners_apart() {
+    let backend = Backend::ok();
+    let services = "callers: {acme: {certificate: acme.crt}}\n\
+        services: {s: {to: 'service:inner', request: {cache: 1h}}, inner: {from: [], to: BACKEND, callers: acme}}";
+    let secure = Secure::start(&backend, "key: server.pem, client_ca: ca.crt", services);
+    let statuses =
+        [Some("acme"), Some("acme"), None, Some("nobody")].map(|who| secure.send(who, call("<a/>")).status());
+    assert_eq!((statuses, backend.count()), ([200, 200, 401, 401], 1));
+}
+
+#[test]
 fn a_self_signed_client_certificate_can_be_listed() {
     let backend = Backend::ok();
     let secure = Secure::start(&backend, "key: server.pem, client_ca: solo.crt", &services("certificate: solo.crt"));

@@ -38,6 +38,30 @@ fn a_request_with_a_nonce_always_reaches_the_back_end() {
     let bus = service(&backend, CACHE);
     let ask = || number(bus.send(post(envelope_with("<Security xmlns='urn:s'><Nonce>1</Nonce></Security>", "<a/>"))));
     assert_eq!([ask(), ask()], [1, 2]);
+    let ask = || number(bus.send(call("<a/>").with("Authorization", "Digest nonce=\"1\", response=\"2\"")));
+    assert_eq!([ask(), ask()], [3, 4]);
+}
+
+#[test]
+fn a_new_idempotency_key_is_a_new_request() {
+    let backend = counting();
+    let bus = service(&backend, CACHE);
+    assert_eq!(["1", "2", "1"].map(|key| number(bus.send(call("<a/>").with("Idempotency-Key", key)))), [1, 2, 1]);
+}
+
+#[test]
+fn a_reply_that_does_not_fit_leaves_the_others_in_place() {
+    let backend = Backend::answering(Http::ok(envelope("<n>1</n>")));
+    let bus = service(&backend, "request: {cache: {ttl: 1h, size: 2000}}");
+    bus.send(call("<a/>")).expect_status(200);
+    backend.answer(Http::ok(envelope("<n>2</n>")).with("X-Long", "x".repeat(2000)));
+    assert_eq!(["<b/>", "<a/>"].map(|content| number(bus.send(call(content)))), [2, 1]);
+}
+
+#[test]
+fn check_refuses_one_cache_for_all_the_operations_of_a_contract() {
+    let said = mistakes(folder().file("o.wsdl", ORDERS_WSDL), &format!("wsdl: o.wsdl, {CACHE}"));
+    assert_has(said, "write it under `operations`");
 }
 
 #[test]

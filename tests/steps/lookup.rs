@@ -22,6 +22,7 @@ fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
             "",
         ),
         ("code,name\n007,\"Ko\u{308}ln,\u{a0}Süd\"\n7,seven".into(), ""),
+        ("code;name;note\n007;Köln, Süd;a;\n7;seven;;".into(), ""),
         (utf16, ""),
         (latin1("code;name\r007;Köln, Süd\r7;seven\r"), "charset: windows-1252"),
     ] {
@@ -43,6 +44,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
     for (table, expected) in [
         ("code,name\r\n1,a\r\n\r\n1,b\r\n".into(), "t.csv:4:1: `1` gives `b` here, and `a`"),
         ("code,name\n1,Smith, John\n".into(), "t.csv:2:1: the row has more cells"),
+        ("code,name,note\n1,a,\n2,Smith, John,\n".into(), "t.csv:3:1: the row has more cells"),
         ("code,name\n1,\"a\n2,b\n".into(), "t.csv:2:1: a quote is opened"),
         ("code,name\n1,\n".into(), "nothing under `name`"),
         ("code;name\n4,00638E+12;a\n".into(), "a spreadsheet has shortened"),

@@ -14,6 +14,18 @@ fn values_stay_text_and_the_reply_is_addressed_in_the_callers_version() {
 }
 
 #[test]
+fn a_fault_has_the_callers_version_however_it_is_written() {
+    for fault in [
+        "<faultcode>soap:Client</faultcode><faultstring>no</faultstring>",
+        r#"<soap:Code><soap:Value>soap:Sender</soap:Value></soap:Code><soap:Reason><soap:Text xml:lang="en">no</soap:Text></soap:Reason>"#,
+    ] {
+        let bus = Bus::start(format!("services: {{s: {{request: {{respond: '<soap:Fault>{fault}</soap:Fault>'}}}}}}"));
+        assert_eq!(values(&bus.send(call("<a/>")).expect_status(500), "faultstring"), ["no"]);
+        assert_eq!(values(&bus.send(post(envelope12_with("", "<a/>"))).expect_status(400), "Text"), ["no"]);
+    }
+}
+
+#[test]
 fn answers_to_parts_are_gathered_in_order_with_the_replies() {
     let backend = counting();
     let bus = service(&backend, &format!("request: [{{split: //a}}, {ANSWER}]"));

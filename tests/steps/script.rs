@@ -26,6 +26,36 @@ fn money_is_exact_and_what_is_set_stays_text() {
 }
 
 #[test]
+fn a_text_is_never_taken_for_a_number() {
+    let source = r#"set_variable("p", number("//p")); let total = 0; let p = text("//p");
+        switch text("//do") {
+            "over" => if p > 1000 { reject("too much"); },
+            "under" => if 1000.0 < variable("p") { reject("too much"); },
+            "add" => total = variable("p") + 1,
+            "total" => total += p,
+            "raise" => p += 0.5,
+        }
+        p = "EUR "; p += 1; total += 0.5; total *= 2;
+        set_text("//p", p + 0.5 + " " + (total == 1 && !(2 in [1, 3])) + " " + type_of(-total));"#;
+    let backend = Backend::ok();
+    let bus = scripted(&backend, source, "");
+    for (what, line) in ["over", "under", "add", "total", "raise"].into_iter().zip(3..) {
+        bus.send(call(&format!("<o><do>{what}</do><p>1500.50</p></o>"))).expect_fault(500, "step-failed");
+        assert_has(bus.log_line(&format!("r.rhai:{line}:")), "parse_decimal");
+    }
+    bus.send(call("<p>1</p>")).expect_status(200);
+    assert_eq!(texts(&backend.last().text(), "p"), ["EUR 10.5 true decimal"]);
+}
+
+#[test]
+fn a_reply_shows_what_the_script_has_set() {
+    let source = r#"for line in nodes("//line") { line.set_text("n", line.number("p") * number("//rate")); }
+        respond("<n>{{ //line/n }}</n>");"#;
+    let bus = scripted(&Backend::ok(), source, "");
+    assert_eq!(number(bus.send(call("<o><rate>3</rate><line><p>7</p><n>0</n></line></o>"))), 21);
+}
+
+#[test]
 fn a_script_that_loops_or_hoards_fails_its_own_message_only() {
     let source = r#"fn deep(n) { deep(n + 1) }
         fn hoard() { let s = "x"; for i in 0..19 { s += s; } let t = s + "y"; hoard(); }
@@ -133,6 +163,9 @@ fn check_shows_mistakes_with_their_line() {
         ("number(\"sum(//a)\");", "floating point"),
         ("import \"file\" as f;", "import"),
         ("eval(\"1\");", "eval"),
+        ("if false { rejekt(\"no\"); }", "did you mean `reject`?"),
+        ("for a in nodes(\"//a\") { a.set_txt(\".\", 1); }", "did you mean `set_text`?"),
+        ("[].push(text(\"//x:a\"));", "the prefix `x`"),
     ] {
         let said =
             mistakes(folder().file("r.rhai", format!("\u{feff}// A rule\r\n{line}\r\n")), "request: {script: r.rhai}");

@@ -3,23 +3,24 @@
 
 use blake3::Hasher;
 use http::HeaderName;
+use http::header::AUTHORIZATION;
 use wsmb_pipeline::headers::is_credential;
 use wsmb_pipeline::mask::header_credentials;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Expression, Failure, Message};
+use wsmb_pipeline::{Call, Expression, Failure, Message};
 use wsmb_xml::xpath::Item;
 
 use crate::{Setup, setup};
 
 pub type Key = [u8; 32];
 
-/// Headers that name one request or its trace, or say only how its bytes travel.
-const PASSING: [&str; 14] = [
+/// Headers that name one request or its trace, or say only how its bytes travel. `Idempotency-Key` is not among
+/// them: a new one asks for the work to be done again.
+const PASSING: [&str; 13] = [
     "accept-encoding",
     "content-encoding",
     "content-length",
     "date",
-    "idempotency-key",
     "request-id",
     "traceparent",
     "tracestate",
@@ -59,10 +60,10 @@ impl Keys {
     }
 
     /// `None` for a request with a proof that is good once only: the back end must judge whether it is a replay.
-    pub fn of(&self, request: &Message) -> Result<Option<Key>, Failure> {
+    pub fn of(&self, request: &Message, call: &Call<'_>) -> Result<Option<Key>, Failure> {
         let (envelope, context) = (request.envelope()?, &request.context);
         let in_header = || envelope.header().into_iter().flat_map(|header| header.descendants());
-        if in_header().any(|node| matches!(node.name().local, "Nonce" | "Signature")) {
+        if in_header().any(|node| matches!(node.name().local, "Nonce" | "Signature")) || has_proof_in_http(request) {
             return Ok(None);
         }
         let mut hasher = Hasher::new();
@@ -73,14 +74,19 @@ impl Keys {
             add(u8::from(name.is_some()), name.as_deref().unwrap_or("").as_bytes());
         }
         add(b's', context.proof.signer.as_deref().unwrap_or_default());
-        add(b'v', format!("{:?}", (context.port, context.version, &context.variables)).as_bytes());
+        // A service that the request goes on to may know its callers by this.
+        add(b'x', call.entrance.and_then(|entrance| entrance.certificate()).unwrap_or_default());
+        add(b'v', format!("{:?}", (context.port, context.version, context.addressing, &context.variables)).as_bytes());
         let mut headers: Vec<_> = request.headers.iter().filter(|(name, _)| !self.ignores(name)).collect();
         headers.sort_by_key(|(name, _)| name.as_str());
         for (name, value) in headers {
             add(b'h', name.as_ref());
             add(b'=', value.as_bytes());
         }
-        envelope.attachment_contents().for_each(|(_, content)| add(b'a', &content));
+        for (id, content) in envelope.attachment_contents() {
+            add(b'i', id.unwrap_or("").as_bytes());
+            add(b'a', &content);
+        }
         // These count even where `ignore` selects them.
         envelope.header().into_iter().flat_map(header_credentials).for_each(|node| add(b'c', node.text().as_bytes()));
 
@@ -100,4 +106,11 @@ impl Keys {
         add(b't', &text[from..]);
         Ok(Some(hasher.finalize().into()))
     }
+}
+
+/// Digest authentication, a signed HTTP message or a DPoP proof.
+fn has_proof_in_http(request: &Message) -> bool {
+    let is_digest = |value: &[u8]| value.get(..7).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"digest "));
+    request.headers.get_all(AUTHORIZATION).iter().any(|value| is_digest(value.as_bytes()))
+        || ["signature", "dpop"].into_iter().any(|name| request.headers.contains_key(name))
 }

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use wsmb_pipeline::options::{List, Located, Shorthand, Size, Span};
 use wsmb_pipeline::{Call, Context, Failure, Flow, Habits, Listener, Message, Outcome, Step, lock};
 
-use crate::{Built, Setup, Site};
+use crate::{Built, Contracts, Setup, Site};
 use entry::Entry;
 use key::{Key, Keys};
 
@@ -70,6 +70,17 @@ struct Miss {
 
 pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Built {
     site.only_in("request", "cache")?;
+    if let Contracts::One(contract) = site.contract {
+        let mut names = contract.operations().iter().map(|own| own.name.as_str()).filter(|name| (site.serves)(name));
+        if let Some(first) = names.next()
+            && let Some(other) = names.find(|name| *name != first)
+        {
+            return Err(site.place.problem(format!(
+                "this `cache` would answer for both {first} and {other}, and a request that it answers is not carried \
+                 out; write it under `operations`, for each one that changes nothing"
+            )));
+        }
+    }
     let keys = Keys::new(&options.ignore, &options.ignore_headers, setup)?;
     let size = options.size.map_or(SIZE, |size| size.0);
     Ok(Box::new(Cache(Arc::new(Shared { ttl: options.ttl.0, size, keys, shelf: Mutex::default() }))))
@@ -81,9 +92,9 @@ impl Step for Cache {
         Habits { listens: true, ..Habits::default() }
     }
 
-    async fn run(&self, request: Message, _: &Call<'_>) -> Result<Flow, Failure> {
+    async fn run(&self, request: Message, call: &Call<'_>) -> Result<Flow, Failure> {
         request.refuse_connection_auth("replies are cached")?;
-        let Some(key) = self.0.keys.of(&request)? else { return Ok(Flow::Next(request)) };
+        let Some(key) = self.0.keys.of(&request, call)? else { return Ok(Flow::Next(request)) };
         let mut has_waited = false;
         let entry = loop {
             let mut first = {
@@ -115,7 +126,7 @@ impl Listener for Miss {
         if reply.payload().bytes.len() > *size {
             return;
         }
-        let Some(entry) = Entry::of(reply, &self.context, keys) else { return };
+        let Some(entry) = Entry::of(reply, &self.context, keys).filter(|entry| entry.size <= *size) else { return };
         let shelf = &mut *lock(shelf);
         shelf.bytes += entry.size;
         shelf.bytes -= shelf.entries.insert(self.key, Arc::new(entry)).map_or(0, |old| old.size);

@@ -48,12 +48,16 @@ fn entries(
         |row: &StringRecord| row.iter().zip(1..).filter(|(cell, _)| !cell.trim().is_empty()).last().map(|last| last.1);
     let places = headings.map(|heading| (columns(head, heading).next().unwrap_or_default(), heading));
     let mut table = HashMap::new();
-    for row in rows.filter(|row| width(row).is_some() && row != head && row.as_slice() != END) {
+    let rows: Vec<_> = rows.filter(|row| width(row).is_some() && row != head && row.as_slice() != END).collect();
+    // A stray separator may push only an empty cell past the headings. Some exports end every row with one, though.
+    let usual = rows.iter().map(StringRecord::len).min().unwrap_or(0).max(head.len());
+    let needed = places.iter().map(|(column, _)| column + 1).max();
+    for row in rows {
         let entry = || {
             if row.as_slice().ends_with(END) {
                 return Err("a quote is opened and never closed".to_owned());
             }
-            if width(&row) > width(head) {
+            if width(&row) > width(head) || (row.len() > usual && width(&row) > needed) {
                 return Err(
                     "the row has more cells than the headings; put a cell that holds the separator in quotes".into()
                 );

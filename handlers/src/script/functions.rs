@@ -30,7 +30,13 @@ pub struct Run {
     texts: HashMap<Spot, String>,
     route: Option<Targets>,
     /// Present once the script has decided the message's fate.
-    pub end: Option<Result<Outcome, Failure>>,
+    pub end: Option<Result<End, Failure>>,
+}
+
+pub enum End {
+    Discard,
+    /// With the reply that is written so.
+    Respond(String),
 }
 
 /// A node, or an element's attribute by its index.
@@ -50,7 +56,7 @@ impl Spot {
 }
 
 fn misuse(cause: &str) -> Failure {
-    Failure::new(Code::StepFailed, "a script failed").because(cause)
+    super::failed(cause.to_owned())
 }
 
 fn known<'l, T>(all: &'l HashMap<String, T>, key: &str) -> Result<&'l T, Failure> {
@@ -63,9 +69,11 @@ impl Run {
     }
 
     pub fn finish(self) -> Result<Flow, Failure> {
-        if let Some(end) = self.end {
-            return end.map(Flow::Done);
-        }
+        let reply = match self.end.transpose()? {
+            Some(End::Discard) => return Ok(Flow::Done(Outcome::Dropped)),
+            Some(End::Respond(body)) => Some(known(&self.literals.replies, &body)?),
+            None => None,
+        };
         let (document, mut edits) = (self.message.envelope()?.document(), Edits::default());
         for (Spot(id, attribute), text) in &self.texts {
             let node = document.node(*id);
@@ -74,9 +82,10 @@ impl Run {
             set_text(&mut edits, &item, text)?;
         }
         let message = self.message.edited(edits)?;
-        Ok(match self.route {
-            Some(to) => Flow::Route(message, to),
-            None => Flow::Next(message),
+        Ok(match (reply, self.route) {
+            (Some(reply), _) => Flow::Done(Outcome::Reply(reply.reply(&message)?)),
+            (None, Some(to)) => Flow::Route(message, to),
+            (None, None) => Flow::Next(message),
         })
     }
 
@@ -193,8 +202,8 @@ fn with<T>(work: impl FnOnce(&mut Run) -> Result<T, Failure>) -> Fallible<T> {
     })
 }
 
-fn end(outcome: impl FnOnce(&Run) -> Result<Outcome, Failure>) -> Fallible<()> {
-    with(|run| outcome(run).map(|outcome| _ = run.end.get_or_insert(Ok(outcome))))?;
+fn end(how: Result<End, Failure>) -> Fallible<()> {
+    with(|run| how.map(|end| _ = run.end.get_or_insert(Ok(end))))?;
     Err(stop(String::new()))
 }
 
@@ -224,10 +233,8 @@ pub fn register(engine: &mut Engine) {
             with(|run| known(&run.literals.routes, name).map(|to| _ = run.route.get_or_insert_with(|| to.clone())))
         })
         .register_fn("reject", |reason: &str| {
-            end(|_| Err(Failure::new(Code::Rejected, format!("{reason:.2000}")).because("it rejected the message")))
+            end(Err(Failure::new(Code::Rejected, format!("{reason:.2000}")).because("it rejected the message")))
         })
-        .register_fn("discard", || end(|_| Ok(Outcome::Dropped)))
-        .register_fn("respond", |body: &str| {
-            end(|run| known(&run.literals.replies, body)?.reply(&run.message).map(Outcome::Reply))
-        });
+        .register_fn("discard", || end(Ok(End::Discard)))
+        .register_fn("respond", |body: &str| end(Ok(End::Respond(body.to_owned()))));
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rhai::{AST, ASTNode, Expr, Stmt};
+use rhai::{AST, ASTNode, Engine, Expr, Stmt};
 use wsmb_pipeline::options::{Located, Problem};
 use wsmb_pipeline::{Expression, Targets};
 
@@ -28,6 +28,9 @@ const CHECKED: [&str; 12] = [
     "respond",
 ];
 
+/// What Rhai calls like a function, and does not list as one.
+const KEYWORDS: [&str; 5] = ["call", "type_of", "is_def_var", "is_def_fn", "is_shared"];
+
 #[derive(Default)]
 pub struct Literals {
     pub paths: HashMap<String, Expression>,
@@ -38,12 +41,13 @@ pub struct Literals {
 
 impl Literals {
     pub fn of<To>(
+        engine: &Engine,
         script: &AST,
         options: &Options<To>,
         site: &Site<'_>,
         setup: &mut dyn Setup<To>,
     ) -> Result<Self, Problem> {
-        let (mut own, calls) = (Self::default(), calls(script, &options.file)?);
+        let (mut own, calls) = (Self::default(), checked_calls(engine, script, &options.file)?);
         calls.iter().filter(|(name, _)| name == "set_variable").for_each(|(_, name)| setup.define_variable(name));
         for (name, to) in options.routes.iter().flat_map(|routes| &routes.0) {
             site.only_in("request", "script: {routes}")?;
@@ -81,24 +85,37 @@ impl Literals {
     }
 }
 
-/// Each call of a checked function, with its first argument.
-fn calls(script: &AST, file: &Located<String>) -> Result<Vec<(String, Located<String>)>, Problem> {
+/// Each call of a checked function, with its first argument. A call of a function that does not exist is a mistake.
+fn checked_calls(
+    engine: &Engine,
+    script: &AST,
+    file: &Located<String>,
+) -> Result<Vec<(String, Located<String>)>, Problem> {
+    let mut names = engine.collect_fn_metadata(None, |function| Some(function.metadata.name.to_string()), true);
+    names.extend(script.iter_functions().map(|own| own.name).chain(KEYWORDS).map(str::to_owned));
+    // A map can hold the script's own functions, which are then its methods under any name.
+    let has_functions = script.iter_functions().next().is_some();
     let mut found = Vec::new();
     script.walk(&mut |path: &[ASTNode<'_>]| {
-        if let Some(
-            ASTNode::Stmt(Stmt::FnCall(call, at)) | ASTNode::Expr(Expr::FnCall(call, at) | Expr::MethodCall(call, at)),
-        ) = path.last()
-            && CHECKED.contains(&call.name.as_str())
-            && !script.iter_functions().any(|own| own.name == call.name.as_str() && own.params.len() == call.args.len())
-        {
-            let place = setup::place_in(file, at.line().unwrap_or(0), at.position().unwrap_or(1));
+        let (call, at, is_method) = match path.last() {
+            Some(ASTNode::Stmt(Stmt::FnCall(call, at)) | ASTNode::Expr(Expr::FnCall(call, at))) => (call, at, false),
+            Some(ASTNode::Expr(Expr::MethodCall(call, at))) => (call, at, true),
+            _ => return true,
+        };
+        let name = call.name.as_str();
+        let place = setup::place_in(file, at.line().unwrap_or(0), at.position().unwrap_or(1));
+        let is_replaced = script.iter_functions().any(|own| own.name == name && own.params.len() == call.args.len());
+        let may_be_unlisted = !name.starts_with(char::is_alphabetic) || (is_method && has_functions);
+        if !may_be_unlisted && !names.iter().any(|known| known == name) {
+            found.push(Err(place.unknown("function", name, names.iter().map(String::as_str))));
+        } else if CHECKED.contains(&name) && !is_replaced {
             found.push(match call.args.first() {
                 Some(Expr::StringConstant(text, _)) => {
-                    Ok((call.name.to_string(), Located { value: text.to_string(), place }))
+                    Ok((name.to_owned(), Located { value: text.to_string(), place }))
                 }
                 _ => Err(place.problem(format!(
-                    "the first argument of `{}` must be written out in quotes; hand values to it with `set_variable`",
-                    call.name
+                    "the first argument of `{name}` must be written out in quotes; \
+                         hand values to it with `set_variable`"
                 ))),
             });
         }

@@ -1,6 +1,7 @@
 mod functions;
 mod literals;
 mod meter;
+mod operators;
 mod sandbox;
 mod state;
 
@@ -89,6 +90,7 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
     let time = options.timeout.map_or(Duration::from_secs(1), |span| span.0);
     let mut engine = sandbox::engine(time, options.memory.map_or(16 << 20, |size| size.0));
     functions::register(&mut engine);
+    operators::register(&mut engine);
     let source = setup::text_file(file, None, "save it as UTF-8")?;
     if source.trim().is_empty() {
         return Err(file.place.problem(format!("{} is empty", file.value)));
@@ -97,7 +99,7 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
         let at = error.position();
         setup::place_in(file, at.line().unwrap_or(0), at.position().unwrap_or(1)).problem(error.err_type())
     })?;
-    let literals = Arc::new(Literals::of(&script, options, site, setup)?);
+    let literals = Arc::new(Literals::of(&engine, &script, options, site, setup)?);
     let routes = options.routes.iter().flat_map(Map::names);
     let max_state = options.max_state.unwrap_or(Size(64 << 10));
     Ok(Box::new(Script {
