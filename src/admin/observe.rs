@@ -46,7 +46,9 @@ fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Error> {
 
 async fn answer(observatory: &Observatory, method: &Method, uri: &Uri) -> Result<Value, Error> {
     match (method, &uri.path().split('/').skip(2).collect::<Vec<_>>()[..]) {
-        (&Method::POST, ["tap"]) => Ok(json!({ "tap": observatory.open_tap(query(uri)?)? })),
+        (&Method::POST, ["tap"]) => {
+            observatory.open_tap(query(uri)?).map(|(tap, note)| json!({ "tap": tap, "note": note }))
+        }
         (&Method::GET, ["tap", id]) => {
             let wait =
                 query::<Poll>(uri)?.wait.map_or(Ok(Duration::from_secs(20)), |wait| humantime::parse_duration(&wait));
@@ -59,8 +61,11 @@ async fn answer(observatory: &Observatory, method: &Method, uri: &Uri) -> Result
             Ok(json!({}))
         }
         (&Method::GET, ["history"]) => {
-            let (passages, before) = observatory.search(&query(uri)?).await?;
-            Ok(json!({ "passages": passages, "before": before }))
+            let search = query(uri)?;
+            let (passages, before) = observatory.search(&search).await?;
+            let note =
+                if passages.is_empty() && before.is_none() { observatory.explain_nothing(&search)? } else { None };
+            Ok(json!({ "passages": passages, "before": before, "note": note }))
         }
         (&Method::GET, ["history", reference]) => {
             Ok(json!(observatory.passage(reference.parse().map_err(|_| NO_SUCH)?).await?))

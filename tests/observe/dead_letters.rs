@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-fn refusing() -> Backend {
+pub fn refusing() -> Backend {
     Backend::answering(fault("Client", &format!("card {CARD} is blocked")))
 }
 
@@ -11,14 +11,14 @@ fn queued(backend: &Backend, keys: &str) -> Bus {
 }
 
 /// Every view of the stored messages, and the history.
-fn views(bus: &Bus) -> String {
+pub fn views(bus: &Bus) -> String {
     let commands = ["summary", "summary --json", "list --json", "export --state dead,delivered,pending"];
     let api = ["/api/queue/summary", "/api/queue/messages?contents=true", "/api/history?contents=true"];
     commands.map(|words| bus.queue(words)).concat() + &api.map(|path| bus.api(Http::get(path)).text()).concat()
 }
 
 #[track_caller]
-fn retry(bus: &Bus, body: &str) -> Http {
+pub fn retry(bus: &Bus, body: &str) -> Http {
     bus.api(Http::post("/api/queue/retry?state=dead", body))
 }
 

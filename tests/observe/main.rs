@@ -4,13 +4,16 @@
 #[path = "../amqp/harness/mod.rs"]
 mod amqp;
 mod collector;
+mod corrections;
 mod dead_letters;
+mod disguises;
 #[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../bus/fixtures.rs"]
 mod fixtures;
 mod harness;
 mod history;
 mod masks;
+mod operating;
 #[path = "../support/postgres.rs"]
 mod postgres;
 #[path = "../support/rabbitmq.rs"]

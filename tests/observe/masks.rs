@@ -9,7 +9,7 @@ const MASKED: &str = "mask: [//card, //pin/@code, //holder]";
 
 /// All that the tap and the history give for one request, and what the data folder then holds.
 #[track_caller]
-fn seen(backend: &Backend, keys: &str, request: Http) -> String {
+pub fn seen(backend: &Backend, keys: &str, request: Http) -> String {
     let bus = observed(backend, &format!("{MASKED}\nservices: {{s: {{to: BACKEND, history: 1h, {keys}}}}}"));
     let tap = bus.tap(&[]);
     bus.send(request);
@@ -23,7 +23,7 @@ fn seen(backend: &Backend, keys: &str, request: Http) -> String {
 }
 
 #[track_caller]
-fn assert_hides(text: &str, secrets: &[&str]) {
+pub fn assert_hides(text: &str, secrets: &[&str]) {
     assert_has(text, MASK);
     secrets.iter().for_each(|secret| assert_lacks(text, secret));
 }

@@ -1,6 +1,6 @@
 //! What outlives a configuration: the open taps, the history that is yet to be written, and the exporter.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -30,6 +30,8 @@ const GATHERING: Duration = Duration::from_millis(50);
 pub struct Settings {
     /// Those of services, queues and topics.
     pub names: Vec<String>,
+    /// The operations of each service that has a contract.
+    pub operations: HashMap<String, Vec<String>>,
     pub prefixes: BTreeMap<String, String>,
     pub histories: HashMap<Arc<str>, HistoryLimits>,
 }
@@ -41,6 +43,21 @@ impl Settings {
             let advice = nearest(name, self.names.iter().map(String::as_str));
             Err(Error::Invalid(format!("unknown service `{name}`; {advice}")))
         })
+    }
+
+    /// Likewise. Without a contract any name can be an operation's, so there it only gives a note.
+    pub(crate) fn check_operation(&self, service: Option<&str>, name: Option<&str>) -> Result<Option<String>, Error> {
+        let services = self.names.iter().filter(|own| service.is_none_or(|service| service == *own));
+        let contracts: Vec<_> = services.map(|service| self.operations.get(service)).collect();
+        let known: BTreeSet<&str> = contracts.iter().flatten().copied().flatten().map(String::as_str).collect();
+        let Some(name) = name.filter(|name| !known.contains(name)) else { return Ok(None) };
+        let advice = if known.is_empty() { String::new() } else { format!("; {}", nearest(name, known)) };
+        if !contracts.is_empty() && contracts.iter().all(Option::is_some) {
+            return Err(Error::Invalid(format!("unknown operation `{name}`{advice}")));
+        }
+        Ok(Some(format!(
+            "No contract has the operation `{name}`, so only a Body that starts with that element matches{advice}"
+        )))
     }
 }
 

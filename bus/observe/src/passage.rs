@@ -148,8 +148,7 @@ impl Passage {
             if let Some(shown) = &mut stop.message {
                 let again = veil.show(messages.next().expect("each that is shown has its message"));
                 (shown.body, shown.note) = (again.body, again.note.or(shown.note.take()));
-                let values = shown.headers.iter_mut().filter(|(name, _)| !["content-type", "via"].contains(&&**name));
-                values.for_each(|(_, value)| *value = veil.text(value));
+                shown.headers.iter_mut().for_each(|(name, value)| *value = veil.header(name, value));
             }
             stop.failure.iter_mut().for_each(|failed| failed.reason = veil.text(&failed.reason));
         }

@@ -111,6 +111,15 @@ impl Observatory {
         Err(Error::NoHistory(service.map_or("no service".into(), |name| format!("no service named `{name}`"))))
     }
 
+    /// Why a search may have found nothing. It is asked afterwards, since the history can have operations that are gone.
+    pub fn explain_nothing(&self, search: &Search) -> Result<Option<String>, Error> {
+        match self.settings().check_operation(search.service.as_deref(), search.operation.as_deref()) {
+            // An earlier page may have had some.
+            Err(doubt) if search.before.is_some() => Ok(Some(doubt.to_string())),
+            checked => checked,
+        }
+    }
+
     /// Gives a passage its stops, and tells their size.
     async fn fill(&self, store: &Store, passage: &mut Passage, id: i64) -> Result<Option<usize>, Error> {
         let Some(stops) = store.history_stops(id).await? else { return Ok(None) };

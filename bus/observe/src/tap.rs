@@ -54,15 +54,16 @@ impl Tap {
 }
 
 impl Observatory {
-    /// Gives the tap's id.
-    pub fn open_tap(&self, filter: TapFilter) -> Result<String, Error> {
+    /// Gives the tap's id, and a note if its filter may be mistaken.
+    pub fn open_tap(&self, filter: TapFilter) -> Result<(String, Option<String>), Error> {
         let settings = self.settings();
         settings.check_service(filter.service.as_deref())?;
+        let note = settings.check_operation(filter.service.as_deref(), filter.operation.as_deref())?;
         let when = filter.when.as_deref().map(|source| When::new(source, &settings.prefixes)).transpose()?;
         let (id, (inbox, skipped)) = (uuid::Uuid::new_v4().simple().to_string(), Default::default());
         let tap = Tap { id: id.clone(), filter, when, inbox, skipped, lapses_at: AtomicI64::new(now() + LAPSE) };
         self.change_taps(|taps| (taps.len() < MOST).then(|| taps.push(Arc::new(tap)))).ok_or(Error::TooManyTaps)?;
-        Ok(id)
+        Ok((id, note))
     }
 
     pub fn close_tap(&self, id: &str) {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use http::header::VIA;
 use http::{HeaderMap, HeaderName, HeaderValue};
 
+use crate::mask::{Zone, is_named};
 use crate::{Code, Failure, Message};
 
 pub static SOAP_ACTION: HeaderName = HeaderName::from_static("soapaction");
@@ -85,7 +86,5 @@ pub fn title_case(name: &str) -> String {
 
 /// Whether a header's name suggests that it holds a secret.
 pub fn is_credential(name: &HeaderName) -> bool {
-    let marks = ["auth", "cookie", "key", "password", "secret", "session", "signature", "token"];
-    !["idempotency-key", "amqp-routing-key"].contains(&name.as_str())
-        && marks.iter().any(|mark| name.as_str().contains(mark))
+    !["idempotency-key", "amqp-routing-key"].contains(&name.as_str()) && is_named(name.as_str(), Zone::TransportHeader)
 }

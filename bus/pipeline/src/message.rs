@@ -155,6 +155,11 @@ impl Message {
         }
     }
 
+    /// It is the same for two messages only if they share their body, which it does not keep in memory.
+    pub(crate) fn body_identity(&self) -> std::sync::Weak<dyn Send + Sync> {
+        Arc::<Content>::downgrade(&self.content)
+    }
+
     pub fn payload(&self) -> &Payload {
         &self.content.payload
     }

@@ -82,6 +82,8 @@ pub struct Watch {
     /// Those of the passage's request.
     secrets: Option<Arc<Secrets>>,
     witness: Option<Box<dyn Witness>>,
+    /// The body that was last learnt from. Most steps leave it as it is.
+    read: Mutex<Option<Weak<dyn Send + Sync>>>,
 }
 
 impl Lookout {
@@ -122,8 +124,15 @@ impl Lookout {
         if learns || witness.as_ref().is_some_and(|witness| witness.keeps_messages()) {
             context.secrets.get_or_insert_default();
         }
-        (learns || witness.is_some())
-            .then(|| Box::new(Watch { masks: self.masks(), learns, secrets: context.secrets.clone(), witness }))
+        (learns || witness.is_some()).then(|| {
+            Box::new(Watch {
+                masks: self.masks(),
+                learns,
+                secrets: context.secrets.clone(),
+                witness,
+                read: Mutex::default(),
+            })
+        })
     }
 
     /// For work on a stored outcome whose result is stored again, such as a callback.
@@ -133,7 +142,7 @@ impl Lookout {
 
     /// For work that can outlast its passage, and adds to the passage's `secrets`.
     pub fn learner_for(&self, secrets: Arc<Secrets>) -> Watch {
-        Watch { masks: self.masks(), learns: true, secrets: Some(secrets), witness: None }
+        Watch { masks: self.masks(), learns: true, secrets: Some(secrets), witness: None, read: Mutex::default() }
     }
 
     /// An attempt on a stored message of `owner`, as a passage of its own.
@@ -178,22 +187,29 @@ impl Watch {
     pub(crate) fn see(&self, point: Point, label: &str, message: &Message) {
         let is_kept = self.witness.as_ref().is_some_and(|witness| witness.saw(point, label, message));
         let is_lost = !is_kept && self.witness.as_ref().is_some_and(|witness| witness.keeps_messages());
-        let is_needed = self.learns && (point == Point::Send || !self.masks.is_empty());
+        // A request that is stored as it is needs nothing now: masks read it when it is shown.
+        let is_needed = self.learns && point == Point::Send;
         // A reply has no tree yet, and needs none unless a step works on it.
         if message.status.is_none() && (is_lost || is_needed) {
             self.learn(message);
         }
     }
 
-    /// For a message that masks have not read yet, or may now read differently.
+    /// For a request that masks may read differently now that its operation and its caller are known.
     pub(crate) fn look_again(&self, message: &Message) {
-        if !self.masks.is_empty() {
+        if self.witness.is_some() && self.masks.look_beyond_body() {
             self.learn(message);
         }
     }
 
     fn learn(&self, message: &Message) {
-        self.secrets.iter().for_each(|secrets| self.masks.learn(message, secrets));
+        let Some(secrets) = &self.secrets else { return };
+        Masks::learn_from_head(message, secrets);
+        let (mut read, body) = (lock(&self.read), message.body_identity());
+        if !read.as_ref().is_some_and(|read| read.ptr_eq(&body)) || self.masks.look_beyond_body() {
+            self.masks.learn_from_body(message, secrets);
+            *read = Some(body);
+        }
     }
 
     /// What a channel has made of a request.
@@ -210,11 +226,10 @@ impl Watch {
     }
 
     pub(crate) fn step(&self, label: &str, message: &Message) -> Option<Box<dyn Span>> {
-        match message.status {
-            Some(_) => self.look_again(message),
-            // With masks, it has been read where it last stopped.
-            None if self.learns && self.masks.is_empty() => self.learn(message),
-            None => {}
+        // The step may rename a value, or quote it in a failure.
+        let is_needed = if message.status.is_some() { !self.masks.is_empty() } else { self.learns };
+        if is_needed {
+            self.learn(message);
         }
         self.witness.as_ref()?.step(label)
     }

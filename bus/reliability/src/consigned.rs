@@ -21,7 +21,7 @@ use crate::record::{Origin, encode_message, encode_outcome};
 use crate::{Layer, Reliable, Slot, judge};
 
 /// What a refused delivery has in place of an operation.
-const REFUSED_OPERATION: &str = "(refused)";
+pub(crate) const REFUSED_OPERATION: &str = "(refused)";
 
 /// The destination of a refused delivery: the start of its service.
 pub struct Reentry(pub Arc<Service>);

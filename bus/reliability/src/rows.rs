@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use wsmb_pipeline::mask::Masks;
 use wsmb_pipeline::{Code, Delivery, Failure, Message, Prepared};
 use wsmb_store::{Key, NewMessage, NewRequest, Order, QueueName, Sequence};
 use wsmb_xml::WHITESPACE;
@@ -92,6 +91,9 @@ impl Reliable {
             .map(|target| Ok(&*target.endpoint(message.context.port)?.id))
             .collect::<Result<Vec<_>, Failure>>()?;
         route.sort_unstable();
+        // Masked values are not learnt until a step or a destination is about to get the message.
+        let secrets = message.context.secrets.as_ref().filter(|_| !key.is_empty());
+        secrets.inspect(|secrets| self.layer.lookout.masks().learn(message, secrets));
         Ok(Some(Order {
             key: shown_key(key, message),
             lane: Digest::of(&[service, key]).number(),
@@ -107,8 +109,6 @@ impl Reliable {
 pub(crate) fn shown_key(key: &str, message: &Message) -> String {
     static ALIASES: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     let secrets = message.context.secrets.as_ref().filter(|_| !key.is_empty());
-    // Credentials are not learnt until a step or a destination is about to get the message.
-    secrets.inspect(|secrets| Masks::default().learn(message, secrets));
     match secrets.is_some_and(|secrets| secrets.show_in(key)) {
         true => format!("masked-{:012x}", ALIASES.hash_one(key) >> 16),
         false => key[..key.floor_char_boundary(SHOWN_KEY)].to_owned(),

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use wsmb_xml::xpath::Item;
 use wsmb_xml::{Document, Edits, Kind, Name, Node, NodeId, escape_text};
 
-use super::{Masks, credentials};
+use super::Masks;
+use super::names::{self, Zone};
 use crate::Message;
 
 /// Attributes in these namespaces describe a value, and are not one.
@@ -48,12 +49,15 @@ pub(super) fn node<'d>(place: &Item<'d>) -> Node<'d> {
     *node
 }
 
-/// The local names of a place's element and attribute.
-pub(super) fn name<'d>(place: &Item<'d>) -> (&'d str, &'d str) {
-    match place {
-        Item::Attribute(element, attribute) => (element.name().local, attribute.name.local),
-        other => (node(other).parent().map_or("", |element| element.name().local), ""),
-    }
+/// The namespaces and local names of a place's element and attribute.
+pub(super) type PlaceName<'d> = [(&'d str, &'d str); 2];
+
+pub(super) fn name<'d>(place: &Item<'d>) -> PlaceName<'d> {
+    let names = match place {
+        Item::Attribute(element, attribute) => [Some(element.name()), Some(attribute.name)],
+        other => [node(other).parent().map(|element| element.name()), None],
+    };
+    names.map(|name| name.map_or(("", ""), |name| (name.namespace, name.local)))
 }
 
 pub(super) fn put(edits: &mut Edits, place: &Item<'_>, text: &str) {
@@ -70,6 +74,26 @@ pub(super) fn put(edits: &mut Edits, place: &Item<'_>, text: &str) {
 /// The part of the text that the SOAP Header takes up.
 pub(super) fn header(document: &Document) -> std::ops::Range<usize> {
     document.element().elements().find(|child| child.name().local == "Header").map_or(0..0, |header| header.range())
+}
+
+/// Whether an element is a credential, with all that is in it.
+fn is_credential(element: Node<'_>, zone: Zone, operation: Option<NodeId>) -> bool {
+    let name = element.name().local;
+    // `ChangePassword` is an operation, and `UsernameToken` has more in it than a secret.
+    let is_wrapper = || {
+        (names::is_container(name) || (operation == Some(element.id()) && !name.eq_ignore_ascii_case("password")))
+            && (element.elements().next().is_some() || element.text().trim().is_empty())
+    };
+    names::is_named(name, zone) && !is_wrapper()
+}
+
+/// Whether an attribute within a credential tells nothing of it.
+fn is_harmless(element: Node<'_>, attribute: Name<'_>) -> bool {
+    // The `Id` of a session is the secret itself.
+    let is_label = || !attribute.namespace.is_empty() || names::find(element.name().local, "session").is_none();
+    DESCRIPTIVE.contains(&attribute.namespace)
+        || attribute.namespace == element.document().element().name().namespace
+        || (attribute.local == "Id" && is_label())
 }
 
 impl<'d> Chosen<'d> {
@@ -94,28 +118,25 @@ impl<'d> Chosen<'d> {
         let mut chosen_until = if self.nodes.contains(&document.root().id()) { usize::MAX } else { 0 };
         let mut credential_until = 0;
         let text: &str = document.text();
-        let is_wanted = every
-            || self.has_masks
-            || [&text[..header.start], &text[header.end..]].into_iter().any(credentials::may_be_in);
+        let is_wanted =
+            every || self.has_masks || [&text[..header.start], &text[header.end..]].into_iter().any(names::may_be_in);
         let end = if is_wanted { usize::MAX } else { header.end };
+        let body = document.element().elements().find(|child| child.name().local == "Body");
+        let operation = body.and_then(|body| body.elements().next()).map(|first| first.id());
         let nodes =
             document.root().descendants().take_while(move |node| node.range().start < end).flat_map(move |node| {
-                let (range, name) = (node.range(), node.name().local);
-                let in_header = header.contains(&range.start);
+                let range = node.range();
+                let zone = if header.contains(&range.start) { Zone::SoapHeader } else { Zone::Body };
                 if !self.nodes.is_empty() && self.nodes.contains(&node.id()) {
                     chosen_until = chosen_until.max(range.end);
                 }
-                // `ChangePassword` is an operation, and `UsernameToken` has more in it than a secret.
-                if node.is_element()
-                    && credentials::is_named(name, in_header)
-                    && (node.elements().next().is_none() || name.eq_ignore_ascii_case("password"))
-                {
+                if node.is_element() && is_credential(node, zone, operation) {
                     credential_until = credential_until.max(range.end);
                 }
                 let (is_chosen, is_credential) = (range.start < chosen_until, range.start < credential_until);
                 of(node).map(move |place| {
                     let why = match place {
-                        Item::Attribute(_, own) => self.attribute(node, own.name, is_chosen, in_header),
+                        Item::Attribute(_, own) => self.attribute(node, own.name, is_chosen, is_credential, zone),
                         _ if is_chosen => Why::Configured,
                         _ if is_credential => Why::Credential,
                         // No XPath reaches markup that has been commented out.
@@ -130,12 +151,14 @@ impl<'d> Chosen<'d> {
         nodes.filter(move |(place, why)| (every || *why != Why::Not) && !place.text().trim().is_empty())
     }
 
-    fn attribute(&self, element: Node<'d>, name: Name<'d>, is_inside: bool, in_header: bool) -> Why {
+    fn attribute(&self, element: Node<'d>, name: Name<'d>, is_inside: bool, in_credential: bool, zone: Zone) -> Why {
         let is_chosen =
             !self.attributes.is_empty() && self.attributes.contains(&(element.id(), name.namespace, name.local));
         if is_chosen || (is_inside && !DESCRIPTIVE.contains(&name.namespace)) {
             Why::Configured
-        } else if credentials::is_named(name.local, in_header) && name.local != "TokenType" {
+        } else if !names::tells_kind(name.local)
+            && (names::is_named(name.local, zone) || (in_credential && !is_harmless(element, name)))
+        {
             Why::Credential
         } else {
             Why::Not

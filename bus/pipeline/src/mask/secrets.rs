@@ -7,10 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use memchr::{memchr3, memmem};
-use wsmb_xml::escape_text;
 use wsmb_xml::xpath::Scalar;
 
-use super::{MASK, places};
+use super::{MASK, places, readings};
 use crate::headers::{header_text, is_credential};
 use crate::{Failure, Message, lock};
 
@@ -19,6 +18,8 @@ use crate::{Failure, Message, lock};
 const LONG: usize = 64;
 /// A shorter value is masked only where it stands by itself, or a code of 7 would take a digit out of every number.
 const SHORT: usize = 6;
+/// A value of so few characters is not followed: it turns up by chance, where its mask would give it away.
+const TINY: usize = 2;
 /// The most bytes of values that are followed.
 const ROOM: usize = 1 << 20;
 /// So many values are looked for one by one, which is quicker than building an automaton for them.
@@ -33,6 +34,7 @@ pub struct Secrets(Mutex<Known>);
 #[derive(Default)]
 struct Known {
     values: Vec<Arc<str>>,
+    /// It has the tiny ones too.
     set: HashSet<Arc<str>>,
     bytes: usize,
     is_overfull: bool,
@@ -59,12 +61,23 @@ impl Known {
         if !self.is_overfull {
             let value = Arc::<str>::from(value);
             self.set.insert(value.clone());
-            self.values.push(value);
+            self.values.extend((value.chars().count() > TINY).then_some(value));
         }
     }
 
-    /// Tells `found` the number and the place of each value in `text`.
+    /// Tells `found` the number and the place of each value in `text`, however it is escaped there.
     fn search(&mut self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
+        if !self.values.is_empty() {
+            readings::each(text, self.has_spaces, &mut |reading, written| {
+                self.search_as_it_is(reading, |number, place| {
+                    let end = if place.len() >= LONG { reading.len() } else { place.end };
+                    found(number, written(place.start..end));
+                });
+            });
+        }
+    }
+
+    fn search_as_it_is(&mut self, text: &str, mut found: impl FnMut(usize, Range<usize>)) {
         let mut from = self.finders.last().map_or(0, |(run, _)| run.end);
         if self.values.len() - from > FEW {
             while let Some((run, _)) = self.finders.pop_if(|(run, _)| run.len() <= 2 * (self.values.len() - from)) {
@@ -107,13 +120,12 @@ impl Secrets {
         Self(Mutex::new(known))
     }
 
-    /// Learns a value, as it is and as a page or a validator would quote it.
+    /// Learns a value, as it is and as a validator would quote it.
     pub(super) fn add(&self, value: &str) {
         let value = value.trim();
         let value = &value[..value.floor_char_boundary(4 * LONG)];
         let mut known = lock(&self.0);
         known.insert(value);
-        known.insert(&escape_text(value));
         if value.contains(char::is_whitespace) {
             known.insert(&value.split_whitespace().collect::<Vec<_>>().join(" "));
         }
@@ -138,7 +150,7 @@ impl Secrets {
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut places: Vec<Range<usize>> = Vec::new();
         lock(&self.0).search(text, |_, place| {
-            let end = if place.len() >= LONG { text.len() } else { place.end };
+            let end = place.end;
             match places.last_mut().filter(|last| place.start <= last.end && last.start <= end) {
                 Some(last) => *last = last.start.min(place.start)..last.end.max(end),
                 None => places.push(place.start..end),
@@ -147,9 +159,10 @@ impl Secrets {
         places
     }
 
-    /// Whether a text may show a masked value.
-    pub fn show_in(&self, text: &str) -> bool {
-        self.is_overfull() || !self.find(text).is_empty()
+    /// Whether a key that was taken from the message may show a masked value, even a tiny one.
+    pub fn show_in(&self, key: &str) -> bool {
+        let mut words = key.split(|c: char| !c.is_alphanumeric()).chain([key]);
+        self.is_overfull() || words.any(|word| lock(&self.0).set.contains(word)) || !self.find(key).is_empty()
     }
 
     /// The values that a message holds itself, which can thus be stored with it without putting anything new on disk.
@@ -165,7 +178,7 @@ impl Secrets {
                 && !payload.media().is_multipart();
             match (!is_plain && (message.status.is_none() || bytes.len() <= LARGE)).then(|| message.envelope()) {
                 Some(Ok(envelope)) => places::all(envelope.document()).for_each(|place| search(&place.text())),
-                _ => search(&String::from_utf8_lossy(bytes).replace('\0', "")),
+                _ => search(&readings::body(message)),
             }
             let headers = message.headers.iter().filter(|(name, _)| !is_credential(name));
             headers.for_each(|(_, value)| search(&header_text(value)));

@@ -11,14 +11,28 @@ use wsmb_soap::{Envelope, Fault};
 use wsmb_xml::xpath::Item;
 use wsmb_xml::{Edits, relabel_as_utf8};
 
+use super::names::{self, Zone};
 use super::places::{self, Chosen, Why};
-use super::{MASK, Masks, Secrets, credentials, restore};
+use super::{MASK, Masks, Secrets, credentials, embedded, readings, restore};
 use crate::headers::{header_text, is_credential};
 use crate::{Failure, Message};
 
 const UNREADABLE: &str = "the body is not shown, since it cannot be read as SOAP, and so cannot be masked";
 const AFTER_UNREADABLE: &str = "the body is not shown, since it may quote one that could not be masked";
 const OVERFULL: &str = "the body is not shown, since the request has too many masked values to follow";
+
+/// The bus writes these itself. A masked value is in them only by chance, and its mask there would give it away.
+const OWN_HEADERS: [&str; 9] = [
+    "content-encoding",
+    "content-length",
+    "content-type",
+    "host",
+    "traceparent",
+    "via",
+    "x-forwarded-for",
+    "x-forwarded-host",
+    "x-forwarded-proto",
+];
 
 /// A message, masked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +61,7 @@ pub struct Attachment {
 /// Masks messages that belong together. It has to learn from all of them before it shows any.
 pub struct Veil<'m> {
     masks: &'m Masks,
-    secrets: Secrets,
+    pub(super) secrets: Secrets,
     absorbed: Vec<Arc<Secrets>>,
     /// A message that was shown could not be masked, and those after it may quote it.
     is_blind: bool,
@@ -78,18 +92,27 @@ impl<'m> Veil<'m> {
 
     /// Any text that may quote the messages.
     pub fn text(&self, text: &str) -> String {
-        if self.secrets.is_overfull() { MASK.to_owned() } else { self.scrub(text, false).into_owned() }
+        if self.secrets.is_overfull() { MASK.to_owned() } else { self.scrub(text, Zone::Body).into_owned() }
+    }
+
+    /// The value of a header that is no credential.
+    pub fn header(&self, name: &str, value: &str) -> String {
+        match name {
+            _ if OWN_HEADERS.contains(&name) => value.to_owned(),
+            _ if self.secrets.is_overfull() => MASK.to_owned(),
+            _ => self.scrub(value, Zone::SoapHeader).into_owned(),
+        }
     }
 
     /// A URL, without its user and the values of its query.
     pub fn address(&self, url: &str) -> String {
-        self.scrub(url, true).into_owned()
+        self.scrub(url, Zone::SoapHeader).into_owned()
     }
 
     /// Why the bus failed, in words that quote nothing masked.
     pub fn reason(&self, failure: &Failure) -> String {
         let is_unsure = self.is_blind || self.secrets.is_overfull();
-        self.scrub(if is_unsure { failure.for_log() } else { &failure.reason }, false).into_owned()
+        self.scrub(if is_unsure { failure.for_log() } else { &failure.reason }, Zone::Body).into_owned()
     }
 
     /// The reason of a reply that is a fault.
@@ -115,12 +138,8 @@ impl<'m> Veil<'m> {
     /// All but the body.
     fn head(&self, message: &Message) -> Shown {
         let headers = message.headers.iter().map(|(name, value)| {
-            let value = match name.as_str() {
-                _ if is_credential(name) => MASK.to_owned(),
-                "content-type" | "via" => header_text(value).into_owned(),
-                _ if self.secrets.is_overfull() => MASK.to_owned(),
-                _ => self.scrub(&header_text(value), true).into_owned(),
-            };
+            let value =
+                if is_credential(name) { MASK.to_owned() } else { self.header(name.as_str(), &header_text(value)) };
             (name.as_str().to_owned(), value)
         });
         let query = message.context.query.as_deref().filter(|_| message.status.is_none());
@@ -159,8 +178,7 @@ impl<'m> Veil<'m> {
     /// What is no envelope.
     fn other(&mut self, message: &Message, note: &mut Option<String>) -> Result<String, &'static str> {
         let payload = message.payload();
-        // Without its zero bytes, UTF-16 is legible enough to be searched.
-        let text = String::from_utf8_lossy(&payload.bytes).replace('\0', "");
+        let text = readings::body(message);
         let is_page = message.status.is_some()
             && !text.contains("Envelope")
             && (payload.media().is("text/html") || (!payload.media().is_multipart() && !text.contains('<')));
@@ -168,8 +186,8 @@ impl<'m> Veil<'m> {
             self.is_blind = true;
             return Err(UNREADABLE);
         }
-        let text = self.scrub(&text, false);
-        Ok(match credentials::first_mark(&text).filter(|_| !is_page) {
+        let text = self.scrub(&text, Zone::Body);
+        Ok(match names::first_mark(&text).filter(|_| !is_page) {
             Some(end) => {
                 *note = Some("the rest may hold a credential, and is not shown".into());
                 format!("{}{MASK}", &text[..end])
@@ -198,9 +216,10 @@ impl<'m> Veil<'m> {
         let (chosen, header) = (Chosen::new(self.masks, message), places::header(envelope.document()));
         let shown = chosen.places(envelope.document(), true).map(|(place, why)| {
             let text = place.text();
+            let zone = if header.contains(&places::node(&place).range().start) { Zone::SoapHeader } else { Zone::Body };
             let shown = match why {
                 Why::Configured | Why::Credential => Cow::Borrowed(MASK),
-                Why::Not => match self.scrub(&text, header.contains(&places::node(&place).range().start)) {
+                Why::Not => match self.scrub(&text, zone) {
                     Cow::Owned(changed) => Cow::Owned(changed),
                     Cow::Borrowed(_) => text,
                 },
@@ -210,8 +229,8 @@ impl<'m> Veil<'m> {
         shown.collect()
     }
 
-    fn scrub<'t>(&self, text: &'t str, all_parameters: bool) -> Cow<'t, str> {
-        cover(text, [self.secrets.find(text), credentials::within(text, all_parameters)].concat())
+    fn scrub<'t>(&self, text: &'t str, zone: Zone) -> Cow<'t, str> {
+        cover(text, [self.secrets.find(text), embedded::find(text, zone)].concat())
     }
 }
 

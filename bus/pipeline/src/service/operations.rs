@@ -110,6 +110,11 @@ impl Operations {
         operation.and_then(|name| self.find(name)).map_or(&self.default, |(_, plan)| plan)
     }
 
+    /// In no order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.known.keys().map(|name| &**name)
+    }
+
     /// The operations that have a plan of their own, in no order.
     pub fn own_plans(&self) -> impl Iterator<Item = (&str, &Plan)> {
         self.known.iter().filter_map(|(name, entry)| Some((&**name, entry.plan.as_ref()?)))

@@ -98,7 +98,9 @@ impl Collector {
         let context = &message.context;
         let [caller, query] = [&context.caller, &context.query].map(|text| text.as_deref().unwrap_or(""));
         let mut digest = Digest::of(&[&self.name, context.operation_name().unwrap_or(""), caller, query, key]);
-        let mut headers: Vec<_> = message.headers.iter().filter(|(name, _)| is_credential(name)).collect();
+        // A nonce differs with each message of a sender.
+        let names_sender = |name: &http::HeaderName| is_credential(name) && !name.as_str().contains("nonce");
+        let mut headers: Vec<_> = message.headers.iter().filter(|(name, _)| names_sender(name)).collect();
         headers.sort_by_key(|(name, _)| name.as_str());
         for (name, value) in headers {
             digest.add(b'h', name);

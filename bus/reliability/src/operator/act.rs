@@ -4,12 +4,13 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use wsmb_pipeline::options::nearest;
 use wsmb_pipeline::{Code, Failure, Outcome, Sent};
-use wsmb_soap::{Payload, Version};
+use wsmb_soap::{Envelope, Payload, Version};
 use wsmb_store::{Details, Entry, NewMessage, QueueName, Settlement, State, Then};
 use wsmb_xml::Document;
 
 use super::select::Found;
 use super::{Error, Operator, Selection};
+use crate::consigned::REFUSED_OPERATION;
 use crate::held::Holder;
 use crate::record::{encode_message, encode_outcome};
 use crate::upkeep;
@@ -109,7 +110,7 @@ impl Operator<'_> {
             }
             upkeep::wake_workers(self.0).await?;
         }
-        Ok(found.answer(changed.into_iter().map(|entry| found.row(entry)).collect()))
+        Ok(found.answer(changed.into_iter().map(|entry| found.row(entry, self.visible_unread())).collect()))
     }
 
     /// What is stored never changes, so a correction or a move is a new message in the old one's place.
@@ -134,7 +135,7 @@ impl Operator<'_> {
                 name: entry.name.clone(),
                 operation: entry.operation.clone(),
                 body: body.map_or(Ok(stored.clone()), |body| {
-                    tokio::task::block_in_place(|| self.corrected(stored, ending, body))
+                    tokio::task::block_in_place(|| self.corrected(entry, stored, ending, body))
                 })?,
                 priority: entry.priority,
                 expires_at: entry.expires_at.filter(|at| *at > store.now()),
@@ -169,13 +170,16 @@ impl Operator<'_> {
         Ok(QueueName { destination: endpoint.ok_or_else(unknown)?.id.clone(), ..queue.clone() })
     }
 
-    fn corrected(&self, stored: Bytes, ending: Option<Bytes>, body: &Bytes) -> Result<Bytes, Error> {
+    fn corrected(&self, entry: &Entry, stored: Bytes, ending: Option<Bytes>, body: &Bytes) -> Result<Bytes, Error> {
         let contents = self.contents(Some(stored), ending)?;
         let original = contents.request.as_ref().expect("it was given a request");
         let unfit = |cause: String| Error::Invalid(format!("the corrected body is not used: {cause}"));
         let corrected = Document::read_file(body, None).map_err(|error| unfit(error.to_string()))?;
         let envelope = original.envelope().ok();
-        let text = contents.veil().restore(&corrected, original).map_err(unfit)?;
+        let (text, secrets) = contents.veil().restore(&corrected, original).map_err(unfit)?;
+        // What was refused goes through its whole service, which chooses its settings afresh.
+        let settled = envelope.filter(|_| entry.operation != REFUSED_OPERATION);
+        settled.map_or(Ok(()), |envelope| check_same_call(envelope, &corrected)).map_err(unfit)?;
         let message = match envelope {
             Some(envelope) => original.part(envelope.replaced(text.into(), "utf-8")),
             // A broker's delivery can be stored although it is no envelope.
@@ -184,7 +188,8 @@ impl Operator<'_> {
                 original.recast(Payload::new(version.unwrap_or_default(), text))
             }
         };
-        let message = message.map_err(|failure| unfit(failure.reason))?;
+        let mut message = message.map_err(|failure| unfit(failure.reason))?;
+        message.context.secrets = Some(secrets.into());
         Ok(encode_message(&message, (self.0.speller)(&message)))
     }
 
@@ -206,6 +211,20 @@ impl Operator<'_> {
         upkeep::wake_workers(self.0).await?;
         Ok(json!({ "skipped": skipped }))
     }
+}
+
+/// A stored message has the action, the destination and the settings of its operation and its SOAP version.
+fn check_same_call(original: &Envelope, corrected: &Document) -> Result<(), String> {
+    const ADVICE: &str = "a correction must keep that, so drop this message and send a new one";
+    let (root, own) = (corrected.element(), original.version());
+    if Version::of_namespace(root.name().namespace).is_some_and(|version| version != own) {
+        return Err(format!("it changes the SOAP version; {ADVICE}"));
+    }
+    // What is no envelope at all is refused when it is read.
+    let Some(body) = root.child(own.namespace(), "Body") else { return Ok(()) };
+    let [old, new] = [original.body(), body]
+        .map(|body| body.elements().next().map_or("an empty Body".to_owned(), |first| first.name().to_string()));
+    if old == new { Ok(()) } else { Err(format!("it changes the operation from {old:.300} to {new:.300}; {ADVICE}")) }
 }
 
 fn ids(entries: Vec<Entry>) -> Vec<i64> {

@@ -9,6 +9,9 @@ use wsmb_pipeline::{Failure, Message, Outcome};
 use super::{Error, Operator};
 use crate::record::{decode_message, decode_outcome};
 
+/// The largest request that is read for a view that does not show it.
+pub(super) const SMALL: i64 = 256 << 10;
+
 pub(super) struct Contents {
     pub masks: Arc<Masks>,
     pub request: Option<Message>,

@@ -3,6 +3,7 @@
 mod act;
 mod aggregates;
 mod contents;
+mod numbers;
 mod reasons;
 mod select;
 mod subscriptions;

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use wsmb_store::{Cause, Entry, Filter};
 
-use super::{Error, Operator};
+use super::contents::SMALL;
+use super::{Error, Operator, Selection};
 
 /// Of the messages with one error, the summary reads the faults of so many.
 const SAMPLE: usize = 5000;
@@ -15,23 +16,35 @@ const KINDS: usize = 8;
 const SHOWN: usize = 120;
 /// Replies that are read at once.
 const READS: usize = 4;
-/// The largest request that is read with its reply.
-const SMALL: i64 = 256 << 10;
 
 fn met_a_fault(entry: &Entry) -> bool {
     entry.error.as_ref().is_some_and(|error| error.ends_with("-fault"))
 }
 
+fn first_line(reason: &str) -> String {
+    reason.trim().lines().next().unwrap_or("").chars().take(SHOWN).collect()
+}
+
 /// The words of a reason without those that hold a digit, which tend to be the message's own.
 fn kind(reason: &str) -> String {
-    reason.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
+    first_line(reason).split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }
 
 impl Operator<'_> {
-    /// The entries whose last fault's reason holds `text`, in any case.
-    pub(super) async fn with_reason(&self, entries: Vec<Entry>, text: &str) -> Result<Vec<Entry>, Error> {
-        let (text, all) = (text.to_lowercase(), self.reasons(entries).await?.into_iter());
-        Ok(all.filter(|(_, reason)| reason.to_lowercase().contains(&text)).map(|(entry, _)| entry).collect())
+    /// The entries whose last fault's reason holds the selection's `reason`, in any case, and is of the kind of its `like`.
+    pub(super) async fn with_reason(&self, entries: Vec<Entry>, selection: &Selection) -> Result<Vec<Entry>, Error> {
+        let (text, like) =
+            (selection.reason.as_deref().unwrap_or("").to_lowercase(), selection.like.as_deref().map(kind));
+        let fits = |reason: &str| {
+            reason.to_lowercase().contains(&text) && like.as_ref().is_none_or(|like| *like == kind(reason))
+        };
+        Ok(self
+            .reasons(entries)
+            .await?
+            .into_iter()
+            .filter(|(_, reason)| fits(reason))
+            .map(|(entry, _)| entry)
+            .collect())
     }
 
     /// Divides a cause among the commonest kinds of fault, each with its example's reason. The rest has no reason.
@@ -44,7 +57,7 @@ impl Operator<'_> {
         let sample = self.0.store().list(filter, cause.example.id - 1, None, SAMPLE).await?.entries;
         let mut kinds = HashMap::new();
         for (example, reason) in self.reasons(sample).await? {
-            let line: String = reason.trim().lines().next().unwrap_or("").chars().take(SHOWN).collect();
+            let line = first_line(&reason);
             kinds.entry(kind(&line)).or_insert((Cause { messages: 0, example }, Some(line))).0.messages += 1;
         }
         let mut kinds: Vec<_> = kinds.into_values().collect();

@@ -25,6 +25,8 @@ pub struct Selection {
     pub error: Option<String>,
     /// A part of the reason of the fault that it last met.
     pub reason: Option<String>,
+    /// A reason as the summary gives it, for just the faults that the summary counts with it.
+    pub like: Option<String>,
     pub key: Option<String>,
     pub older_than: Option<Span>,
     pub newer_than: Option<Span>,
@@ -125,8 +127,8 @@ impl Operator<'_> {
         let mut page = loop {
             // One more is read, so that the last page is known to be the last.
             let mut page = self.0.store().list(filter.clone(), after, until, most + 1).await?;
-            if let Some(text) = &selection.reason {
-                page.entries = self.with_reason(page.entries, text).await?;
+            if selection.reason.is_some() || selection.like.is_some() {
+                page.entries = self.with_reason(page.entries, selection).await?;
             }
             match page.next {
                 Some(next) if page.entries.is_empty() => (after, until) = (next, Some(page.until)),

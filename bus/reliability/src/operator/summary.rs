@@ -81,9 +81,11 @@ impl Operator<'_> {
             let by = json!({ "id": head.name, "ref": reference(head.id), "state": head.state.name(), "error": head.error });
             Some(json!({ "service": name.service, "key": head.order_key, "waiting": hold.waiting, "since": timestamp(head.changed_at), "message": by }))
         });
-        let gaps = trouble.gaps.iter().filter(|gap| wanted(&gap.service)).map(|gap| {
-            json!({ "service": gap.service, "key": gap.key, "waiting": gap.waiting, "since": timestamp(gap.since), "awaited": gap.awaited })
-        });
+        let mut gaps = Vec::new();
+        for gap in trouble.gaps.iter().filter(|gap| wanted(&gap.service)) {
+            let awaited = self.awaited(gap).await?;
+            gaps.push(json!({ "service": gap.service, "key": gap.key, "waiting": gap.waiting, "since": timestamp(gap.since), "awaited": awaited }));
+        }
         Ok(json!({
             "queues": rows.collect::<Value>(),
             "causes": causes.collect::<Value>(),

@@ -1,9 +1,10 @@
 //! Messages as JSON.
 
 use serde_json::{Value, json};
-use wsmb_pipeline::Failure;
+use wsmb_pipeline::{Failure, Operations};
 use wsmb_store::{Entry, State};
 
+use super::numbers::Visible;
 use super::select::Found;
 use super::{Error, Operator, Selection, timestamp};
 
@@ -18,8 +19,13 @@ impl Operator<'_> {
         let mut found = self.find(selection, selection.states()?.unwrap_or_else(|| usual.collect())).await?;
         let (mut rows, mut bytes) = (Vec::new(), 0);
         for entry in &found.page.entries {
-            let mut row = found.row(entry);
+            let queue = &found.queues[&entry.queue].0;
+            let mut row = found.row(entry, self.visible(entry, queue).await?);
             if contents {
+                let directory = self.0.directory();
+                let operations = directory.service(&queue.service).map(|service| &service.operations);
+                let label = Operations::label(operations, &entry.operation);
+                row["counted_as"] = json!(Some(label).filter(|label| *label != entry.operation));
                 self.add_contents(&mut row, entry).await?;
                 bytes += entry.size;
             }
@@ -61,7 +67,7 @@ impl Found {
         json!({ "messages": rows, "after": self.page.next, "until": self.page.until })
     }
 
-    pub(super) fn row(&self, entry: &Entry) -> Value {
+    pub(super) fn row(&self, entry: &Entry, visible: Visible) -> Value {
         let (queue, destination) = &self.queues[&entry.queue];
         let waits_for = match entry.state {
             State::Delayed if entry.error.as_deref() == Some("unacknowledged") => {
@@ -72,7 +78,7 @@ impl Found {
             State::Early => Some("a lower sequence number"),
             _ => None,
         };
-        json!({
+        let mut row = json!({
             "id": entry.name,
             "ref": reference(entry.id),
             "state": entry.state.name(),
@@ -81,8 +87,8 @@ impl Found {
             "destination": destination,
             "caller": Some(&entry.caller).filter(|caller| !caller.is_empty()),
             "key": entry.order_key,
-            "sequence": entry.sequence,
-            "priority": entry.priority as f64 / 1000.0,
+            "sequence": null,
+            "priority": null,
             "bytes": entry.size,
             "attempts": entry.attempts,
             "error": entry.error,
@@ -94,7 +100,9 @@ impl Found {
             "changed_at": timestamp(entry.changed_at),
             "next_attempt_at": (entry.state == State::Delayed).then(|| timestamp(entry.due)),
             "expires_at": entry.expires_at.map(timestamp),
-        })
+        });
+        visible.write(entry, &mut row);
+        row
     }
 }
 
