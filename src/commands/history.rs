@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::client::{self, Client};
 use super::queue::given;
-use super::queue::text::{cell, table};
+use super::queue::text::{cell, harmless_json, table};
 use super::{passage, print};
 
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub fn run(options: Options) -> Result<()> {
         vec![format!("@{}", own["ref"]), at, service, operation, cell(&own["kind"]), passage::outcome(own), ms, id]
     };
     print(match () {
-        () if json => format!("{:#}\n", Value::from(found)),
+        () if json => harmless_json(&format!("{:#}\n", Value::from(found))),
         () if found.is_empty() => "The history has no such message.\n".to_owned(),
         () if full => found.iter().map(passage::whole).collect(),
         () => table("REF,TIME,SERVICE,OPERATION,KIND,OUTCOME,MS,ID", found.iter().map(row)),
@@ -94,6 +94,7 @@ fn search(client: &Client, options: Options, full: bool) -> Result<(Vec<Value>, 
         let cursor = given([("limit", Some((limit.get() - found.len()).to_string())), ("before", before)]);
         let mut page = client.call(Method::GET, "history", &[filter.clone(), cursor].concat(), Vec::new())?;
         found.extend(page["passages"].as_array_mut().map(std::mem::take).unwrap_or_default());
+        page["note"].as_str().filter(|_| found.is_empty()).inspect(|note| eprintln!("{note}"));
         before = page["before"].as_i64().map(|before| before.to_string());
         if before.is_none() || found.len() >= limit.get() {
             return Ok((found, before.is_some()));

@@ -9,7 +9,7 @@ use http::Method;
 use super::client::{self, Client};
 use super::passage;
 use super::queue::given;
-use super::queue::text::items;
+use super::queue::text::{harmless_json, items};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -48,6 +48,7 @@ async fn open(client: &Client, options: &Options) -> Result<String> {
     let filter = [("service", &options.service), ("operation", &options.operation), ("when", &options.when)];
     let filter = given(filter.map(|(name, value)| (name, value.clone())));
     let opened = client.ask(Method::POST, "tap", &filter, Vec::new()).await?;
+    opened["note"].as_str().inspect(|note| eprintln!("{note}"));
     Ok(format!("tap/{}", opened["tap"].as_str().context("the bus gave no tap")?))
 }
 
@@ -71,7 +72,7 @@ async fn watch(client: &Client, tap: &mut Option<String>, options: &Options) -> 
         }
         for passage in items(&answer, "passages").take(left) {
             let text = match options {
-                Options { json: true, .. } => format!("{passage}\n"),
+                Options { json: true, .. } => harmless_json(&format!("{passage}\n")),
                 Options { brief: true, .. } => passage::line(passage),
                 _ => passage::whole(passage),
             };

@@ -3,6 +3,7 @@
 mod bulk;
 pub(super) mod text;
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,6 +15,7 @@ use wsmb_pipeline::options::Span;
 use super::client::{self, Client, Parameters};
 use super::print;
 use bulk::Bulk;
+use text::harmless_json;
 
 #[derive(Args)]
 pub struct Options {
@@ -174,7 +176,7 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
         Command::Export(filter) => {
             let parameters = [filter.parameters(), vec![("contents", true.to_string())]].concat();
             run.client.pages(&Method::GET, "messages", &parameters, &[], |page, _| {
-                print(page.iter().map(|message| format!("{message}\n")).collect::<String>())
+                print(page.iter().map(|message| harmless_json(&format!("{message}\n"))).collect::<String>())
             })
         }
         Command::Retry { bulk, include_in_doubt, body, to } => {
@@ -226,7 +228,7 @@ impl Run {
         text: impl Fn(&Value) -> String,
     ) -> Result<()> {
         let answer = self.client.call(method, resource, &parameters, Vec::new())?;
-        print(if self.json { format!("{answer:#}\n") } else { text(&answer) })
+        print(if self.json { harmless_json(&format!("{answer:#}\n")) } else { text(&answer) })
     }
 
     fn pause(&self, resource: &str, Scope { service, destination }: Scope) -> Result<()> {
@@ -259,7 +261,7 @@ impl Run {
         ensure!(!found.is_empty(), "no message {id} is stored");
         if !only_body {
             return print(if self.json {
-                format!("{:#}\n", Value::from(found))
+                harmless_json(&format!("{:#}\n", Value::from(found)))
             } else {
                 found.iter().map(text::message).collect::<Vec<_>>().join("\n")
             });
@@ -267,6 +269,7 @@ impl Run {
         match found.iter().map(|message| &message["request"]).filter(|own| !own.is_null()).collect::<Vec<_>>()[..] {
             [request] => match (request["body"].as_str().unwrap_or(""), request["note"].as_str()) {
                 ("", Some(note)) => bail!("{note}"),
+                (body, _) if std::io::stdout().is_terminal() => print(text::harmless_body(body)),
                 (body, _) => print(body),
             },
             [] => bail!("{id} is delivered or dropped, so its body is no longer stored"),

@@ -10,11 +10,29 @@ const SHOWN_KEYS: usize = 10;
 /// A dry run names so many messages, and counts the rest.
 const PREVIEWED: usize = 10;
 
+/// Whether a character drives a terminal, or changes the order in which it shows the text.
+fn is_steering(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Callers choose ids, keys and bodies, so nothing in them may drive the terminal.
 pub fn harmless(text: &str, keep: &[char]) -> String {
     text.chars()
-        .map(|c| if c.is_control() && !keep.contains(&c) { c.escape_default().to_string() } else { c.to_string() })
+        .map(|c| if is_steering(c) && !keep.contains(&c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
+}
+
+/// Likewise for JSON, whose meaning it leaves as it is.
+pub fn harmless_json(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut text, c| {
+        let _ = if is_steering(c) && c != '\n' { write!(text, "\\u{:04x}", u32::from(c)) } else { text.write_char(c) };
+        text
+    })
+}
+
+pub fn harmless_body(body: &str) -> String {
+    harmless(&body.replace("\r\n", "\n"), &['\n', '\t'])
 }
 
 pub fn cell(value: &Value) -> String {
@@ -85,7 +103,7 @@ impl Listing {
             return messages
                 .iter()
                 .zip(before..)
-                .map(|(message, index)| format!("{}\n{message}", if index == 0 { '[' } else { ',' }))
+                .map(|(message, index)| harmless_json(&format!("{}\n{message}", if index == 0 { '[' } else { ',' })))
                 .collect();
         }
         let rows = messages.iter().map(|message| {
@@ -191,7 +209,7 @@ pub fn summary(summary: &Value) -> String {
             "Once a cause is mended:   wsmb queue retry --error ERROR [--reason TEXT] [--dry-run] [--rate 10/s]",
         ),
         (has("in-doubt"), "Once you know of a doubt: wsmb queue resolve ID --as delivered|not-delivered"),
-        (items(summary, "keys").any(|key| key["awaited"].is_number()), "If a number is lost:      wsmb queue skip KEY"),
+        (items(summary, "keys").any(|key| !key["awaited"].is_null()), "If a number is lost:      wsmb queue skip KEY"),
     ];
     let rest = pauses(summary)
         + &advice.iter().filter(|(applies, _)| *applies).map(|(_, line)| format!("{line}\n")).collect::<String>();
@@ -229,7 +247,7 @@ fn cause(cause: &Value) -> Vec<String> {
 
 fn held_key(key: &Value) -> Vec<String> {
     let by = match &key["message"] {
-        Value::Null => format!("the missing number {}", key["awaited"]),
+        Value::Null => format!("the missing number {}", cell(&key["awaited"])),
         message => {
             let [reference, id, state, error] = ["ref", "id", "state", "error"].map(|field| cell(&message[field]));
             format!("{reference} {id} ({state}: {error})")
@@ -263,8 +281,8 @@ pub fn content(content: &Value) -> String {
     let mut text: String =
         content["query"].as_str().map(|_| format!("?{}\n", cell(&content["query"]))).unwrap_or_default();
     text.extend(items(content, "headers").map(|header| format!("{}: {}\n", cell(&header[0]), cell(&header[1]))));
-    let body = content["body"].as_str().unwrap_or("").trim_end().replace("\r\n", "\n");
-    text.extend((!body.is_empty()).then(|| format!("\n{}\n", harmless(&body, &['\n', '\t']))));
+    let body = content["body"].as_str().unwrap_or("").trim_end();
+    text.extend((!body.is_empty()).then(|| format!("\n{}\n", harmless_body(body))));
     text.extend(content["note"].as_str().map(|note| format!("({note})\n")));
     let attachment = |own: &Value| format!("(attachment {}, {} bytes)\n", cell(&own["id"]), own["bytes"]);
     text + &items(content, "attachments").map(attachment).collect::<String>()
