@@ -147,7 +147,7 @@ interface HeldKey {
   key: string;
   waiting: number;
   since: string;
-  awaited?: number;
+  awaited?: number | string;
   message?: { ref: string; state: string };
 }
 interface Pause {
@@ -179,6 +179,7 @@ interface Stored {
   changed_at: string;
 }
 interface Letter extends Stored {
+  counted_as: string | null;
   request: Shown | null;
   reply: Shown | Failure | null;
   failed_attempts: { number: number; at: string; error: string; cause: string }[];

@@ -5,7 +5,7 @@ import { h, replace } from "../dom.js";
 import { passageFilter, passageView } from "../passage.js";
 import { button, card, code, empty, field, form, heading, link, options, submit, textInput } from "../widgets.js";
 
-const OUTCOMES = ["success", "accepted", "dropped", "rejected", "fault", "error", "failed"];
+const OUTCOMES = ["success", "accepted", "dropped", "rejected", "fault", "error", "failed", "abandoned"];
 
 /** @param {Visit} visit */
 export async function history({ query }) {

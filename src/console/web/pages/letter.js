@@ -35,11 +35,12 @@ async function load(ref, contents) {
 
 /** @param {Letter} own */
 function account(own) {
+  const operation = own.counted_as ?? own.operation;
   return facts([
     ["State", [state(own.state), " ", when(own.changed_at)]],
     [
       "Operation",
-      [link(own.operation, "operation", { service: own.service, operation: own.operation }), ` of ${own.service}`],
+      [link(own.operation || operation, "operation", { service: own.service, operation }), ` of ${own.service}`],
     ],
     ["Destination", own.destination],
     ["Accepted", when(own.accepted_at)],

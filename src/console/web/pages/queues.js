@@ -33,13 +33,13 @@ export const HALTS = {
 };
 
 /**
- * The filter for a cause's messages. Their reasons differ in the words with digits, so it looks for the longest
- * stretch without one.
+ * The filter for a cause's messages. No filter picks out the faults that are left over from the named kinds, or what
+ * has met no error, so those go with their count.
  * @param {Stuck} stuck
  */
-export function selectionOf({ service, destination, state, error, reason }) {
-  const stretches = (reason ?? "").split(/\S*(?:\d|\*{8})\S*/).map((stretch) => stretch.trim());
-  return { service, destination, state, error, reason: stretches.sort((one, other) => other.length - one.length)[0] };
+export function selectionOf({ service, destination, state, error, reason, messages }) {
+  const isExact = reason || (error && !error.endsWith("-fault"));
+  return { service, destination, state, error, like: reason, most: isExact ? null : messages };
 }
 
 /** @template T @param {T[]} all */

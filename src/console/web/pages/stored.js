@@ -32,6 +32,7 @@ const FILTERS = {
   destination: "Destination",
   error: "Error",
   reason: "Fault's reason",
+  like: "Kind of fault",
 };
 const STATES = ["dead", "expired", "in-doubt", "pending", "sending", "delivered", "dropped"];
 
@@ -72,8 +73,8 @@ async function forAll(verb, selection) {
   }
 }
 
-/** @param {"retry" | "drop"} verb @param {Query} filter */
-async function inBulk(verb, filter) {
+/** @param {"retry" | "drop"} verb @param {Query} filter @param {number} most how many were meant */
+async function inBulk(verb, filter, most) {
   // A doubt may have been processed, and a pending message has not failed for good: each needs a look of its own.
   const states = String(filter.state || "dead,expired")
     .split(",")
@@ -81,6 +82,10 @@ async function inBulk(verb, filter) {
   const selection = { ...filter, state: states.join(",") };
   const { count, until } = states.length ? await forAll(verb, { ...selection, dry_run: true }) : { count: 0, until: 0 };
   if (!count) return toast("info", "No dead or expired message matches. Others are mended one by one.");
+  if (count > most) {
+    const excess = `This filter takes ${several(count, "message")}, and the row that you chose had ${most}.`;
+    return toast("warn", `${excess} Mend the other kinds of fault first, or narrow the filter.`);
+  }
   const [title, effect, done] =
     verb === "retry"
       ? ["Retry", "They are queued again, as they are.", "Queued again"]
@@ -117,9 +122,10 @@ export function stored({ signal, query }) {
     const page = await get("queue/messages", { ...filter, limit: 50, after: cursors.at(-1) });
     return h("div", {}, storedTable(page.messages), pager(cursors, page.after, list.refresh));
   });
+  const most = Number(query.most ?? Infinity);
   const actions = [
-    button("Retry all", () => inBulk("retry", filter).then(list.refresh)),
-    button("Drop all", () => inBulk("drop", filter).then(list.refresh), "danger"),
+    button("Retry all", () => inBulk("retry", filter, most).then(list.refresh)),
+    button("Drop all", () => inBulk("drop", filter, most).then(list.refresh), "danger"),
   ];
   return [
     heading("Stored messages", ["In the ", link("queues", "queues"), ", the oldest first."]),
