@@ -60,3 +60,34 @@ fn it_needs_a_contract() {
     let files = files().file("wsmb.yaml", "services: {s: {to: {url: 'http://127.0.0.1:1', format: json}}}");
     assert_has(files.run(&["check"]).failure(), "needs a `wsdl`");
 }
+
+#[test]
+fn its_address_is_not_passed_on() {
+    let backend = Backend::ok();
+    let bus = before(&backend);
+    for status in [201, 302] {
+        let address = "http://inner.test/orders/1";
+        backend.answer(answer(status, "{}").with("Location", address).with("Content-Location", address));
+        let reply = bus.post("/s", values(""));
+        assert_eq!((reply.header("Location"), reply.header("Content-Location")), (None, None));
+    }
+}
+
+#[test]
+fn a_detail_is_in_the_namespace_of_the_operation_unless_it_names_another() {
+    let backend = Backend::ok();
+    let bus = before(&backend);
+    for (detail, namespace) in [(r#""Refusal":{"limit":5}"#, "urn:t"), (r#""{urn:u}Refusal":"no""#, "urn:u")] {
+        let body = format!(r#"{{"error":{{"message":"no stock"}},"fault":{{"detail":{{{detail}}}}}}}"#);
+        backend.answer(answer(400, &body));
+        let reply = bus.post("/s", values(""));
+        assert_eq!(reply.element("faultstring").unwrap(), "no stock");
+        assert_has(reply.text().split_once(":Refusal xmlns").unwrap().1, namespace);
+    }
+}
+
+#[test]
+fn attachments_in_its_reply_are_not_dropped_in_silence() {
+    let backend = Backend::answering(answer(200, r#"{"code":"a","$attachments":{"scan":"YQ=="}}"#));
+    assert_has(before(&backend).post("/s", values("")).expect_fault(500, "bad-reply").text(), "$attachments");
+}

@@ -117,3 +117,19 @@ fn the_tap_and_the_log_show_no_masked_value_of_a_json_call() {
     });
     assert_lacks(seen + &bus.log(), card);
 }
+
+#[test]
+fn a_detail_that_is_text_is_kept() {
+    let refusal = fault("Client", "no");
+    let body = refusal.text().replace("</s:Fault>", "<detail>account 7 is closed</detail></s:Fault>");
+    let backend = Backend::answering(refusal.with_body(body));
+    let problem = problem(facade(&backend, "").send(json_call("Values", "{}")), 400, "service-fault");
+    assert_eq!(problem["fault"]["detail"], json!({"$text": ["account 7 is closed"]}));
+}
+
+#[test]
+fn a_redirect_does_not_show_where_the_back_end_is() {
+    let backend = Backend::answering(Http::reply(302).with("Location", "http://inner.test/login"));
+    let reply = facade(&backend, "").send(json_call("Values", "{}"));
+    assert_eq!((reply.status(), reply.header("Location")), (502, None));
+}

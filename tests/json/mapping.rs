@@ -139,3 +139,11 @@ fn a_request_may_be_saved_in_any_usual_way() {
         assert_eq!(bus.send(request).json(), json!({"code": "é"}));
     }
 }
+
+#[test]
+fn a_type_that_the_contract_lacks_keeps_its_name() {
+    assert_eq!(
+        reply_for("<price xsi:type='t:Voucher' currency='EUR'>5</price>"),
+        r#"{"price":{"$type":"{urn:t}Voucher","@currency":"EUR","$value":5}}"#
+    );
+}

@@ -118,3 +118,14 @@ fn a_contract_without_a_json_form_is_a_configuration_error_that_says_why() {
     assert_has(check("rest: true"), "needs a `wsdl`");
     assert_has(check("wsdl: types.wsdl, operations: {Add: {rest: /add}}"), "needs `rest: true`");
 }
+
+#[test]
+fn an_attribute_under_two_keys_and_a_wrong_type_are_explained() {
+    let backend = Backend::echo();
+    let bus = facade(&backend, "");
+    let twice = problem(bus.send(json_call("Values", r#"{"@a":"1","@{}a":"2"}"#)), 400, "invalid-message");
+    assert_eq!(twice["errors"][0]["pointer"], "/@{}a");
+    let party = json!({"$type": "Firm", "name": "a", "parent": {"$type": "trust", "name": "b"}});
+    let reply = bus.send(json_call("Shapes", json!({"card": "a", "party": [party]})));
+    assert_has(problem(reply, 400, "invalid-message")["detail"].as_str().unwrap(), "Trust");
+}

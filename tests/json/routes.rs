@@ -19,7 +19,6 @@ fn the_path_and_the_query_give_the_values() {
     }
     let money = json!({"@currency": "EUR", "$value": 2});
     assert_eq!(bus.send(json_request("PUT", "/sums/1", json!({"b": money}))).json(), json!({"a": 1, "b": money}));
-    problem(bus.send(json_request("PUT", "/sums/1", json!({"a": 2, "b": money}))), 400, "invalid-message");
 }
 
 #[test]
@@ -74,4 +73,14 @@ fn the_openapi_document_has_every_route_and_the_callers_own_address() {
     let put = &document["paths"]["/sums/{a}"]["put"];
     assert_eq!((&put["operationId"], &put["parameters"][0]["in"]), (&json!("Add"), &json!("path")));
     assert_eq!(put["requestBody"]["content"]["application/json"]["schema"]["required"], json!(["b"]));
+}
+
+#[test]
+fn the_body_may_repeat_a_value_of_the_path_but_not_contradict_it() {
+    let backend = Backend::echo();
+    let bus = facade(&backend, OWN);
+    let put = |a| bus.send(json_request("PUT", "/sums/1", json!({"a": a, "b": {"@currency": "EUR", "$value": 2}})));
+    assert_eq!(put(1).expect_status(200).json()["a"], 1);
+    let error = json!({"pointer": "/a", "detail": "the value differs from that in the URL"});
+    assert_eq!(problem(put(2), 400, "invalid-message")["errors"][0], error);
 }

@@ -41,3 +41,25 @@ fn a_schema_that_is_broken_or_refers_to_a_server_is_a_configuration_error() {
     }
     assert_eq!(server.connections(), 0);
 }
+
+#[test]
+fn no_way_of_writing_a_value_hides_it_from_the_rules() {
+    let backend = Backend::echo();
+    let rules = r#"{"properties": {"amount": {"maximum": 100}, "ratio": {"maximum": 1}, "@id": {"maximum": 9}}}"#;
+    let bus = with_rules(rules).service(&backend, &format!("wsdl: types.wsdl, request: {STEP}"));
+    for content in [
+        "<amount>1</amount><amount>5000</amount>",
+        "<amount>5e3</amount>",
+        "<amount>5000<x/></amount>",
+        "<amount xsi:nil='true'>5000</amount>",
+        "<amount xsi:type='t:Money' currency='EUR'>5000</amount>",
+    ] {
+        assert_has(bus.post("/s", values(content)).expect_fault(500, "invalid-message").text(), "at /amount");
+    }
+    let two_parts = values("<amount>5000</amount>").replace("</t:values>", "</t:values><x/>");
+    for request in [values("<ratio>INF</ratio>"), values("").replace("<t:values", "<t:values id='1e3'"), two_parts] {
+        bus.post("/s", request).expect_fault(500, "invalid-message");
+    }
+    assert_eq!(backend.count(), 0);
+    bus.post("/s", values("<count/><amount> 100 </amount><ratio>-INF</ratio><added/>")).expect_status(200);
+}

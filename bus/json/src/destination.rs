@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::HeaderValue;
-use http::header::ACCEPT;
+use http::header::{ACCEPT, LOCATION};
 use url::{Position, Url};
 use wsmb_pipeline::{Blame, Call, Code, Destination, Failure, Message, Outcome, SOAP_ACTION};
 use wsmb_soap::wsdl::Identity;
@@ -46,8 +46,10 @@ impl JsonDestination {
     }
 
     fn soap_reply(&self, form: Form<'_>, mut reply: Message, version: Version) -> Result<Message, Failure> {
+        // It names the back end, and nothing that a SOAP caller could use.
+        reply.headers.remove(LOCATION);
         if !reply.status.is_some_and(|status| status.is_success()) {
-            return Ok(as_fault(reply, &self.mapping, version));
+            return Ok(as_fault(reply, form, version));
         }
         let lease = reply.lease();
         let is_deferred = reply.status == Some(http::StatusCode::ACCEPTED) && reply.class() == Class::Empty;

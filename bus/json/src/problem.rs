@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use http::StatusCode;
+use http::header::LOCATION;
 use jsonschema::json::{Node as _, Object};
 use serde_json::{Value, json};
 use wsmb_pipeline::{Code, Failure, Lease, Message, Sent, fault_reply};
 use wsmb_soap::{Class, Envelope, FAULT_NAMESPACE, Fault, FaultCode, Payload, Version};
-use wsmb_xml::Node;
+use wsmb_xml::{Kind, Node};
 
 use crate::input::{Json, parse};
 use crate::layout::Field;
-use crate::mapping::{Mapping, Side};
+use crate::mapping::{Form, Mapping, Side};
 use crate::scalar::Numbers;
 use crate::wire::{json_payload, text_of, with_body};
 use crate::{to_json, to_xml};
@@ -34,8 +35,8 @@ pub fn as_problem(mut reply: Message, mapping: Option<&Mapping>) -> Message {
     let (status, code, detail) = match envelope.and_then(|envelope| Some((envelope, envelope.fault()?))) {
         Some((envelope, element)) => {
             let fault = Fault::read(element);
-            let entries = element.elements().filter(|own| own.name().local.eq_ignore_ascii_case("detail"));
-            let entries = Vec::from_iter(entries.flat_map(|detail| detail.elements()));
+            let holders = || element.elements().filter(|own| own.name().local.eq_ignore_ascii_case("detail"));
+            let entries = Vec::from_iter(holders().flat_map(|detail| detail.elements()));
             problem["detail"] = fault.reason.as_str().into();
             let own = entries.iter().find(|entry| entry.is(FAULT_NAMESPACE, "failure"));
             let code = own.map_or("service-fault".into(), |own| add_failure(*own, &mut problem));
@@ -51,7 +52,8 @@ pub fn as_problem(mut reply: Message, mapping: Option<&Mapping>) -> Message {
                 let subcodes = Vec::from_iter(fault.subcodes.iter().map(ToString::to_string));
                 problem["fault"] = json!({"code": fault.code.name(Version::V12), "subcodes": subcodes});
                 fault.actor.inspect(|actor| problem["fault"]["actor"] = actor.as_str().into());
-                details(&entries, envelope, mapping, &lease)
+                let texts = holders().flat_map(|detail| detail.children()).filter(|own| own.kind() == Kind::Text);
+                details(&entries, &String::from_iter(texts.map(|own| own.text())), envelope, mapping, &lease)
             });
             (telling.unwrap_or(usual), code, detail)
         }
@@ -74,6 +76,10 @@ pub fn as_problem(mut reply: Message, mapping: Option<&Mapping>) -> Message {
         text = format!("{},\"fault\":{},\"detail\":{detail}}}}}", &text[..text.len() - 1], &fault[..fault.len() - 1]);
     }
     reply.status = StatusCode::from_u16(status).ok();
+    // A redirect names the back end. Any other Location is where to ask for the outcome.
+    if matches!(given, 300..400) {
+        reply.headers.remove(LOCATION);
+    }
     with_body(reply, json_payload(PROBLEM, text.into()), lease)
 }
 
@@ -97,7 +103,7 @@ fn add_failure(failure: Node<'_>, problem: &mut Value) -> String {
 }
 
 /// The entries of a fault's detail as a JSON object: by name where the contract declares them, and else as XML.
-fn details(entries: &[Node<'_>], envelope: &Envelope, mapping: Option<&Mapping>, lease: &Lease) -> String {
+fn details(entries: &[Node<'_>], text: &str, envelope: &Envelope, mapping: Option<&Mapping>, lease: &Lease) -> String {
     let (mut members, mut others, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
     let mut room = crate::input::Room::new(lease);
     let mut size = 0;
@@ -121,11 +127,13 @@ fn details(entries: &[Node<'_>], envelope: &Envelope, mapping: Option<&Mapping>,
         }
     }
     members.extend((!others.is_empty()).then(|| format!("\"$any\":{}", Value::from(others))));
+    members.extend((!text.trim_ascii().is_empty()).then(|| format!("\"$text\":{}", json!([text]))));
     format!("{{{}}}", members.join(","))
 }
 
 /// The fault that tells a SOAP caller about a JSON back end's error.
-pub(crate) fn as_fault(mut reply: Message, mapping: &Mapping, version: Version) -> Message {
+pub(crate) fn as_fault(mut reply: Message, form: Form<'_>, version: Version) -> Message {
+    let (mapping, home) = (form.mapping, form.operation().input.body.first().map(|name| &name.namespace));
     let (lease, status) = (reply.lease(), reply.status.map_or(500, u16::from));
     let text = text_of(reply.payload(), reply.charset().map(|label| &**label)).unwrap_or_default();
     let document = parse(text.as_bytes(), &lease).ok();
@@ -134,10 +142,16 @@ pub(crate) fn as_fault(mut reply: Message, mapping: &Mapping, version: Version) 
         path.iter().try_fold(root, |own: Json<'_>, key| own.as_object()?.get(&(*key).to_owned()))
     };
     let reason = ["detail", "message", "title", "error"].iter().find_map(|key| at(&[key])?.as_string());
+    let reason = reason.or_else(|| at(&["error", "message"])?.as_string());
     let entries = at(&["fault", "detail"]).and_then(|own| own.as_object()).into_iter().flat_map(|own| own.members());
     let declared = entries.take(16).filter_map(|(key, value)| {
-        let named = mapping.model().global_elements.iter().filter(|(name, _)| name.local == key);
-        let field = Field::of_element(mapping, *named.map(|(_, id)| id).min()?);
+        let named = mapping
+            .model()
+            .global_elements
+            .iter()
+            .filter(|(name, _)| name.local == key || (key.starts_with('{') && name.as_name().to_string() == key));
+        let (_, id) = named.min_by_key(|(name, id)| (Some(&name.namespace) != home, **id))?;
+        let field = Field::of_element(mapping, *id);
         to_xml::Writer::new(mapping, Side::Reply, &lease, 256).fragment(&field, value).ok()
     });
     let code = if matches!(status, 400..500) && status != 429 { FaultCode::Sender } else { FaultCode::Receiver };

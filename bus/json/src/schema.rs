@@ -136,6 +136,11 @@ impl<'m> Schemas<'m> {
         if is_named || !self.mapping.model()[id].derived.is_empty() {
             schema["properties"]["$type"] = json!({"const": self.mapping.type_name(id)});
         }
+        // The derived types have been tried by then, so this only gives the error their names.
+        if !is_named && !self.is_published && !self.mapping.model()[id].derived.is_empty() {
+            let all = [id].into_iter().chain(self.mapping.descendants(id));
+            schema["properties"]["$type"] = json!({"enum": Vec::from_iter(all.map(|id| self.mapping.type_name(id)))});
+        }
         if is_named {
             let others = schema["required"].as_array().cloned().unwrap_or_default();
             schema["required"] = [json!("$type")].into_iter().chain(others).collect();

@@ -1,13 +1,16 @@
 //! Whole messages, from one form to the other.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, HeaderValue};
 use http::{HeaderMap, StatusCode, Uri};
+use jsonschema::json::{Node, Object};
 use wsmb_pipeline::{Call, Code, Failure, Lease, Message, Received, SOAP_ACTION, Verdict};
 use wsmb_soap::{Class, Envelope, MediaType, Payload, ReadError, Version, quote_action};
 use wsmb_xml::Text;
 
-use crate::input::parse;
+use crate::input::{Json, Mistake, parse, source};
 use crate::layout::DECLARED;
 use crate::mapping::{Form, Side};
 use crate::problem::{as_problem, failure_as_problem};
@@ -32,7 +35,9 @@ pub(crate) fn text_of(payload: &Payload, charset: Option<&str>) -> Result<Text, 
 /// A message with the headers and the context of another, and a new body that `lease` covers.
 pub(crate) fn with_body(mut message: Message, payload: Payload, lease: Lease) -> Message {
     let mut headers: HeaderMap = std::mem::take(&mut message.headers);
-    for stale in ["content-encoding", "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
+    for stale in
+        ["content-encoding", "content-location", "content-md5", "content-digest", "repr-digest", "digest", "etag"]
+    {
         headers.remove(stale);
     }
     headers.remove(CONTENT_TYPE);
@@ -49,10 +54,30 @@ pub(crate) fn json_payload(content_type: &str, text: Vec<u8>) -> Payload {
     Payload { content_type: content_type.to_owned(), bytes: Bytes::from(text) }
 }
 
+/// A body with the members that its URL gives. It may repeat one, as clients do that PUT what they got.
+fn merged(members: &str, body: &str, lease: &Lease) -> Result<String, Mistake> {
+    fn text(value: Json<'_>) -> Cow<'_, str> {
+        value.as_string().unwrap_or_else(|| source(value).into())
+    }
+    let given = ["{", members, "}"].concat();
+    let (in_url, in_body) = (parse(given.as_bytes(), lease)?, parse(body.as_bytes(), lease)?);
+    let in_body = in_body.root().as_object().ok_or_else(|| Mistake::new("type", "must be an object"))?;
+    let mut all = Vec::new();
+    for (key, value) in in_url.root().as_object().into_iter().flat_map(|own| own.members()) {
+        match in_body.get(&key.to_string()) {
+            None => all.push(format!("{}:{}", serde_json::Value::from(&*key), source(value))),
+            Some(own) if text(own) == text(value) => {}
+            Some(_) => return Err(Mistake::new("url", "differs from that in the URL").under(key)),
+        }
+    }
+    let separator = if all.is_empty() || in_body.len() == 0 { "" } else { "," };
+    Ok(["{", &all.join(","), separator, &body.trim_ascii_start()[1..]].concat())
+}
+
 impl Form<'_> {
     /// The JSON form of an envelope.
     pub fn to_json(self, side: Side, envelope: &Envelope, lease: &Lease) -> Result<Vec<u8>, Failure> {
-        self.write_json(side, envelope, Numbers::Quoted, lease)
+        Ok(self.write_json(side, envelope, Numbers::Quoted, lease)?)
     }
 
     pub(crate) fn write_json(
@@ -61,7 +86,7 @@ impl Form<'_> {
         envelope: &Envelope,
         numbers: Numbers,
         lease: &Lease,
-    ) -> Result<Vec<u8>, Failure> {
+    ) -> Result<Vec<u8>, Mistake> {
         to_json::Writer::new(self.mapping, envelope, numbers, lease).message(self.root(side))
     }
 
@@ -91,9 +116,8 @@ impl Form<'_> {
             return Err(Failure::new(Code::BadRequest, "the body is empty; send a JSON object, if only {}"));
         }
         let mut json = text_of(request.payload(), None)?;
-        if let Some(rest) = json.trim_ascii_start().strip_prefix('{').filter(|_| !members.is_empty()) {
-            json =
-                ["{", members, if rest.trim_ascii_start().starts_with('}') { "" } else { "," }, rest].concat().into();
+        if !members.is_empty() {
+            json = merged(members, &json, &lease.bounds().lease(wsmb_pipeline::Direction::Request))?.into();
         }
         let mut payload =
             Payload::new(operation.version, self.to_xml(Side::Request, &json, operation.version, &lease)?);

@@ -58,6 +58,9 @@ impl Scalar {
             (Kind::Float, text) if let Some((digits, exponent)) = float(text) => {
                 digits.pieces().iter().chain([&exponent]).for_each(|piece| out.extend(piece.as_bytes()));
             }
+            (Kind::Float, "INF" | "-INF") if numbers == Numbers::Bare => {
+                out.extend(format!("{:e}", if spaced == "INF" { f64::MAX } else { f64::MIN }).as_bytes());
+            }
             (Kind::QName, text) if let Some(name) = scope.and_then(|scope| scope.resolve(text)) => {
                 write_string(&name.to_string(), out);
             }
@@ -71,6 +74,16 @@ impl Scalar {
             }
             (_, text) if self.base == "base64Binary" && text.contains(' ') => write_string(&text.replace(' ', ""), out),
             (_, text) => write_string(text, out),
+        }
+    }
+
+    /// False for a text that becomes a string only because it is no number, or no boolean. An empty one hides nothing.
+    pub fn keeps_its_type(&self, text: &str) -> bool {
+        match (&self.kind, text.trim_ascii()) {
+            (_, "") | (Kind::Text | Kind::QName | Kind::Union(_), _) => true,
+            (Kind::List(item), text) => text.split_ascii_whitespace().all(|own| item.keeps_its_type(own)),
+            (Kind::Integer | Kind::Decimal, text) => Decimal::parse(text).is_some(),
+            (Kind::Boolean | Kind::Float, text) => self.check(text).is_ok(),
         }
     }
 

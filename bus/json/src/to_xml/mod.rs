@@ -205,6 +205,9 @@ impl<'w> Writer<'w> {
                     "$order" => members.order = Some(value),
                     "$value" if layout.value.is_some() => members.value = Some(value),
                     _ if self.is_lenient && value.is_null() => {}
+                    "$attachments" if value.as_object().is_some_and(|all| all.len() > 0) => {
+                        return Err(Mistake::new("$attachments", "cannot become SOAP").under(key));
+                    }
                     _ if key.starts_with('@') => members.attributes.push((key.into_owned(), value)),
                     _ if self.is_lenient && !layout.is_open => ignored += 1,
                     _ => return Err(Mistake::new("additionalProperties", "has no place in the contract").under(key)),

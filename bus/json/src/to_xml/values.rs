@@ -120,7 +120,12 @@ impl Writer<'_> {
         for (key, value) in given {
             let is_free = |(namespace, local): &(&str, &str)| {
                 let name = wsmb_xml::Name::new(namespace, local);
-                *namespace != XSI && *local != "xmlns" && layout.attributes.iter().all(|own| own.name.as_name() != name)
+                // `@{}a` stands in for an `@a` that is taken. Beside a free one, it would be the same attribute again.
+                let is_twin = key.starts_with("@{}") && layout.attributes.iter().all(|own| own.key[1..] != **local);
+                !is_twin
+                    && *namespace != XSI
+                    && *local != "xmlns"
+                    && layout.attributes.iter().all(|own| own.name.as_name() != name)
             };
             let written = match expanded(&key[1..]).filter(|name| layout.takes_any_attribute && is_free(name)) {
                 Some(name) => self.attribute(name, &Scalar::string(), *value),
