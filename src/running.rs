@@ -25,11 +25,12 @@ pub struct Running {
 }
 
 impl Running {
-    pub async fn start(bus: Bus, launch: Launch) -> Result<Self> {
+    /// Without `hangup`, SIGHUP ends the process, as it does when a terminal closes.
+    pub async fn start(bus: Bus, launch: Launch, hangup: Option<Signal>) -> Result<Self> {
         // Each caller takes a descriptor, and so does its connection to a back end.
         let _ = rlimit::increase_nofile_limit(1 << 20);
         let (signals, stop) = (Signals::watch()?, watch::Sender::new(false));
-        let reloader = Reloader::start(bus, launch, stop.subscribe()).await?;
+        let reloader = Reloader::start(bus, launch, hangup, stop.subscribe()).await?;
         let (current, roots, admin) = (reloader.current.clone(), reloader.roots(), reloader.admin());
         Ok(Self { current, roots, admin, signals, stop, reloader })
     }

@@ -62,11 +62,18 @@ impl Bus {
     }
 
     /// Listens at these addresses instead. Each has the TLS of the configured one in its place, or else of the last,
-    /// so that choosing a port never turns TLS off.
-    pub fn listen_at(&mut self, addresses: impl IntoIterator<Item = SocketAddr>) {
+    /// so that choosing a port never turns TLS off. For the same reason, none that has TLS can be left out.
+    pub fn listen_at(&mut self, addresses: &[SocketAddr]) -> Result<(), String> {
+        if let Some(Listener { address, .. }) = self.listen.iter().skip(addresses.len()).find(|own| own.tls.is_some()) {
+            return Err(format!(
+                "--listen would drop the TLS listener at {address}; give it once for each of the {} in `listen`, or not at all",
+                self.listen.len()
+            ));
+        }
         let tls = |index: usize| self.listen.get(index).or(self.listen.last()).and_then(|own| own.tls.clone());
         self.listen =
-            addresses.into_iter().enumerate().map(|(index, address)| Listener { address, tls: tls(index) }).collect();
+            addresses.iter().enumerate().map(|(index, &address)| Listener { address, tls: tls(index) }).collect();
+        Ok(())
     }
 }
 

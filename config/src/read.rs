@@ -52,13 +52,13 @@ impl Config {
 
     pub(crate) fn read_with(path: &Path, mut findings: Findings) -> Self {
         let file = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
-        let mut options = read_file(path, &mut findings);
+        let mut options = read_file(path, false, &mut findings);
         let mut seen: HashSet<PathBuf> = path.canonicalize().into_iter().collect();
         let mut pending = std::mem::take(&mut options.include).0;
         while !pending.is_empty() {
             for path in matches(&pending.remove(0), &mut findings) {
                 if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
-                    let mut included = read_file(&path, &mut findings);
+                    let mut included = read_file(&path, true, &mut findings);
                     pending.append(&mut included.include.0);
                     merge(&mut options, included, &mut findings);
                 }
@@ -112,8 +112,8 @@ impl Config {
     }
 }
 
-fn read_file(path: &Path, findings: &mut Findings) -> FileOptions {
-    yaml::read(path, findings).unwrap_or_else(|problem| {
+fn read_file(path: &Path, is_included: bool, findings: &mut Findings) -> FileOptions {
+    yaml::read(path, is_included, findings).unwrap_or_else(|problem| {
         findings.errors.insert(problem);
         FileOptions::default()
     })

@@ -2,30 +2,23 @@
 
 use http::{Method, Request, StatusCode};
 use hyper::body::Incoming;
-use serde::Deserialize;
 use serde_json::json;
 use wsmb_http::Reply;
 
 use super::{error, json_reply};
-use crate::reload::Current;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Parameters {
-    adopt: Option<String>,
-}
+use crate::reload::{Current, Wishes};
 
 pub async fn handle(current: &Current, request: Request<Incoming>) -> Reply {
     match (request.method(), serde_urlencoded::from_str(request.uri().query().unwrap_or(""))) {
         (&Method::GET, _) => json_reply(StatusCode::OK, &json!(current.last_reload())),
-        (&Method::POST, Ok(Parameters { adopt })) => reload(current, adopt).await,
+        (&Method::POST, Ok(wishes)) => reload(current, wishes).await,
         (&Method::POST, Err(cause)) => error(StatusCode::BAD_REQUEST, &cause.to_string()),
         _ => error(StatusCode::NOT_FOUND, "the API has no such resource, or not for this method"),
     }
 }
 
-async fn reload(current: &Current, adopt: Option<String>) -> Reply {
-    let Some(report) = current.reload(adopt).await else {
+async fn reload(current: &Current, wishes: Wishes) -> Reply {
+    let Some(report) = current.reload(wishes).await else {
         return error(StatusCode::SERVICE_UNAVAILABLE, "the bus is stopping");
     };
     let mut answer = json!(report);

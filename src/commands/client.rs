@@ -50,6 +50,7 @@ pub enum Login {
 #[error("{cause}")]
 pub struct Refused {
     pub status: StatusCode,
+    pub answer: Value,
     cause: String,
 }
 
@@ -164,7 +165,7 @@ impl Client {
             ),
             _ => harmless(answer["error"].as_str().unwrap_or("the bus refused the call"), &['\n']),
         };
-        Err(Refused { status, cause }.into())
+        Err(Refused { status, answer, cause }.into())
     }
 
     fn no_bus(&self) -> anyhow::Error {

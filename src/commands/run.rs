@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
 use wsmb_config::{Address, LogFormat, LogLevel, Purpose};
 
 use super::{DEFAULT_FILE, build, existing, print};
@@ -46,6 +47,9 @@ fn named<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
 }
 
 pub fn run(options: Options) -> Result<()> {
+    let runtime = Runtime::new()?;
+    // Before anything that takes time, or a reload that is asked for meanwhile would end the process.
+    let hangup = runtime.block_on(async { signal(SignalKind::hangup()) })?;
     let origin = match options.wsdl {
         Some(wsdl) => Origin::Contract { wsdl, to: options.to },
         None => Origin::File(existing(&options.file)?.to_owned()),
@@ -56,17 +60,15 @@ pub fn run(options: Options) -> Result<()> {
         log_level: options.log_level,
         log_format: options.log_format,
         watch: options.watch,
-        reloads_on_hangup: true,
         origin,
     };
     let config = launch.read();
     logging::start(launch.log(config.log()));
 
-    let runtime = Runtime::new()?;
     let bus = build(config, Purpose::Run, &runtime)?;
     launch.open_store(&bus)?;
     runtime.block_on(async {
-        let running = Running::start(bus, launch).await?;
+        let running = Running::start(bus, launch, Some(hangup)).await?;
         print(running.overview())?;
         running.finish().await;
         anyhow::Ok(())

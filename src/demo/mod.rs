@@ -101,7 +101,7 @@ pub fn run(options: Options) -> Result<()> {
     let (token, client) =
         (bus.folder.join(token::FILE), reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?);
     runtime.block_on(async {
-        let running = Running::start(bus, launch).await?;
+        let running = Running::start(bus, launch, None).await?;
         let (orders, admin, files) = (format!("{}/orders", running.roots[0]), running.admin, folder.path().display());
         let link = sign_in_link(&client, admin, &token).await.context("cannot make a link to the console")?;
         print(format!(

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use wsmb_config::Bus;
 use wsmb_http::{Handler, Peer, Reply};
 
-use super::{Order, Report};
+use super::{Order, Report, Wishes};
 use crate::admin::token::Token;
 
 #[derive(Clone)]
@@ -33,9 +33,9 @@ impl Current {
     }
 
     /// `None` if the bus is stopping.
-    pub async fn reload(&self, adopt: Option<String>) -> Option<Arc<Report>> {
+    pub async fn reload(&self, wishes: Wishes) -> Option<Arc<Report>> {
         let (answer, report) = oneshot::channel();
-        self.orders.send(Order { by: "api", adopt, answer: Some(answer) }).await.ok()?;
+        self.orders.send(Order { by: "api", wishes, answer: Some(answer) }).await.ok()?;
         report.await.ok()
     }
 

@@ -20,21 +20,17 @@ pub struct Launch {
     pub log_level: Option<LogLevel>,
     pub log_format: Option<LogFormat>,
     pub watch: bool,
-    /// Without it, SIGHUP ends the process, as it does when a terminal closes.
-    pub reloads_on_hangup: bool,
 }
 
 impl Launch {
     pub fn new(origin: Origin) -> Self {
-        Self {
-            origin,
-            listen: Vec::new(),
-            admin: None,
-            log_level: None,
-            log_format: None,
-            watch: false,
-            reloads_on_hangup: false,
-        }
+        Self { origin, listen: Vec::new(), admin: None, log_level: None, log_format: None, watch: false }
+    }
+
+    /// In a form that means the same in any folder.
+    pub fn file(&self) -> Option<String> {
+        let Origin::File(file) = &self.origin else { return None };
+        Some(std::path::absolute(file).ok()?.display().to_string())
     }
 
     pub fn read(&self) -> Config {
@@ -44,12 +40,13 @@ impl Launch {
         }
     }
 
-    pub fn overrule(&self, bus: &mut Bus) {
+    pub fn overrule(&self, bus: &mut Bus) -> anyhow::Result<()> {
         if !self.listen.is_empty() {
-            bus.listen_at(self.listen.iter().copied());
+            bus.listen_at(&self.listen).map_err(anyhow::Error::msg)?;
         }
         bus.admin = self.admin.unwrap_or(bus.admin);
         bus.log = self.log(bus.log);
+        Ok(())
     }
 
     pub fn log(&self, written: LogOptions) -> LogOptions {

@@ -1,5 +1,6 @@
 //! Changing the configuration of a bus that runs: build the new, swap, and let the old finish its work.
 
+mod compare;
 mod current;
 mod launch;
 mod ports;
@@ -9,8 +10,9 @@ mod triggers;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::runtime::Handle;
+use tokio::signal::unix::Signal;
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinSet;
 use wsmb_amqp::Consumers;
@@ -19,12 +21,13 @@ use wsmb_config::{Bus, Listener, LogFormat};
 pub use current::Current;
 pub use launch::{Launch, Origin};
 pub use report::Report;
+pub use triggers::Wishes;
 
 use crate::admin::Admin;
 use crate::logging;
 use ports::{Bound, Ports};
 use report::Reporter;
-use triggers::{Order, Triggers};
+use triggers::{Order, Triggers, WATCH};
 
 /// That of the main thread, which makes the first build. Compiling a schema recurses.
 const BUILDER_STACK: usize = 8 << 20;
@@ -47,13 +50,20 @@ struct Ready {
     bus: Bus,
     traffic: Bound,
     admin: Bound,
+    /// What it does to stored messages and to pauses.
+    warnings: Vec<String>,
 }
 
 impl Reloader {
-    pub async fn start(mut bus: Bus, launch: Launch, stopping: watch::Receiver<bool>) -> Result<Self> {
-        launch.overrule(&mut bus);
-        let (bus, (triggers, orders)) = (Arc::new(bus), Triggers::new(&launch)?);
-        let reporter = Reporter::new(&bus);
+    pub async fn start(
+        mut bus: Bus,
+        launch: Launch,
+        hangup: Option<Signal>,
+        stopping: watch::Receiver<bool>,
+    ) -> Result<Self> {
+        launch.overrule(&mut bus)?;
+        let (bus, (triggers, orders)) = (Arc::new(bus), Triggers::new(&launch, hangup));
+        let reporter = Reporter::new(&bus, launch.file());
         let current = Current::new(bus.clone(), orders, reporter.last());
         let mut own = Self {
             traffic: Ports::new(current.clone(), "`listen` or --listen"),
@@ -69,7 +79,7 @@ impl Reloader {
         let (traffic, admin) = own.bind(&bus)?;
         bus.lasting.observatory.open();
         own.put_in_force(&bus, traffic, admin).await;
-        own.reporter.succeeded("start", &bus, Vec::new());
+        own.reporter.succeeded("start", &bus, Vec::new(), Vec::new());
         Ok(own)
     }
 
@@ -91,7 +101,7 @@ impl Reloader {
                     order = self.triggers.next() => order,
                     never = self.reporter.follow_drain(&self.current) => match never {},
                 };
-                (self.prepare(order.adopt.clone()).await, order)
+                (self.prepare(&order).await, order)
             };
             let (prepared, Order { by, answer, .. }) = tokio::select! {
                 next = next => next,
@@ -114,17 +124,29 @@ impl Reloader {
     }
 
     /// Does all that can fail, and nothing that the running configuration would notice.
-    async fn prepare(&self, adopt: Option<String>) -> Result<Ready, Refusal> {
+    async fn prepare(&self, order: &Order) -> Result<Ready, Refusal> {
         let running = self.current.bus();
-        let mut bus = self.build(running.clone(), adopt).await?;
-        self.launch.overrule(&mut bus);
+        let mut bus = self.build(running.clone(), order.wishes.adopt.clone()).await?;
+        self.launch.overrule(&mut bus)?;
         if running.layer.has_store() && bus.store != running.store {
             let cause = "`store` cannot change while the bus has one open; put it back, or restart the bus";
             return Err(Refusal { errors: vec![cause.into()], needs_restart: vec!["store"] });
         }
+        if order.by == WATCH {
+            let advice = "a half-written file would do that too, so --watch leaves it to `wsmb reload`";
+            refuse(compare::cuts(&running, &bus), advice)?;
+        }
+        let renamed = compare::renamed(&running, &bus);
+        let stored = bus.layer.consequences(&renamed).await.context("the store cannot be read")?;
+        let mut warnings = Vec::from_iter(stored.hazards);
+        if !order.wishes.force {
+            refuse(std::mem::take(&mut warnings), "`wsmb reload --force` applies the change all the same")?;
+        }
+        warnings.extend(stored.warnings);
         let (traffic, admin) = self.bind(&bus)?;
         tokio::task::block_in_place(|| self.launch.open_store(&bus))?;
-        Ok(Ready { bus, traffic, admin })
+        warnings.extend(bus.layer.carry_pauses().await.context("the pauses cannot be carried over")?);
+        Ok(Ready { bus, traffic, admin, warnings })
     }
 
     async fn build(&self, running: Arc<Bus>, adopt: Option<String>) -> Result<Bus, Refusal> {
@@ -146,7 +168,7 @@ impl Reloader {
         Ok((self.traffic.bind(&bus.listen)?, self.admin.bind(&[Listener { address: bus.admin, tls: None }])?))
     }
 
-    async fn swap(&mut self, Ready { bus, traffic, admin }: Ready, by: &'static str) -> Arc<Report> {
+    async fn swap(&mut self, Ready { bus, traffic, admin, warnings }: Ready, by: &'static str) -> Arc<Report> {
         let (bus, before) = (Arc::new(bus), (self.roots(), self.admin()));
         // The old and the new would work on the same kept state.
         self.background.shutdown().await;
@@ -159,7 +181,7 @@ impl Reloader {
             tracing::info!(at = self.roots().join(" "), admin = %self.admin(), "the bus listens elsewhere");
         }
         let needs_restart = (bus.log.format != self.log_format).then_some("log.format");
-        self.reporter.succeeded(by, &bus, needs_restart.into_iter().collect())
+        self.reporter.succeeded(by, &bus, warnings, needs_restart.into_iter().collect())
     }
 
     /// For the first configuration as for every other, before it gets a request.
@@ -180,6 +202,12 @@ impl Reloader {
 struct Refusal {
     errors: Vec<String>,
     needs_restart: Vec<&'static str>,
+}
+
+/// Fails if there is any cause.
+fn refuse(causes: Vec<String>, advice: &str) -> Result<(), Refusal> {
+    let errors: Vec<_> = causes.iter().map(|cause| format!("{cause}; {advice}")).collect();
+    if errors.is_empty() { Ok(()) } else { Err(Refusal { errors, needs_restart: Vec::new() }) }
 }
 
 impl From<anyhow::Error> for Refusal {

@@ -16,6 +16,7 @@ pub struct Report {
     pub ok: bool,
     at: String,
     by: &'static str,
+    file: Option<String>,
     /// That of the configuration in force. The first is 1.
     generation: u64,
     pub errors: Vec<String>,
@@ -31,6 +32,7 @@ struct Drifted {
 }
 
 pub(super) struct Reporter {
+    file: Option<String>,
     last: watch::Sender<Arc<Report>>,
     successes: IntCounter,
     failures: IntCounter,
@@ -42,11 +44,12 @@ pub(super) struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(bus: &Bus) -> Self {
+    pub fn new(bus: &Bus, file: Option<String>) -> Self {
         let metrics = &bus.lasting.metrics;
         let gauge = |name, help| metrics.gauge(name, help, &[]).with_label_values::<&str>(&[]);
         let reloads = metrics.counter("wsmb_config_reloads_total", "Reloads, by their result.", &["result"]);
         Self {
+            file,
             last: watch::Sender::default(),
             successes: reloads.with_label_values(&["success"]),
             failures: reloads.with_label_values(&["failure"]),
@@ -72,9 +75,15 @@ impl Reporter {
         self.last.subscribe()
     }
 
-    pub fn succeeded(&self, by: &'static str, bus: &Bus, needs_restart: Vec<&'static str>) -> Arc<Report> {
+    pub fn succeeded(
+        &self,
+        by: &'static str,
+        bus: &Bus,
+        of_store: Vec<String>,
+        needs_restart: Vec<&'static str>,
+    ) -> Arc<Report> {
         let generation = self.last.borrow().generation + 1;
-        let warnings: Vec<_> = bus.warnings.iter().map(ToString::to_string).collect();
+        let warnings: Vec<_> = bus.warnings.iter().map(ToString::to_string).chain(of_store).collect();
         warnings.iter().for_each(|warning| tracing::warn!(warning, "check the configuration"));
         needs_restart.iter().for_each(|key| tracing::warn!(key, "this change takes effect at the next start"));
         let mut drifted = Vec::new();
@@ -110,7 +119,8 @@ impl Reporter {
     fn publish(&self, report: Report) -> Arc<Report> {
         self.was_successful.set(report.ok.into());
         self.needs_restart.set((!report.needs_restart.is_empty()).into());
-        let report = Arc::new(Report { at: humantime::format_rfc3339_millis(SystemTime::now()).to_string(), ..report });
+        let at = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        let report = Arc::new(Report { at, file: self.file.clone(), ..report });
         self.last.send_replace(report.clone());
         report
     }

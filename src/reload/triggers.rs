@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use serde::Deserialize;
+use tokio::signal::unix::Signal;
 use tokio::sync::{mpsc, oneshot};
 use wsmb_xml::files::{self, Noted, Stamp};
 
@@ -13,10 +13,20 @@ use super::{Launch, Report};
 /// Files are looked at rather than waited on, which also works through swapped links and on network file systems.
 const LOOK: Duration = Duration::from_millis(500);
 
+pub(super) const WATCH: &str = "watch";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wishes {
+    /// The drifted contract to take as it is now, or `all`.
+    pub(super) adopt: Option<String>,
+    /// Go ahead although messages could be repeated or overtaken.
+    pub(super) force: bool,
+}
+
 pub(super) struct Order {
     pub by: &'static str,
-    /// The drifted contract to take as it is now, or `all`.
-    pub adopt: Option<String>,
+    pub wishes: Wishes,
     pub answer: Option<oneshot::Sender<Arc<Report>>>,
 }
 
@@ -28,19 +38,18 @@ pub(super) struct Triggers {
 }
 
 impl Triggers {
-    pub fn new(launch: &Launch) -> Result<(Self, mpsc::Sender<Order>)> {
+    pub fn new(launch: &Launch, hangup: Option<Signal>) -> (Self, mpsc::Sender<Order>) {
         let (sender, orders) = mpsc::channel(1);
-        let hangup = launch.reloads_on_hangup.then(|| signal(SignalKind::hangup())).transpose()?;
-        Ok((Self { orders, hangup, files: launch.watch.then(|| files::take_noted().into()) }, sender))
+        (Self { orders, hangup, files: launch.watch.then(|| files::take_noted().into()) }, sender)
     }
 
     pub async fn next(&mut self) -> Order {
         let by = tokio::select! {
             Some(order) = self.orders.recv() => return order,
             Some(()) = async { self.hangup.as_mut()?.recv().await } => "signal",
-            Some(()) = async { change(self.files.clone()?).await } => "watch",
+            Some(()) = async { change(self.files.clone()?).await } => WATCH,
         };
-        Order { by, adopt: None, answer: None }
+        Order { by, wishes: Wishes::default(), answer: None }
     }
 
     pub fn note_files(&mut self) {
@@ -55,7 +64,7 @@ impl Triggers {
     }
 }
 
-/// Returns once files have changed and then stayed the same for one look, so that none is read half written.
+/// Returns once files have changed and then stayed the same for one look, so that one is seldom read half written.
 async fn change(noted: Arc<Noted>) -> Option<()> {
     let mut last = Vec::new();
     loop {

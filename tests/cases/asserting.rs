@@ -110,3 +110,43 @@ fn files_as_people_save_them_give_the_same_result() {
         run(Folder::new().file("m.xml", saved), ROUTER, case).passed();
     }
 }
+
+#[test]
+fn every_reply_is_checked_with_or_without_an_expect() {
+    let case = "request: PAY\nrepeat: 3\nmocks: {erp: [<ok/>, {fault: boom}, <ok/>]}\nexpect: {fault: none}";
+    assert_has(fails(ROUTER, case), "reply 2 of 3");
+    let case = "request: PAY\nmocks: {erp: {fault: boom}}\nthen: {expect: {sent: {}}}";
+    assert_has(fails(ROUTER, case), "the reply is a fault");
+}
+
+#[test]
+fn an_error_page_fails_a_case_that_expects_no_status() {
+    let case =
+        |expect| format!("request: PAY\nmocks: {{erp: {{status: 500, reply: <html/>, raw: true}}}}\nexpect: {expect}");
+    for expect in ["{sent: {erp: 1}}", "{fault: none}"] {
+        assert_has(fails(ROUTER, &case(expect)), "no `status` is expected");
+    }
+    passes(ROUTER, &case("{status: 500}"));
+}
+
+#[test]
+fn sent_does_not_hold_while_the_bus_is_still_sending() {
+    let config = "services: {s: {to: 'http://127.0.0.1:1/', reliability: {queue: {wait: 0s}}}}";
+    let case = "request: PAY\nmocks: {/: {reply: <ok/>, delay: 1h}}\nwithin: 1s\nexpect: {sent: {/: 1}}";
+    assert_has(fails(config, case), "still sending");
+}
+
+#[test]
+fn a_misspelt_metric_or_label_is_not_zero() {
+    let with = |series| expecting(&format!("{{metrics: {{'{series}': 0}}}}"));
+    for series in ["wsmb_fault_total", "wsmb_faults_total{servce=\"s\"}"] {
+        assert_has(fails(ROUTER, &with(series)), "no metric has that name");
+    }
+    passes(ROUTER, &with("wsmb_faults_total{service=\"s\"}"));
+}
+
+#[test]
+fn infinity_is_near_no_number() {
+    assert_has(fails(ROUTER, &expecting("{values: {'1 div 0': 42}}")), "gives \"Infinity\"");
+    assert_has(fails(ROUTER, &expecting("{values: {'1 + 1': Infinity}}")), "gives \"2\"");
+}

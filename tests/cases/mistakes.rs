@@ -57,6 +57,7 @@ fn every_mistake_is_reported_at_once() {
         ("mocks: {erp: []}", "the mock has no answer"),
         ("mocks: {erp: {delay: 1s}}", "a mock needs a `reply`"),
         ("mocks: {erp: {status: 99}}", "from 200 to 599"),
+        ("repeat: 2", "`repeat` needs a `request`"),
         ("expect: {status: 200}", "without a `request` there is no reply"),
         ("expect: {stored: {daed: 1}}", "did you mean `dead`?"),
         ("expect: {metrics: {'wsmb_x{a=1}': 1}}", "expected a metric"),

@@ -82,7 +82,9 @@ request: PAY
 repeat: 5
 mocks: {/main: {status: 500}}
 expect: {status: 500, sent: {/main: 5, 'mailto:ops@example.com': 1}}
-then: {request: PAY, repeat: 5, mocks: {/spare: <spare/>}, expect: {xml: <spare/>}}";
+then:
+  - {request: PAY, expect: {status: 500, sent: {/main: 1}}}
+  - {request: PAY, repeat: 4, mocks: {/spare: <spare/>}, expect: {xml: <spare/>}}";
     passes(config, case);
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -131,3 +132,17 @@ def test_a_restored_bus_delivers_what_was_left_and_repeats_only_what_it_never_kn
         send("unknown", "C-2")
         eventually(is_idle)
         has_processed("before", "sending", "since", "waiting", "unknown", "unknown")
+
+
+@pytest.mark.parametrize("content", [None, b"", b"no database"])
+def test_a_restore_from_a_bad_backup_leaves_the_store_alone(content, tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    (data / "wsmb.db").write_bytes(b"the store")
+    if content is not None:
+        (tmp_path / "wsmb.db").write_bytes(content)
+    _, sqlite, _ = commands("Restore")
+    # As in a terminal, where an error does not end the shell.
+    names = {"DATA": data, "BACKUP": tmp_path}
+    assert subprocess.run(["sh", "-c", sqlite], env=os.environ | names, check=False).returncode != 0
+    assert (data / "wsmb.db").read_bytes() == b"the store"

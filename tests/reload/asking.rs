@@ -89,3 +89,47 @@ fn limits_and_the_level_of_the_log_change_and_its_format_is_said_to_need_a_resta
         [1048576.0, 1.0]
     );
 }
+
+#[test]
+fn sighup_during_the_start_is_a_reload_after_it() {
+    let gate = Gate::default();
+    let (backend, held) = (Backend::ok(), gate.clone());
+    backend.script(move |_| {
+        held.wait();
+        Http::ok(Wsdl::simple(&schema(&element("op", ""))))
+    });
+    let folder = folder().file("wsmb.yaml", expand(&backend, "services: {s: {wsdl: 'BACKEND/?wsdl', to: BACKEND}}"));
+    let mut process = folder.spawn(&["run", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]);
+    backend.wait_for(1);
+    process.signal("HUP");
+    gate.open();
+    eventually("it has reloaded", || process.stderr().contains("generation=2"));
+}
+
+#[test]
+fn the_command_names_the_file_that_the_bus_read_and_prints_a_refusal_as_json() {
+    let backend = Backend::ok();
+    let bus = start(&backend, &sending_to(""));
+    let file = bus.folder.path("wsmb.yaml").canonicalize().unwrap().display().to_string();
+    assert_has(bus.reload_command(&[]).success(), &file);
+    bus.folder.write("wsmb.yaml", "services: {s: {ot: x}}");
+    let output = bus.reload_command(&["--json"]);
+    let report: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!((output.code, report["ok"].as_bool(), report["file"].as_str()), (Some(1), Some(false), Some(&*file)));
+    assert_has(output.stderr, &file);
+}
+
+#[test]
+fn the_units_reload_fails_when_the_bus_refuses_a_file_that_is_valid() {
+    let unit = include_str!("../../deploy/systemd/wsmb.service").replace("/etc/wsmb/", "");
+    let commands: Vec<_> = unit.lines().filter_map(|line| line.strip_prefix("ExecReload=")).collect();
+    let [command] = commands[..] else { panic!("{commands:?}") };
+    let backend = Backend::done();
+    let bus = reliable(&backend, "ASYNC");
+    let reload = || bus.folder.clone().env("WSMB_ADMIN", bus.admin).run(&Vec::from_iter(command.split(' ').skip(1)));
+    reload().success();
+    let token = bus.token();
+    bus.folder.write("wsmb.yaml", format!("{}\nstore: other", bus.folder.read("wsmb.yaml")));
+    bus.folder.write("other/admin-token", token);
+    assert_has(reload().failure(), "`store` cannot change");
+}

@@ -62,3 +62,22 @@ fn a_renewed_client_certificate_is_shown_to_the_broker() {
     bus.wait_until_consuming(true);
     assert_eq!(mq.call(Letter::item(1)).number(), 1);
 }
+
+#[test]
+fn a_consumer_whose_broker_has_another_name_waits_for_the_one_before() {
+    let (mq, gate) = (mq(), Gate::default());
+    let backend = gate.backend();
+    let config = "services: {s: {from: [/s, 'MQ?queue=~in'], to: BACKEND, idempotent: true}}";
+    let bus = mq.start(&backend, config).when_consuming();
+    mq.publish("in", Letter::item(1));
+    backend.wait_for(1);
+    let alias = mq.url.replace("127.0.0.1", "localhost");
+    assert_ne!(alias, mq.url);
+    bus.change_on(&mq, &alias, &backend, config);
+    eventually("the old one takes no more", || mq.look("in").unwrap().consumer_count() == 0);
+    mq.publish("in", Letter::item(2));
+    mq.wait_until_ready("in", 1);
+    assert_eq!((backend.count(), mq.look("in").unwrap().consumer_count()), (1, 0));
+    gate.open();
+    backend.wait_for(2);
+}

@@ -101,3 +101,11 @@ fn a_contract_in_a_file_is_taken_as_it_is_written() {
     bus.reload();
     assert!(takes(&bus, "Fresh") && !takes(&bus, "Old"));
 }
+
+#[test]
+fn a_contract_that_cannot_be_fetched_cannot_be_adopted() {
+    let (mut backend, bus) = before(&["Old"]);
+    backend.stop();
+    assert_has(bus.reload_command(&["--adopt"]).failure(), "not reloaded");
+    bus.reload_command(&[]).success();
+}

@@ -9,6 +9,10 @@ pub fn sending_to(path: &str) -> String {
     format!("services: {{s: {{to: 'BACKEND{path}'}}}}")
 }
 
+pub fn desk(operation: &str, fields: &str) -> Http {
+    Http::post("/m", envelope(&format!("<{operation} xmlns='urn:wsmb:messaging'>{fields}</{operation}>")))
+}
+
 impl Bus {
     #[track_caller]
     pub fn reload_api(&self, method: &str, query: &str) -> Http {

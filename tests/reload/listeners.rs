@@ -130,3 +130,11 @@ fn a_destination_is_reached_with_the_renewed_trust_and_a_connection_of_ntlm_outl
     let [first, second] = backend.requests().try_into().unwrap();
     assert_eq!(first.connection, second.connection);
 }
+
+#[test]
+fn a_flag_cannot_leave_out_a_listener_that_has_tls() {
+    let config = at(&format!("'{ANY}', {{address: '{ANY}', tls: {{key: bus.pem}}}}"), ANY);
+    let pem = <[_; 2]>::from(Authority::new().issue("bus")).concat();
+    let folder = folder().file("bus.pem", pem).file("wsmb.yaml", expand(&Backend::ok(), &config));
+    assert_has(folder.run(&["run", "--listen", ANY]).failure(), "would drop the TLS listener");
+}

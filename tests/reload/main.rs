@@ -4,6 +4,7 @@
 #[path = "../amqp/harness/mod.rs"]
 mod amqp;
 mod asking;
+mod backlogs;
 mod brokers;
 mod contracts;
 mod endurance;
@@ -12,6 +13,7 @@ mod endurance;
 mod fixtures;
 mod harness;
 mod listeners;
+mod pauses;
 mod queues;
 #[path = "../support/rabbitmq.rs"]
 mod rabbitmq;
@@ -19,6 +21,7 @@ mod refusals;
 #[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../reliability/harness.rs"]
 mod reliable;
+mod rights;
 mod state;
 #[path = "../bus/support/mod.rs"]
 mod support;

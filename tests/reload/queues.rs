@@ -6,10 +6,6 @@ fn queued(name: &str, url: &str) -> String {
     format!("services: {{{name}: {{to: {{url: '{url}', STEADY}}, reliability: {{order: {{key: //k}}, ASYNC}}}}}}")
 }
 
-fn desk(operation: &str, fields: &str) -> Http {
-    Http::post("/m", envelope(&format!("<{operation} xmlns='urn:wsmb:messaging'>{fields}</{operation}>")))
-}
-
 #[test]
 fn a_configuration_that_newly_needs_a_store_gets_one() {
     let backend = Backend::done();
@@ -36,7 +32,8 @@ fn the_backlog_of_a_removed_service_waits_visibly_for_its_return() {
     let mut backend = Backend::down();
     let bus = start(&backend, &queued("s", "BACKEND"));
     (1..=3).for_each(|number| drop(bus.accept(item(number))));
-    bus.change(&backend, &queued("other", "BACKEND"));
+    let report = bus.change(&backend, &queued("other", "BACKEND/other"));
+    assert_has(report["warnings"].to_string(), "(3 stored) waits");
     assert_has(bus.log_line("stored messages wait"), "service=\"s\"");
     bus.wait_until_drained();
     backend.resume();
@@ -63,7 +60,7 @@ fn a_caller_who_waits_gets_its_reply_and_a_resend_is_still_recognised() {
 }
 
 #[test]
-fn a_long_poll_gets_a_message_that_comes_after_the_reload() {
+fn a_long_poll_ends_empty_at_a_reload_and_the_next_gets_what_came_since() {
     for (held, is_topic) in [("queue:q", false), ("topic:t", true)] {
         let bus = Bus::start(format!("services: {{m: {{serves: '{held}'}}, s: {{to: '{held}'}}}}"));
         let subscription = is_topic.then(|| bus.send(desk("subscribe", "")).element("m:subscription").unwrap());
@@ -73,7 +70,8 @@ fn a_long_poll_gets_a_message_that_comes_after_the_reload() {
         eventually("it waits", || bus.metric("wsmb_messages_in_flight", &[("service", "m")]) == 1.0);
         bus.reload();
         bus.accept(item(5));
-        assert_eq!(number(&consumer.read()), 5);
+        assert_lacks(consumer.read().expect_status(200).text(), "receipt");
+        assert_eq!(number(&consumer.send(desk("receive", &whose))), 5);
         bus.wait_until_drained();
     }
 }

@@ -41,7 +41,7 @@ fn links_that_are_swapped_as_in_a_kubernetes_volume_are_followed() {
 }
 
 #[test]
-fn an_included_file_can_be_added_and_removed() {
+fn an_included_file_can_be_added_but_its_service_goes_only_at_a_reload_that_is_asked_for() {
     let backend = Backend::ok();
     let bus =
         watching(folder().file("wsmb.yaml", expand(&backend, &format!("include: [more/*.yaml]\n{}", sending_to("")))));
@@ -49,7 +49,34 @@ fn an_included_file_can_be_added_and_removed() {
     bus.folder.write("more/t.yaml", expand(&backend, "services: {t: {to: BACKEND}}"));
     eventually("it is offered", || status() == 200);
     remove_file(bus.folder.path("more/t.yaml")).unwrap();
-    eventually("it is gone", || status() == 404);
+    assert_has(bus.log_line("the service `t` is gone"), "wsmb reload");
+    assert_eq!(status(), 200);
+    bus.reload();
+    assert_eq!(status(), 404);
+}
+
+#[test]
+fn a_file_that_ends_before_its_callers_opens_nothing() {
+    let backend = Backend::ok();
+    let head = expand(&backend, "callers: {a: {password: p}}\nservices:\n  s:\n    to: BACKEND\n");
+    let open = format!("{head}    callers: [anyone]\n");
+    for (cut, rest) in [(head, "    callers: [a]"), (open, "    operations: {op: {callers: [a]}}")] {
+        let bus = watching(folder().file("wsmb.yaml", format!("{cut}{rest}")));
+        bus.folder.write("wsmb.yaml", cut);
+        bus.log_line("`s` loses its `callers`");
+        bus.post("/s", envelope("<op/>")).expect_status(401);
+        bus.reload();
+        bus.post("/s", envelope("<op/>")).expect_status(200);
+    }
+}
+
+#[test]
+fn an_included_file_that_is_empty_is_refused() {
+    let backend = Backend::ok();
+    let config = expand(&backend, &format!("include: [more.yaml]\n{}", sending_to("")));
+    let bus = folder().file("more.yaml", "# Nothing yet.\n").start(config);
+    bus.folder.write("more.yaml", "");
+    assert_has(bus.reload_command(&[]).failure(), "the included file is empty");
 }
 
 #[test]

@@ -147,6 +147,11 @@ impl Metrics {
         TextEncoder::new().encode_to_string(&self.gather()).expect("gathered metrics can be encoded")
     }
 
+    /// The names of each metric's labels, whether or not it has a series yet.
+    pub fn labels(&self) -> std::collections::HashMap<String, Vec<String>> {
+        self.series.labels()
+    }
+
     pub fn gather(&self) -> Vec<prometheus::proto::MetricFamily> {
         self.series.registry.gather()
     }

@@ -23,10 +23,15 @@ pub(crate) struct Series {
 }
 
 trait Family: Any + Send {
+    fn labels(&self) -> Vec<String>;
     fn remove_all(&self, claims: &HashSet<Claim>);
 }
 
 impl<T: MetricVecBuilder + 'static> Family for MetricVec<T> {
+    fn labels(&self) -> Vec<String> {
+        self.desc().iter().flat_map(|desc| desc.variable_labels.clone()).collect()
+    }
+
     fn remove_all(&self, claims: &HashSet<Claim>) {
         for series in self.collect().iter().flat_map(|family| family.get_metric()) {
             let labels: HashMap<_, _> = series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
@@ -48,6 +53,10 @@ impl Series {
         let mut families = lock(&self.families);
         let family: &dyn Any = &**families.entry(name.to_owned()).or_insert_with(|| Box::new(self.register(make())));
         family.downcast_ref::<MetricVec<T>>().expect("a metric has one type").clone()
+    }
+
+    pub fn labels(&self) -> HashMap<String, Vec<String>> {
+        lock(&self.families).iter().map(|(name, family)| (name.clone(), family.labels())).collect()
     }
 
     pub fn register<C: Collector + Clone + 'static>(&self, metric: prometheus::Result<C>) -> C {

@@ -70,6 +70,17 @@ fn fields(id: &str) -> (&str, &str) {
     id.rsplit_once(SEPARATOR).unwrap_or(("", id))
 }
 
+/// Whether an id is that of a `to` or a route, rather than of a report, a callback, a reply or a pool's member.
+fn takes_requests(id: &str) -> bool {
+    [NAMED, "to ", "when ", "in "].iter().any(|slot| id.starts_with(slot))
+}
+
+/// What operators called a destination when its id was stored.
+pub(crate) fn stored_label(id: &str) -> &str {
+    let (place, url) = fields(id);
+    place.strip_prefix(NAMED).map_or(url.split('?').next().unwrap_or(url), |name| name.trim_end_matches(SEPARATOR))
+}
+
 /// The URL of a destination, without its secrets.
 pub fn url_of(endpoint: &Endpoint) -> &str {
     fields(&endpoint.id).1
@@ -139,6 +150,10 @@ impl Directory {
         self.services.values()
     }
 
+    pub(crate) fn listing(&self, service: &str) -> Option<&Listing> {
+        self.services.get(service)
+    }
+
     pub(crate) fn holders(&self) -> impl Iterator<Item = &Arc<Holder>> {
         self.holders.values()
     }
@@ -199,11 +214,14 @@ impl Directory {
             let mut candidates = all().filter(|endpoint| fields(&endpoint.id).0 == place);
             candidates.next().filter(|first| candidates.all(|other| other.id == first.id))
         };
-        let moved =
-            || listing.endpoints.iter().find(|endpoint| fields(&endpoint.id).1 == url && !place.starts_with(REPLY));
+        let at_url = || listing.endpoints.iter().filter(|endpoint| url_of(endpoint) == url);
+        // A slot that has another URL may have been given to another back end, so the URL counts for more.
+        let kept = || at_url().find(|endpoint| takes_requests(place) && takes_requests(&endpoint.id));
+        let moved = || at_url().next().filter(|_| !place.starts_with(REPLY));
         let exact = all().find(|endpoint| endpoint.id == queue.destination);
         // A caller chose a callback's address, so only the very entry that allowed it will do.
-        let endpoint = if place.starts_with(CALLBACK) { exact } else { exact.or_else(corrected).or_else(moved) }?;
+        let endpoint =
+            if place.starts_with(CALLBACK) { exact } else { exact.or_else(kept).or_else(corrected).or_else(moved) }?;
         let (label, service) = (endpoint.name.as_str().into(), Some(listing.service.clone()));
         Some(Route { owner, label, service, endpoint: endpoint.clone(), target: None, policy, obeys_breaker: true })
     }
@@ -213,11 +231,7 @@ impl Directory {
         if Holder::owns(&queue.service) {
             return Holder::label(queue).to_owned();
         }
-        let (place, url) = fields(&queue.destination);
-        let stored = place
-            .strip_prefix(NAMED)
-            .map_or(url.split('?').next().unwrap_or(url), |name| name.trim_end_matches(SEPARATOR));
-        self.route(queue).map_or(stored.to_owned(), |route| route.endpoint.name.clone())
+        self.route(queue).map_or(stored_label(&queue.destination).to_owned(), |route| route.endpoint.name.clone())
     }
 }
 

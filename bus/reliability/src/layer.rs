@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -13,6 +13,7 @@ use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, 
 
 use crate::held::{Copies, Holder};
 use crate::metrics::Meters;
+use crate::pauses::Pause;
 use crate::waiting::Waiting;
 use crate::{Directory, aggregate, follow_up, upkeep, worker};
 
@@ -22,6 +23,8 @@ pub struct Layer {
     store_is_wanted: AtomicBool,
     is_started: AtomicBool,
     pub(crate) directory: watch::Sender<Arc<Directory>>,
+    /// That of the last build, for as long as it may yet take over.
+    pub(crate) next: Mutex<Weak<Directory>>,
     bounds: Mutex<Arc<Bounds>>,
     pub(crate) speller: Speller,
     pub(crate) meters: Meters,
@@ -30,7 +33,9 @@ pub struct Layer {
     /// What wakes each queue's worker, by the queue's id.
     workers: Mutex<HashMap<i64, (QueueName, Arc<Notify>)>>,
     /// The store's pauses, as last read.
-    pauses: Mutex<Vec<(String, String)>>,
+    pub(crate) pauses: Mutex<Vec<Pause>>,
+    /// Held while they are read, or an older reading could undo a newer one.
+    pub(crate) reading_pauses: tokio::sync::Mutex<()>,
     /// Wakes the task that makes callbacks and reports.
     pub(crate) owed: Notify,
     /// Wakes the task that puts aggregates in their queues.
@@ -56,6 +61,7 @@ impl Layer {
             store_is_wanted: AtomicBool::new(false),
             is_started: AtomicBool::new(false),
             directory: watch::Sender::default(),
+            next: Mutex::default(),
             bounds: bounds.clone().into(),
             speller,
             meters: Meters::new(metrics),
@@ -63,6 +69,7 @@ impl Layer {
             waiting: Waiting::default(),
             workers: Mutex::default(),
             pauses: Mutex::default(),
+            reading_pauses: tokio::sync::Mutex::default(),
             owed: Notify::new(),
             completed: Notify::new(),
             refused: Mutex::default(),
@@ -83,10 +90,11 @@ impl Layer {
     /// It takes effect at the swap.
     pub fn set_directory(self: &Arc<Self>, directory: Directory, keeper: &Keeper) {
         self.store_is_wanted.fetch_or(directory.needs_store(), Ordering::Relaxed);
-        let layer = self.clone();
+        let (layer, directory) = (self.clone(), Arc::new(directory));
+        *lock(&self.next) = Arc::downgrade(&directory);
         keeper.at_swap(move || {
             layer.meters.announce(&directory);
-            layer.directory.send_replace(Arc::new(directory));
+            layer.directory.send_replace(directory);
         });
     }
 
@@ -106,6 +114,7 @@ impl Layer {
     /// Once there is a store, and only once: settles what a crash has left behind, and starts delivering.
     pub async fn start(self: &Arc<Self>) {
         if self.has_store() && !self.is_started.swap(true, Ordering::Relaxed) {
+            persist(|| self.carry_pauses_over_restart()).await;
             upkeep::catch_up(self).await;
             self.tasks.spawn(upkeep::run(self.clone()));
             self.tasks.spawn(follow_up::run(self.clone()));
@@ -180,17 +189,6 @@ impl Layer {
             .values()
             .filter(|(name, _)| *name.service == *service)
             .for_each(|(_, wake)| wake.notify_one());
-    }
-
-    pub(crate) fn set_pauses(&self, pauses: Vec<(String, String)>) {
-        *lock(&self.pauses) = pauses;
-    }
-
-    pub(crate) fn is_paused(&self, service: &str, destination: &str) -> bool {
-        let covers = |pattern: &str, name: &str| pattern.is_empty() || pattern == name;
-        lock(&self.pauses)
-            .iter()
-            .any(|(own_service, own_destination)| covers(own_service, service) && covers(own_destination, destination))
     }
 
     /// Records an attempt's outcome. It is known only here, so this goes on until the store takes it.

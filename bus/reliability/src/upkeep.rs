@@ -44,7 +44,7 @@ async fn queues(layer: &Layer) -> Result<HashMap<i64, QueueName>, Error> {
 }
 
 pub(crate) async fn wake_workers(layer: &Arc<Layer>) -> Result<(), Error> {
-    layer.set_pauses(layer.store().pauses().await?);
+    layer.read_pauses().await?;
     let depths = layer.store().depths().await?;
     let queues = if depths.is_empty() { HashMap::new() } else { queues(layer).await? };
     let waiting = depths.iter().filter(|depth| depth.state.is_pending() && depth.state != State::Reserved);

@@ -81,6 +81,10 @@ impl<'a> Builder<'a> {
         let on_send = self.steps(&options.on_send, owner, Stage::ServiceSend, contract, &|_| true);
         let (operations, policies) = self.operations(name, options, contract, desk);
 
+        if let Some(url) = &options.serves {
+            self.holder(url, true)?.admit(&operations.plan(Some("subscribe")).allowed, self.options.callers.names());
+        }
+
         let goes_somewhere = operations.default_plan().to.is_some()
             || self.notes.routes
             || (operations.own_plans().map(|(_, plan)| plan).chain([operations.default_plan()]))

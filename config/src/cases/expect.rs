@@ -1,5 +1,7 @@
 //! What must come of an exchange: the reply, and the effects that may take a while.
 
+use std::collections::HashMap;
+
 use http::StatusCode;
 use wsmb_pipeline::options::{Located, Place, Problem, Short};
 use wsmb_pipeline::{Code, Message};
@@ -41,10 +43,14 @@ struct Sent {
 /// What the bus has done so far.
 pub(super) struct Effects {
     pub attempts: Vec<Attempt>,
+    /// Otherwise, more attempts may follow.
+    pub is_at_rest: bool,
     /// The state of each stored message.
     pub stored: Vec<State>,
     /// In Prometheus' text format.
     pub metrics: String,
+    /// The names of each metric's labels.
+    pub labels: HashMap<String, Vec<String>>,
 }
 
 impl Planner<'_> {
@@ -121,6 +127,20 @@ pub(super) fn summary(reply: &Message) -> String {
 }
 
 impl Expect {
+    /// For an exchange that has no `expect`.
+    pub fn no_fault(place: &Place) -> Self {
+        Self {
+            place: place.clone(),
+            status: None,
+            fault: None,
+            forbids_fault: true,
+            reply: Likeness::default(),
+            sent: None,
+            stored: Vec::new(),
+            metrics: Vec::new(),
+        }
+    }
+
     pub fn looks_at_store(&self) -> bool {
         !self.stored.is_empty()
     }
@@ -132,6 +152,9 @@ impl Expect {
         }
         if self.forbids_fault && fault.is_some() {
             problems.push(self.place.problem("the reply is a fault, and no `fault` is expected"));
+        }
+        if self.status.is_none() && fault.is_none() && reply.status.is_some_and(|status| !status.is_success()) {
+            problems.push(self.place.problem("the reply's status is no success, and no `status` is expected"));
         }
         problems
             .extend(self.fault.as_ref().and_then(|wanted| Some(wanted.place.problem(wanted.unmet(fault.as_ref())?))));
@@ -147,6 +170,9 @@ impl Expect {
                 let own = arrived().filter(|attempt| sent.to.fits(&attempt.to));
                 problems.extend(sent.check(&own.map(|attempt| &attempt.message).collect::<Vec<_>>()));
             }
+            if !effects.is_at_rest {
+                problems.push(all.place.problem("the bus was still sending when `within` ran out, so more may follow"));
+            }
             let is_stray =
                 |attempt: &&Attempt| attempt.to.reach != Reach::Hop && !all.iter().any(|own| own.to.fits(&attempt.to));
             let strays = std::collections::BTreeSet::from_iter(arrived().filter(is_stray).map(|own| own.to.label()));
@@ -160,6 +186,9 @@ impl Expect {
         }
         for (series, wanted) in &self.metrics {
             let message = match sum(&effects.metrics, series) {
+                None if !effects.could_have(series) => {
+                    format!("there is no series {}, and no metric has that name with those labels", series.value)
+                }
                 found if found.unwrap_or(0.0) == f64::from(*wanted) => continue,
                 Some(found) => format!("{} is {found}; expected {wanted}", series.value),
                 None => format!("there is no series {}; expected {wanted}", series.value),
@@ -167,6 +196,17 @@ impl Expect {
             problems.push(series.place.problem(message));
         }
         problems
+    }
+}
+
+impl Effects {
+    fn could_have(&self, series: &str) -> bool {
+        let Some((name, labels)) = parts(series) else { return false };
+        let histogram = ["_count", "_sum", "_bucket"].iter().find_map(|suffix| name.strip_suffix(suffix));
+        let known = self.labels.get(name).or_else(|| self.labels.get(histogram?));
+        let mut names = labels.iter().filter_map(|label| Some(label.split_once('=')?.0));
+        let is_bound = |label: &str| label == "le" && name.ends_with("_bucket");
+        known.is_some_and(|known| names.all(|label| is_bound(label) || known.iter().any(|own| own == label)))
     }
 }
 

@@ -121,7 +121,11 @@ fn other_values(expression: &Expression, expected: &[String], found: &Message) -
         true => expression.select(found)?.iter().map(|item| item.text().into_owned()).collect(),
         false => match (expression.value(found)?, expected[0].parse::<f64>()) {
             // A sum of prices is seldom exact in binary.
-            (Scalar::Number(number), Ok(wanted)) if (number - wanted).abs() <= number.abs() * 1e-14 => return Ok(None),
+            (Scalar::Number(number), Ok(wanted))
+                if (number - wanted).abs() <= wanted.abs() * 1e-14 && wanted.is_finite() =>
+            {
+                return Ok(None);
+            }
             (value, _) => vec![value.to_string()],
         },
     };

@@ -23,7 +23,7 @@ pub(super) struct Exchange {
     pub mocks: Vec<(Selector, Arc<[Answer]>)>,
     pub request: Option<Request>,
     pub repeat: u32,
-    pub expect: Option<Expect>,
+    pub expect: Expect,
     pub within: Duration,
 }
 
@@ -86,12 +86,18 @@ impl<'a> Planner<'a> {
         if repeat > MOST_REPEATS {
             self.refuse(place, &format!("`repeat` can be at most {MOST_REPEATS}"));
         }
+        if options.repeat.is_some() && options.request.is_none() {
+            self.refuse(place, "`repeat` needs a `request` beside it");
+        }
         Exchange {
             pause: options.pause.map_or(Duration::ZERO, |span| span.0),
             mocks,
             request: options.request.as_ref().and_then(|own| self.note(self.request(own, &own.place))),
             repeat,
-            expect: options.expect.as_ref().map(|own| self.expect(own, options.request.is_some())),
+            expect: match &options.expect {
+                Some(own) => self.expect(own, options.request.is_some()),
+                None => Expect::no_fault(place),
+            },
             within: options.within.map_or(WITHIN, |span| span.0),
         }
     }

@@ -25,12 +25,15 @@ impl Stage {
         self.mocks.begin();
         sleep(exchange.pause).await;
         self.mocks.set(&exchange.mocks);
-        let mut reply = None;
-        for request in exchange.request.iter().cycle().take(exchange.repeat as usize) {
-            reply = Some(request.send(&self.bus, Instant::now() + exchange.within).await);
+        let (mut reply, mut problems) = (None, Vec::new());
+        for (number, request) in (1..=exchange.repeat).zip(exchange.request.iter().cycle()) {
+            let own = request.send(&self.bus, Instant::now() + exchange.within).await;
+            // Of many alike, the first that fails says enough.
+            if problems.is_empty() {
+                problems = exchange.expect.check_reply(&own);
+                reply = Some((number, own));
+            }
         }
-        let checked = exchange.expect.as_ref().zip(reply.as_ref());
-        let mut problems = checked.map(|(expect, reply)| expect.check_reply(reply)).unwrap_or_default();
         problems.extend(self.effects(exchange, problems.is_empty()).await?);
         if problems.is_empty() {
             return Ok(());
@@ -45,8 +48,9 @@ impl Stage {
                 format!("sent to {}{times}: {}\n", run[0].to.label(), run[0].met)
             });
         report += &excerpt(&story.collect::<String>());
-        if let Some(reply) = &reply {
-            let _ = writeln!(report, "reply: {}", summary(reply));
+        if let Some((number, reply)) = &reply {
+            let which = if exchange.repeat > 1 { format!(" {number} of {}", exchange.repeat) } else { String::new() };
+            let _ = writeln!(report, "reply{which}: {}", summary(reply));
         }
         Err(report)
     }
@@ -66,11 +70,11 @@ impl Stage {
                 Activity::Holding | Activity::Idle => true,
             };
             if is_at_rest || is_late {
-                let Some(expect) = &exchange.expect else { return Ok(Vec::new()) };
+                let (expect, metrics) = (&exchange.expect, &self.bus.site.metrics);
                 let stored =
                     if expect.looks_at_store() { layer.states().await.map_err(unreadable)? } else { Vec::new() };
-                let effects =
-                    Effects { attempts: self.mocks.attempts(), stored, metrics: self.bus.site.metrics.render() };
+                let (attempts, labels) = (self.mocks.attempts(), metrics.labels());
+                let effects = Effects { attempts, is_at_rest, stored, metrics: metrics.render(), labels };
                 let problems = expect.check_effects(&effects);
                 let may_change =
                     activity != Activity::Idle || self.bus.served.iter().any(|own| !own.triggers.is_empty());

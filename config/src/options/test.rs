@@ -29,7 +29,7 @@ pub(crate) struct CaseOptions {
     pub mocks: Map<List<Located<Short<MockOptions>>>>,
     /// What must come of it.
     pub expect: Option<Located<ExpectOptions>>,
-    /// Send the request so many times, one after the other. `expect` sees the last reply, and all that was sent.
+    /// Send the request so many times, one after the other. `expect` sees each reply, and all that was sent.
     pub repeat: Option<NonZeroU32>,
     /// Let this much time pass first, with the mocks as they were.
     pub pause: Option<Span>,

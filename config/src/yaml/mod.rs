@@ -37,8 +37,8 @@ enum Value {
 }
 
 /// Reads a file into options. Each mistake is noted and left out, so that the ones after it are found too.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path, findings: &mut Findings) -> Result<T, Problem> {
-    let mut root = parse(path)?;
+pub(crate) fn read<T: DeserializeOwned>(path: &Path, is_included: bool, findings: &mut Findings) -> Result<T, Problem> {
+    let mut root = parse(path, is_included)?;
     let gaps = match (&mut findings.rehearsal, &mut root.value) {
         (Some(rehearsal), _) => rehearsal.prepare(&mut root),
         (None, Value::Map(entries)) => {
@@ -98,9 +98,13 @@ impl Node {
     }
 }
 
-fn parse(path: &Path) -> Result<Node, Problem> {
+fn parse(path: &Path, is_included: bool) -> Result<Node, Problem> {
     let whole = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
     let text = read_text(path).map_err(|cause| whole.problem(cause))?;
+    // That is how a file looks while it is written, or after the disk was full.
+    if is_included && text.trim().is_empty() {
+        return Err(whole.problem("the included file is empty; remove it, or write a comment in it"));
+    }
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&text, options) {
         Ok(raw) => Ok(locate(raw, &text, &whole, &mut 0)),

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use url::{Position, Url};
-use wsmb_pipeline::{Code, Failure, lock, now};
+use wsmb_pipeline::{Allowed, Code, Failure, lock, now};
 use wsmb_store::{Error, Subscription};
 
 use super::selector::{Selector, Wording};
@@ -34,6 +34,15 @@ pub(super) fn unknown_subscription() -> Failure {
 impl Holder {
     fn leases(&self) -> Result<&Leases, Failure> {
         self.leases.as_ref().ok_or_else(|| Failure::new(Code::UnknownOperation, "a queue has no subscriptions"))
+    }
+
+    /// Notes, while the configuration is built, who may subscribe through a service. `known` are all its callers.
+    pub fn admit<'n>(&self, allowed: &Allowed, known: impl Iterator<Item = &'n str>) {
+        let Some(leases) = &self.leases else { return };
+        match allowed {
+            Allowed::Anyone => lock(&leases.admitted).extend(known.map(|name| Some(name.to_owned())).chain([None])),
+            Allowed::Only(names) => lock(&leases.admitted).extend(names.iter().cloned().map(Some)),
+        }
     }
 
     pub(super) async fn subscriptions(&self) -> Result<Arc<[Arc<Subscriber>]>, Failure> {
@@ -124,7 +133,9 @@ impl Holder {
 impl Leases {
     fn way(&self, terms: &Terms) -> Way {
         let Some(address) = &terms.address else { return Way::Pull };
-        let Ok(url) = Url::parse(address) else { return Way::Barred };
+        // One who pulls is checked at each call.
+        let is_admitted = lock(&self.admitted).contains(&terms.caller);
+        let Some(url) = Url::parse(address).ok().filter(|_| is_admitted) else { return Way::Barred };
         let allowed = self.callbacks.iter().find(|allowed| allows(allowed, &url));
         let target = url[Position::BeforePath..Position::AfterQuery].into();
         allowed.map_or(Way::Barred, |allowed| Way::Push(allowed.clone(), Some(target)))

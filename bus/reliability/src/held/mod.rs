@@ -14,6 +14,7 @@ mod put;
 mod search;
 mod selector;
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex};
@@ -56,6 +57,8 @@ struct Leases {
     /// The store's count of changes at that reading, or -1.
     changes: AtomicI64,
     callbacks: Vec<Arc<Endpoint>>,
+    /// Who may subscribe, through any service of this configuration. `None` is a request without a caller.
+    admitted: Mutex<HashSet<Option<String>>>,
     longest: i64,
     most: usize,
 }
@@ -70,7 +73,7 @@ pub(crate) struct Subscriber {
     consumers: Arc<Consumers>,
 }
 
-/// It outlives a configuration, and so do the long polls that wait on it.
+/// It outlives a configuration.
 #[derive(Default)]
 struct Consumers {
     searches: search::Searches,
@@ -88,7 +91,7 @@ pub(crate) enum Way {
     Pull,
     /// With the path and query that the subscriber chose, if it did.
     Push(Arc<Endpoint>, Option<Arc<str>>),
-    /// Its address is no longer among the `callbacks`.
+    /// Its address is no longer among the `callbacks`, or its caller may no longer subscribe.
     Barred,
 }
 
@@ -132,6 +135,7 @@ impl Holder {
         topic.leases = Some(Leases {
             running: Mutex::default(),
             changes: AtomicI64::new(-1),
+            admitted: Mutex::default(),
             callbacks: options.callbacks.as_ref().map_or(Ok(Vec::new()), |to| setup.callbacks(to))?,
             longest: millis(options.max_lease).unwrap_or(DAY),
             most: options.max_subscriptions.unwrap_or(1000),

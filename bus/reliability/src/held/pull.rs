@@ -50,15 +50,21 @@ impl Pull<'_> {
             } else {
                 let next_look = due_in.map_or(deadline, |due_in| deadline.min(Instant::now() + due_in));
                 while Instant::now() < next_look
-                    && !self.is_in_vain()
+                    && !self.stops_waiting()
                     && timeout_at(next_look.min(Instant::now() + CHECK), arrivals.changed()).await.is_err()
                 {
                 }
             }
-            if self.is_in_vain() {
+            if self.stops_waiting() {
                 return Ok(Vec::new());
             }
         }
+    }
+
+    /// After a reload the consumer must ask again, since it may have lost its right to.
+    fn stops_waiting(&self) -> bool {
+        let directory = self.holder.layer.directory();
+        self.is_in_vain() || !directory.holder(&self.holder.name).is_some_and(|own| std::ptr::eq(&**own, self.holder))
     }
 
     /// A message that is handed to nobody would stay hidden for its whole visibility timeout.

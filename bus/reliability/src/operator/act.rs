@@ -195,9 +195,15 @@ impl Operator<'_> {
 
     /// Stops or resumes delivery for the selection's service and destination, or for all. It outlasts a restart.
     pub async fn set_paused(&self, selection: &Selection, paused: bool) -> Result<Value, Error> {
-        self.check_names(selection, &self.queues().await?)?;
         let [service, destination] =
             [&selection.service, &selection.destination].map(|name| name.clone().unwrap_or_default());
+        // A pause can outlast the names that it was made with.
+        if paused || !self.0.store().pauses().await?.contains(&(service.clone(), destination.clone())) {
+            self.check_names(selection, &self.queues().await?)?;
+        }
+        if !paused {
+            self.0.end_former_pauses(&(service.clone(), destination.clone())).await?;
+        }
         self.0.store().set_paused(service, destination, paused).await?;
         upkeep::wake_workers(self.0).await?;
         Ok(json!({ "pauses": self.pauses().await? }))

@@ -60,6 +60,15 @@ impl Store {
         .await
     }
 
+    /// Whether a service has a request whose resend would still be recognised. It may read every request.
+    pub async fn has_live_keys(&self, service: String) -> Result<bool, Error> {
+        let any = "SELECT requests.id FROM requests CROSS JOIN messages CROSS JOIN queues
+                   WHERE dedupe_key IS NOT NULL AND (key_until > ?2 OR unresolved > 0)
+                     AND messages.request = requests.id AND queues.id = messages.queue AND service = ?1 LIMIT 1";
+        let now = self.now();
+        self.read(move |sql| Ok(sql.one(any, params![&service, now], |row| row.get::<i64>())?.is_some())).await
+    }
+
     pub async fn depths(&self) -> Result<Vec<Depth>, Error> {
         let depths = "SELECT queue, state, messages, bytes,
                 (SELECT accepted_at FROM messages WHERE queue = depths.queue AND state = depths.state AND state + 0 < 9

@@ -66,6 +66,7 @@ pub(super) async fn graph(
                 }
             }
         }
+        (Err(error), _) if snapshots.is_some_and(|snapshots| snapshots.adopts(source)) => return Err(error),
         (Err(error), Some(saved)) => {
             warnings.push(format!("{error}; using the snapshot from the last successful load"));
             (saved, held.and_then(|held| held.drift.clone()))
