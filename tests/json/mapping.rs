@@ -147,3 +147,13 @@ fn a_type_that_the_contract_lacks_keeps_its_name() {
         r#"{"price":{"$type":"{urn:t}Voucher","@currency":"EUR","$value":5}}"#
     );
 }
+
+#[test]
+fn a_reference_to_a_missing_attachment_is_not_taken_for_its_content() {
+    let root = values("<file><Include xmlns='http://www.w3.org/2004/08/xop/include' href='cid:gone'/></file>");
+    let body = format!("--b\r\nContent-Type: application/xop+xml; type=\"text/xml\"\r\n\r\n{root}\r\n--b--\r\n");
+    let media = "multipart/related; type=\"application/xop+xml\"; start-info=\"text/xml\"; boundary=b";
+    let backend = Backend::answering(Http::reply(200).with("Content-Type", media).with_body(body));
+    let problem = problem(facade(&backend, "").send(json_call("Values", "{}")), 502, "bad-reply");
+    assert_has(problem["detail"].as_str().unwrap(), "an attachment that it lacks");
+}

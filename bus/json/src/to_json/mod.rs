@@ -201,7 +201,10 @@ impl<'w> Writer<'w> {
                 self.included.insert(percent_decode_str(id).decode_utf8_lossy().into_owned());
                 Cow::Owned(content)
             }
-            None => url.map_or_else(|| element.text(), Cow::Borrowed),
+            None if element.elements().next().is_some() => {
+                return Err(Failure::new(Code::BadRequest, "the message refers to an attachment that it lacks").into());
+            }
+            None => element.text(),
         };
         let scalar = field.fixed.as_ref().unwrap_or(scalar);
         let preset = field.preset.as_deref().filter(|_| text.is_empty() && !scalar.can_be_empty());
