@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Size, Span};
-use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Habits, Message, Step, now};
+use wsmb_pipeline::{Call, Code, Context, Expression, Failure, Flow, Habits, Message, Step};
 use wsmb_soap::Envelope;
 use wsmb_xml::{Document, Edits, Limits, Node, WHITESPACE};
 
@@ -38,8 +38,8 @@ pub struct Options {
 /// What one service has parked.
 #[async_trait]
 pub trait Shelf: Send + Sync {
-    /// Keeps each part under its ticket, unless the shelf would then hold more than `most` bytes.
-    async fn park(&self, caller: &str, parts: Vec<(String, String)>, until: i64, most: usize) -> Result<(), Failure>;
+    /// Keeps each part under its ticket for `keep` milliseconds, unless the shelf would then hold more than `most` bytes.
+    async fn park(&self, of: &Context, parts: Vec<(String, String)>, keep: i64, most: usize) -> Result<(), Failure>;
     /// The caller that parked a part, and the part.
     async fn fetch(&self, ticket: &str) -> Result<Option<(String, Vec<u8>)>, Failure>;
 }
@@ -96,7 +96,7 @@ impl Step for ClaimCheck {
             Way::Park { larger_than, keep, most } => {
                 let (changed, parts) = take_out(&message, &places, larger_than)?;
                 if !parts.is_empty() {
-                    self.shelf.park(caller, parts, now() + keep, most).await?;
+                    self.shelf.park(&message.context, parts, keep, most).await?;
                 }
                 changed
             }

@@ -14,7 +14,7 @@ use wsmb_pipeline::{
     gather,
 };
 
-use crate::flows::{Room, is_idempotent, optional};
+use crate::flows::{Late, Room, is_idempotent, optional};
 use crate::{Built, Setup, Site};
 
 /// [Sends the message to several destinations at once](flows.md#scatter-gather), and answers with all their replies,
@@ -49,7 +49,7 @@ struct Scatter([(Option<Expression>, Targets); 1]);
 struct Gatherer {
     to: Targets,
     /// For each destination, since its call goes on when the caller has been answered.
-    rooms: Vec<Room>,
+    rooms: Vec<(Room, Arc<Late>)>,
     take: Take,
     by: Option<Expression>,
     within: Option<Duration>,
@@ -70,8 +70,13 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
         }
         wanted => wanted.unwrap_or(if take == Take::All { to.len() } else { 1 }),
     };
+    let room = |_| {
+        let key = setup.flows().unique_key("late");
+        (Room::new("scatter", 1024, setup), setup.keeper().keep(&key, Late::default))
+    };
+    let rooms = to.iter().map(room).collect();
     let gatherer = Gatherer {
-        rooms: to.iter().map(|_| Room::new("scatter", 1024, setup)).collect(),
+        rooms,
         by: optional(options.by.as_ref(), setup)?,
         within: options.within.map(|within| within.0),
         to,
@@ -108,17 +113,22 @@ impl Destination for Gatherer {
             let copy = message.clone();
             // A task of its own, since a send that is cut off would leave its destination in doubt. The copies share
             // the bytes that the request has leased.
-            let task = self.rooms[index].start(&message, 0, move |call| {
-                async move {
-                    call.expect_work(copy.payload().bytes.len()).await;
-                    endpoint.send(copy, call).await
-                }
-                .boxed()
+            let (room, late) = &self.rooms[index];
+            let task = late.admit(&message).and_then(|(running, awaited)| {
+                let task = room.start(&message, 0, move |call| {
+                    async move {
+                        let _running = running;
+                        call.expect_work(copy.payload().bytes.len()).await;
+                        endpoint.send(copy, call).await
+                    }
+                    .boxed()
+                });
+                Some((task?, awaited))
             });
             calls.push(async move {
                 let lost = |_| Failure::new(Code::ConnectionLost, "the call was cut short").sent(Sent::Maybe);
                 match task {
-                    Some(task) => (index, task.await.map_err(lost).flatten()),
+                    Some((task, _awaited)) => (index, task.await.map_err(lost).flatten()),
                     None => (index, Err(Failure::busy().because("too many earlier calls are under way"))),
                 }
             });

@@ -153,3 +153,47 @@ fn the_attachments_of_all_pieces_stay_with_their_elements() {
         assert_has(&whole, part);
     }
 }
+
+#[test]
+fn credentials_keep_pieces_apart_wherever_the_envelope_has_them() {
+    let backend = Backend::ok();
+    let bus = collecting(&backend, "count: 2, timeout: 1h, merge: //n", "");
+    let places = [
+        ("<Login password='SECRET'/>", ""),
+        ("<Login><Pwd>SECRET</Pwd></Login>", ""),
+        ("<w:Security xmlns:w='urn:w'><Assertion><NameID>SECRET</NameID></Assertion></w:Security>", ""),
+        ("", "<password>SECRET</password>"),
+    ];
+    for (key, (header, body)) in places.into_iter().enumerate() {
+        for (number, secret) in [(1, "of-one"), (2, "of-another"), (3, "of-one")] {
+            let piece = envelope_with(header, &format!("<op><k>{key}</k>{body}<n>{number}</n></op>"));
+            bus.accept(post(piece.replace("SECRET", secret)));
+        }
+    }
+    assert_eq!(groups(&backend, 4), ["1 3"; 4]);
+}
+
+#[test]
+fn passwords_in_what_is_merged_are_data() {
+    let backend = Backend::ok();
+    let bus = collecting(&backend, "count: 2, timeout: 1h, merge: //account", "");
+    for number in [1, 2] {
+        bus.accept(call(&format!(
+            "<op><k>a</k><account><n>{number}</n><password>new-{number}</password></account></op>"
+        )));
+    }
+    assert_eq!(groups(&backend, 1), ["1 2"]);
+}
+
+#[test]
+fn aggregates_wait_for_a_full_queue_and_all_leave_once_it_has_room() {
+    let mut backend = Backend::down();
+    let bus = collecting(&backend, "count: 1, timeout: 1h", "reliability: {queue: {wait: 0s, SOON, max_messages: 2}}");
+    for number in 1..=6 {
+        bus.accept(item(number));
+        eventually("the piece is collected", || bus.depth("pending") + bus.depth("sending") <= 2);
+        eventually("it waits", || waiting(&bus).len() == number.saturating_sub(2) as usize);
+    }
+    backend.resume();
+    assert_eq!(groups(&backend, 6), ["1", "2", "3", "4", "5", "6"]);
+}

@@ -63,3 +63,16 @@ fn a_small_part_stays_and_one_beyond_the_limit_is_refused() {
     assert_bytes(backend.last().body, envelope(SCAN));
     bus.send(call(&format!("<scan>{}</scan>", "x".repeat(2000)))).expect_fault(503, "queue-full").expect_sent("no");
 }
+
+#[test]
+fn a_ticket_outlasts_its_time_while_its_request_is_queued() {
+    let (mut backend, database) = (Backend::down(), fresh_database());
+    let s = "{request: {claim_check: {park: //scan, keep: 1s}}, to: {url: BACKEND, STEADY}, reliability: {ASYNC}}";
+    let bus = start(&backend, &format!("{{store: '{database}', services: {{s: {s}}}}}"));
+    bus.accept(call(SCAN));
+    let until = || psql(&database, "SELECT max(until) FROM wsmb.parked").parse::<i64>().expect("it is still parked");
+    let first = until();
+    eventually("it is renewed", || until() > first);
+    backend.resume();
+    eventually("it is erased after delivery", || psql(&database, "SELECT count(*) FROM wsmb.parked") == "0");
+}

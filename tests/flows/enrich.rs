@@ -41,3 +41,13 @@ fn a_reply_is_enriched_and_a_failure_there_says_that_the_request_was_sent() {
     crm.stop();
     bus.send(item(2)).expect_status(500).expect_sent("yes");
 }
+
+#[test]
+fn a_header_block_with_a_credential_in_any_form_is_not_shown() {
+    let (backend, crm) = (Backend::ok(), crm());
+    let bus = enriching(&backend, &crm, "request", "into: //op");
+    let header = "<A token='hush-1'/><B><Pwd>hush-2</Pwd></B><C><Password>hush-3<x/></Password></C><Shop>north</Shop>";
+    bus.send(post(envelope_with(header, "<op/>"))).expect_status(200);
+    assert_lacks(crm.last().text(), "hush");
+    assert_has(crm.last().text(), "north");
+}

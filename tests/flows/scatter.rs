@@ -51,3 +51,13 @@ fn a_queue_does_not_scatter_again_what_some_have_had() {
     bus.wait_until(1, "in-doubt");
     assert_eq!(backend.count(), 2);
 }
+
+#[test]
+fn a_destination_that_hangs_takes_only_its_share_of_memory() {
+    let (backend, limits) = (carriers(), "limits: {in_flight: 32MiB, message: 1MiB}");
+    let step = "{scatter: {to: [BACKEND/slow, BACKEND/2], take: first}}";
+    let bus = start(&backend, &format!("{{{limits}, services: {{s: {{request: {step}}}}}}}"));
+    let large = call(&format!("<op>{}</op>", "x".repeat(900_000)));
+    (0..40).for_each(|_| drop(bus.send(large.clone()).expect_status(200)));
+    assert_eq!(backend.wait_for(43).iter().filter(|request| request.target() == "/slow").count(), 3);
+}

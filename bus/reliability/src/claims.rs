@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use wsmb_pipeline::{Code, Failure};
+use wsmb_pipeline::{Code, Context, Failure};
 use wsmb_store::{Error, Parking};
 
 use crate::Layer;
@@ -37,14 +37,15 @@ impl Shelf {
     /// Keeps each part under its ticket.
     pub async fn park(
         &self,
-        caller: &str,
+        context: &Context,
         parts: Vec<(String, String)>,
-        until: i64,
+        keep: i64,
         most: usize,
     ) -> Result<(), Failure> {
         let parts = parts.into_iter().map(|(ticket, part)| (self.hash(&ticket), part.into())).collect();
-        let parking =
-            Parking { shelf: self.service.clone(), caller: caller.to_owned(), until, most_bytes: count(most), parts };
+        let caller = context.caller.as_deref().unwrap_or("").to_owned();
+        let request = context.id.split_once('#').map_or(&*context.id, |(whole, _)| whole).to_owned();
+        let parking = Parking { shelf: self.service.clone(), caller, request, keep, most_bytes: count(most), parts };
         match self.layer.store().park(parking).await.map_err(unavailable)? {
             true => Ok(()),
             false => Err(Failure::new(Code::QueueFull, "the bus has no room to park a part of the message")),

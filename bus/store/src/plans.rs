@@ -1,4 +1,5 @@
-//! The statements about held messages, subscriptions, marks and records use an index, on both databases.
+//! The statements about held messages, subscriptions, marks, records, aggregates and parked parts use an index, on both
+//! databases.
 
 use std::sync::{Arc, Barrier};
 
@@ -6,10 +7,23 @@ use futures_util::future::try_join_all;
 
 use crate::sql::{Sql, SqlExt, Value, params};
 use crate::tests::stores;
-use crate::{Error, HistoryLimits, Mark, NewMessage, NewPassage, NewRequest, Pick, Record, Session, Store};
+use crate::{
+    Error, HistoryLimits, Mark, NewMessage, NewPassage, NewRequest, Parking, Pick, Piece, Record, Session, Store,
+};
 
-const GROWING: [&str; 8] =
-    ["history", "messages", "bodies", "requests", "marks", "subscriptions", "records", "sessions"];
+const GROWING: [&str; 11] = [
+    "history",
+    "messages",
+    "bodies",
+    "requests",
+    "marks",
+    "subscriptions",
+    "records",
+    "sessions",
+    "aggregates",
+    "pieces",
+    "parked",
+];
 
 async fn use_every_statement(store: &Store) -> Result<(), Error> {
     let subscription = store.subscribe("topic:t".into(), String::new(), i64::MAX, 1).await?.unwrap();
@@ -24,6 +38,7 @@ async fn use_every_statement(store: &Store) -> Result<(), Error> {
         order: None,
         direct: false,
     };
+    let waiting = copy.clone();
     store.accept(NewRequest { messages: vec![copy; 3], ..NewRequest::default() }).await?;
     store.pending(queue.clone(), 0).await?;
     let pick = Pick { among: None, most: 1, bytes: 1, hide_for: Some(0), most_takings: None };
@@ -44,6 +59,16 @@ async fn use_every_statement(store: &Store) -> Result<(), Error> {
         store.history(service.map(Into::into), family.map(Into::into), i64::MAX, 1).await?;
     }
     store.history_stops(1).await?;
+    store.collect(Piece { is_last: true, largest: (1, 1), ..Piece::default() }).await?;
+    let closed = store.closed_aggregates(String::new(), 1).await?.remove(0);
+    store.aggregates(0, 1).await?;
+    store.pieces(closed.id).await?;
+    store.release(closed.id, 1, NewRequest::default()).await?;
+    store.accept(NewRequest { messages: vec![waiting], ..NewRequest::default() }).await?;
+    let (shelf, caller, request) = Default::default();
+    store.park(Parking { shelf, caller, request, keep: 0, most_bytes: 1, parts: vec![([0; 16], "p".into())] }).await?;
+    store.parked([0; 16]).await?;
+    assert_eq!(store.forget_parked(9).await?, 1);
     store.forget_marks(1).await.map(drop)
 }
 

@@ -8,7 +8,7 @@ use wsmb_handlers::flows::{Collecting, Flows, Shelf};
 use wsmb_handlers::mirror::Mirror;
 use wsmb_handlers::{Contracts, Site};
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Destination, Endpoint, Failure, Stage, Target, Targets};
+use wsmb_pipeline::{Context, Destination, Endpoint, Failure, Stage, Target, Targets};
 use wsmb_reliability::{Collector, Rules, Slot};
 
 use super::Builder;
@@ -111,8 +111,8 @@ struct Stored(wsmb_reliability::Shelf);
 
 #[async_trait]
 impl Shelf for Stored {
-    async fn park(&self, caller: &str, parts: Vec<(String, String)>, until: i64, most: usize) -> Result<(), Failure> {
-        self.0.park(caller, parts, until, most).await
+    async fn park(&self, of: &Context, parts: Vec<(String, String)>, keep: i64, most: usize) -> Result<(), Failure> {
+        self.0.park(of, parts, keep, most).await
     }
 
     async fn fetch(&self, ticket: &str) -> Result<Option<(String, Vec<u8>)>, Failure> {

@@ -13,7 +13,7 @@ use wsmb_pipeline::{Call, Lookout, Message};
 use crate::Setup;
 
 /// A room's share of `limits.in_flight`.
-const SHARE: usize = 16;
+pub(super) const SHARE: usize = 16;
 /// A message with its tree and its copy takes about so many times its size.
 const GROWTH: usize = 4;
 

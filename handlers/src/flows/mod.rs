@@ -1,6 +1,7 @@
 //! What the steps have in common that call a destination, or use the store, by themselves.
 
 mod errands;
+mod late;
 mod side;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use wsmb_xml::xpath::Item;
 
 pub use errands::Errands;
 pub(crate) use errands::{Copies, Room};
+pub(crate) use late::Late;
 pub(crate) use side::{is_success, side_call, side_request};
 
 pub use crate::aggregate::Collecting;

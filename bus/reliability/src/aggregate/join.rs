@@ -28,7 +28,7 @@ fn nothing_at(merge: &Expression) -> Failure {
 }
 
 /// The outermost elements in the Body that `merge` selects.
-fn items<'m>(message: &'m Message, merge: &Expression) -> Result<Vec<Node<'m>>, Failure> {
+pub(super) fn items<'m>(message: &'m Message, merge: &Expression) -> Result<Vec<Node<'m>>, Failure> {
     let (body, mut items) = (message.envelope()?.body().range(), Vec::new());
     let mut from = body.start + 1;
     for item in merge.select(message)? {

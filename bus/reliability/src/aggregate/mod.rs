@@ -3,13 +3,13 @@
 
 mod join;
 pub(crate) mod release;
+mod sender;
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
-use wsmb_pipeline::mask::header_credentials;
 use wsmb_pipeline::{Call, Code, Context, Destination, Expression, Failure, Message, Outcome, Targets, now};
 use wsmb_store::{Collected, Mark, Piece};
 use wsmb_xml::WHITESPACE;
@@ -106,11 +106,7 @@ impl Collector {
             digest.add(b'h', name);
             digest.add(b'v', value);
         }
-        if let Some(header) = message.envelope()?.header() {
-            let names = header.descendants().filter(|node| node.name().local.eq_ignore_ascii_case("username"));
-            let secrets = header_credentials(header).filter(|node| node.name().local != "Nonce");
-            names.chain(secrets).for_each(|field| digest.add(b'f', &*field.text()));
-        }
+        sender::add(message, self.rules.merge.as_ref(), &mut digest)?;
         context.proof.signer.iter().filter(|_| context.caller.is_none()).for_each(|signer| digest.add(b's', signer));
         Ok(digest.finish())
     }

@@ -1,5 +1,6 @@
 //! Putting closed aggregates in their queues.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -22,13 +23,26 @@ const PERIOD: Duration = Duration::from_millis(250);
 /// So many aggregates, or as many as have so many bytes, share a commit.
 const BATCH: (usize, i64) = (64, 4 << 20);
 
+/// Joining is costly, so a collector whose queue is full joins no more than is likely to fit.
+struct Pace {
+    batch: usize,
+    /// The first that found no room in the last round.
+    refused: Option<NewRequest>,
+}
+
 pub(crate) async fn run(layer: Arc<Layer>) {
-    let mut stopping = layer.stopping.subscribe();
+    let (mut stopping, mut directory) = (layer.stopping.subscribe(), layer.directory.subscribe());
+    let mut paces = HashMap::new();
     loop {
         let mut more = false;
+        if directory.has_changed().unwrap_or(false) {
+            directory.mark_unchanged();
+            paces.clear();
+        }
         for collector in layer.directory().collectors.clone() {
+            let pace = paces.entry(collector.name.clone()).or_insert(Pace { batch: BATCH.0, refused: None });
             // The store logs its own errors, and the next round tries again.
-            more |= collector.release_some(&layer).await.unwrap_or(false);
+            more |= collector.release_some(&layer, pace).await.unwrap_or(false);
         }
         tokio::select! {
             biased;
@@ -52,8 +66,13 @@ impl Layer {
 
 impl Collector {
     /// Tells whether any has left.
-    async fn release_some(&self, layer: &Arc<Layer>) -> Result<bool, Error> {
-        let (closed, mut bytes) = (layer.store().closed_aggregates(self.name.clone(), BATCH.0).await?, 0);
+    async fn release_some(&self, layer: &Arc<Layer>, pace: &mut Pace) -> Result<bool, Error> {
+        if let Some(refused) = &pace.refused
+            && !layer.store().would_accept(refused.clone()).await?
+        {
+            return Ok(false);
+        }
+        let (closed, mut bytes) = (layer.store().closed_aggregates(self.name.clone(), pace.batch).await?, 0);
         let mut requests = Vec::new();
         for aggregate in &closed {
             let (pieces, heavy) = (layer.store().pieces(aggregate.id).await?, AtomicBool::new(false));
@@ -72,19 +91,32 @@ impl Collector {
             }
         }
         let released = requests.into_iter().map(|(id, pieces, request)| self.release(layer, id, pieces, request));
-        Ok(join_all(released).await.contains(&true))
+        let results = join_all(released).await;
+        let left = results.iter().filter(|result| matches!(result, Ok(true))).count();
+        pace.refused = results.into_iter().find_map(Result::err).map(|request| *request);
+        pace.batch = if pace.refused.is_some() { left + 1 } else { BATCH.0.min(2 * pace.batch) };
+        Ok(left > 0)
     }
 
-    async fn release(&self, layer: &Arc<Layer>, id: i64, pieces: i64, request: NewRequest) -> bool {
-        let Ok(Some(Acceptance::New(_, entries))) = layer.store().release(id, pieces, request.clone()).await else {
-            return false;
+    /// Tells whether it has left, or gives back a request for which there is no room.
+    async fn release(
+        &self,
+        layer: &Arc<Layer>,
+        id: i64,
+        pieces: i64,
+        request: NewRequest,
+    ) -> Result<bool, Box<NewRequest>> {
+        let entries = match layer.store().release(id, pieces, request.clone()).await {
+            Ok(Some(Acceptance::New(_, entries))) => entries,
+            Ok(Some(Acceptance::Refused(_))) => return Err(Box::new(request)),
+            _ => return Ok(false),
         };
         entries.iter().zip(&request.messages).for_each(|(entry, message)| layer.wake(entry.queue, &message.queue));
         if let Some((_, cause)) = request.parked.and_then(|parked| parked.error) {
             let (id, service) = (logged_id(&request.name), &*self.rules.service);
             tracing::warn!(id, service, pieces, cause, "an aggregate has become a dead letter");
         }
-        true
+        Ok(true)
     }
 
     /// What is to be stored in an aggregate's place. It fails for a passing lack of memory only.

@@ -11,10 +11,11 @@ CREATE INDEX aggregates_by_due ON aggregates (collector, due);
 CREATE TABLE pieces (id ID, aggregate BIGINT NOT NULL, bytes BYTES NOT NULL);
 CREATE INDEX pieces_by_aggregate ON pieces (aggregate, id);
 
--- Parts of messages that `claim_check` has parked, by a hash of their ticket.
+-- Parts of messages that `claim_check` has parked, by a hash of their ticket. `request` is the `$id` that a part was
+-- taken from, and `place` a number below those of that request's messages.
 CREATE TABLE parked (
     hash BYTES NOT NULL, shelf TEXT NOT NULL, caller TEXT NOT NULL, until BIGINT NOT NULL, size BIGINT NOT NULL,
-    bytes BYTES NOT NULL, PRIMARY KEY (hash)
+    request TEXT NOT NULL, place BIGINT NOT NULL, keep BIGINT NOT NULL, bytes BYTES NOT NULL, PRIMARY KEY (hash)
 );
 CREATE INDEX parked_to_forget ON parked (until);
 
