@@ -191,9 +191,20 @@ fn aggregates_wait_for_a_full_queue_and_all_leave_once_it_has_room() {
     let bus = collecting(&backend, "count: 1, timeout: 1h", "reliability: {queue: {wait: 0s, SOON, max_messages: 2}}");
     for number in 1..=6 {
         bus.accept(item(number));
-        eventually("the piece is collected", || bus.depth("pending") + bus.depth("sending") <= 2);
+        eventually("the piece is collected", || !bus.queue("list").contains("aggregate:s"));
         eventually("it waits", || waiting(&bus).len() == number.saturating_sub(2) as usize);
     }
     backend.resume();
     assert_eq!(groups(&backend, 6), ["1", "2", "3", "4", "5", "6"]);
+}
+
+#[test]
+fn the_last_piece_does_not_overtake_a_large_one_in_a_queue() {
+    let backend = Backend::ok();
+    let bus = collecting(&backend, "until: //n = 0, timeout: 1h, merge: //n", "reliability: {ASYNC}");
+    bus.queue("pause --service s");
+    bus.accept(call(&format!("<op><k>a</k><n>1</n>{}</op>", "<z/>".repeat(100_000))));
+    bus.accept(item(0));
+    bus.queue("resume --service s");
+    assert_eq!(groups(&backend, 1), ["1 0"]);
 }

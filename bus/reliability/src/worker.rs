@@ -44,8 +44,10 @@ struct Pace {
 }
 
 impl Pace {
-    fn fit(&mut self, route: &Route) {
-        let concurrency = route.endpoint.line.as_ref().map_or(CONCURRENCY, |(line, _)| line.concurrency);
+    fn fit(&mut self, route: &Route, layer: &Layer) {
+        let in_turn = layer.directory().collectors.iter().any(|collector| collector.takes_in_turn(&route.endpoint));
+        let unlined = if in_turn { 1 } else { CONCURRENCY };
+        let concurrency = route.endpoint.line.as_ref().map_or(unlined, |(line, _)| line.concurrency);
         if concurrency != self.concurrency {
             (self.slots, self.concurrency) = (Arc::new(Semaphore::new(concurrency)), concurrency);
         }
@@ -68,7 +70,7 @@ pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Ar
         match route {
             Some(route) => {
                 has_warned = false;
-                pace.fit(&route);
+                pace.fit(&route, &layer);
                 Worker { layer: &layer, queue, route, pace: &mut pace }.work(&wake, news).await;
             }
             None => tokio::select! {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
-use wsmb_pipeline::{Call, Code, Context, Destination, Expression, Failure, Message, Outcome, Targets, now};
+use wsmb_pipeline::{Call, Code, Context, Destination, Endpoint, Expression, Failure, Message, Outcome, Targets, now};
 use wsmb_store::{Collected, Mark, Piece};
 use wsmb_xml::WHITESPACE;
 
@@ -55,6 +55,12 @@ impl Collector {
     pub fn new(layer: &Arc<Layer>, rules: Rules) -> Arc<Self> {
         layer.want_store();
         Arc::new(Self { layer: Arc::downgrade(layer), name: format!("{} {}", rules.service, rules.scope), rules })
+    }
+
+    /// Whether `endpoint` is this collector, and a queue must hand it one piece at a time. A last piece that overtook
+    /// another would have its aggregate sent without that one.
+    pub(crate) fn takes_in_turn(&self, endpoint: &Endpoint) -> bool {
+        self.rules.until.is_some() && std::ptr::addr_eq(self, Arc::as_ptr(&endpoint.channel))
     }
 
     fn piece(&self, message: &Message, layer: &Layer, call: &Call<'_>) -> Result<Piece, Failure> {
