@@ -49,7 +49,7 @@ def _registry(rig: Rig) -> dict[str, object]:
         for number in range(_OFFERS)
     }
     types = {"Broker": {"properties": {"price": "number", "symbol": "text"}}}
-    return {"registry": {"types": types, "offers": offers}}
+    return {"registry": {"types": types, "addresses": rig.back_end, "offers": offers}}
 
 
 def _trader(name: str, inquiry: dict[str, str]) -> Scenario:

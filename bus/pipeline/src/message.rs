@@ -133,6 +133,22 @@ impl Message {
         Ok(())
     }
 
+    /// A copy for another attempt. It has no tree until it needs one, so the first attempt lets go of that as it sends.
+    pub fn spare(&self) -> Self {
+        let Content { wire, payload, charset, lease, .. } = &*self.content;
+        let (wire, payload, charset, lease) = (wire.clone(), payload.clone(), charset.clone(), lease.sibling());
+        let content =
+            Arc::new(Content { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease });
+        let Fields { headers, extensions, status, context, .. } = &**self;
+        Self(Box::new(Fields {
+            headers: headers.clone(),
+            extensions: extensions.clone(),
+            status: *status,
+            context: context.clone(),
+            content,
+        }))
+    }
+
     pub fn into_context(self) -> Context {
         self.0.context
     }

@@ -84,14 +84,14 @@ impl Vitals {
     pub fn load(&self) -> f64 {
         let state = lock(&self.0);
         match state.in_flight {
-            0 => state.latency * faded(state.measured_at),
+            0 => state.latency * faded(state.measured_at.elapsed()),
             busy => state.latency.max(state.progress_at.elapsed().as_secs_f64()) * (busy + 1) as f64,
         }
     }
 }
 
-fn faded(since: Instant) -> f64 {
-    (-since.elapsed().as_secs_f64() / MEMORY).exp()
+fn faded(age: Duration) -> f64 {
+    (-age.as_secs_f64() / MEMORY).exp()
 }
 
 impl Flight<'_> {
@@ -103,7 +103,7 @@ impl Flight<'_> {
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
         let (mut state, now) = (lock(&self.vitals.0), Instant::now());
-        let weight = if state.is_measured { (1.0 - faded(state.measured_at)).max(LEAST_WEIGHT) } else { 1.0 };
+        let weight = if state.is_measured { (1.0 - faded(now - state.measured_at)).max(LEAST_WEIGHT) } else { 1.0 };
         state.latency += weight * ((now - self.began).as_secs_f64() - state.latency);
         state.error_rate += weight * (f64::from(self.has_failed) - state.error_rate);
         state.is_measured = true;

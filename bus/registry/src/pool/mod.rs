@@ -127,7 +127,7 @@ impl Destination for Pool {
         self.seats.iter().map(|seat| seat.member.endpoint.clone()).collect()
     }
 
-    async fn send(&self, message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
+    async fn send(&self, mut message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         message.refuse_connection_auth("a request goes to a pool")?;
         let key = self.sticky.as_ref().map_or(Ok(String::new()), |key| key.text(&message))?;
         let key = Some(key.trim()).filter(|key| !key.is_empty()).map(choice::hash);
@@ -137,7 +137,8 @@ impl Destination for Pool {
             if failover.has_begun() {
                 self.failovers.inc();
             }
-            let (endpoint, result) = (&seat.member.endpoint, seat.send(message.clone(), permit, &call).await);
+            let (endpoint, spare) = (&seat.member.endpoint, message.spare());
+            let result = seat.send(std::mem::replace(&mut message, spare), permit, &call).await;
             if let Some(last) =
                 failover.after(result, &endpoint.name, endpoint.idempotent || message.context.idempotent)
             {

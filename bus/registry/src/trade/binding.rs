@@ -1,5 +1,6 @@
 //! Binding one message to an offer, and sending it there.
 
+use std::mem::replace;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -90,7 +91,12 @@ impl<'b> Binding<'b> {
     }
 
     /// To the offer that the message prefers, and on to the next if that one does not take it.
-    async fn chosen(&self, message: Message, mut tie: Option<&mut Tie<'_>>, call: &Call<'_>) -> Result<Bound, Failure> {
+    async fn chosen(
+        &self,
+        mut message: Message,
+        mut tie: Option<&mut Tie<'_>>,
+        call: &Call<'_>,
+    ) -> Result<Bound, Failure> {
         let found = match &self.wish.lookup {
             Some((query, with)) => Some(Box::pin(self.market.look_up(self.registry, query, with)).await?),
             None => None,
@@ -105,7 +111,8 @@ impl<'b> Binding<'b> {
                     break;
                 }
             };
-            let result = self.attempt(&offer, permit, message.clone(), tie.as_deref(), call).await;
+            let spare = message.spare();
+            let result = self.attempt(&offer, permit, replace(&mut message, spare), tie.as_deref(), call).await;
             let is_idempotent = message.context.idempotent || offer.is_idempotent();
             let last = match result {
                 // A bridge or a link that leads nowhere is like an instance that is down.

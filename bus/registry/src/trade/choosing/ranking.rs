@@ -1,8 +1,8 @@
 //! The offers that can fit one question, best first.
 //!
 //! A pick looks only at the front. What it finds there unfit for now is set aside, and what has got worse is moved
-//! back. What has got better is noticed at the next review, which comes so rarely that it takes about a hundredth of
-//! the time: before nearly every pick among a few offers, and seven times a second among 10,000.
+//! back. What has got better is noticed at the next review, which comes so rarely that it takes under a hundredth of
+//! the time: before nearly every pick among a few offers, and once a second among 10,000.
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, VecDeque};
@@ -17,7 +17,7 @@ use super::Judge;
 use crate::pool::Choose;
 use crate::trade::offer::{Offer, next_turn};
 
-const REVIEW_PER_OFFER: Duration = Duration::from_micros(15);
+const REVIEW_PER_OFFER: Duration = Duration::from_micros(100);
 /// An offer that lost by its measurements gets no traffic to better them. So one pick in this many pays for
 /// forgetting those of one offer, which is then tried like a new one.
 const PICKS_PER_TRIAL: usize = 10;

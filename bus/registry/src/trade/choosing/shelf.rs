@@ -76,15 +76,15 @@ impl Shelf {
         let pick = |judge: &Judge<'_>| {
             // Messages can differ without end, and each would cost a ranking. Often one of the first few offers fits.
             let varies = inquiry.test.as_ref().is_some_and(Sweep::reads_message) && !inquiry.test_is_measured;
-            let is_worth_a_glance = varies && lock(&self.0).is_long_and_lacks(&judge.key(Filter::Tested));
-            let glanced = is_worth_a_glance.then(|| self.pick_from(Filter::Untested, judge, tried));
-            glanced.flatten().or_else(|| self.pick_from(Filter::Tested, judge, tried))
+            let key = judge.key(Filter::Tested);
+            let glance = || self.pick_from(Filter::Untested, judge.key(Filter::Untested), judge, tried);
+            let glanced = (varies && lock(&self.0).is_worth_a_glance(&key)).then(glance);
+            glanced.flatten().or_else(|| self.pick_from(Filter::Tested, key, judge, tried))
         };
         inquiry.over(|| self.len(), || question.judging(pick)).await
     }
 
-    fn pick_from(&self, filter: Filter, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
-        let key = judge.key(filter);
+    fn pick_from(&self, filter: Filter, key: blake3::Hash, judge: &Judge<'_>, tried: &[Arc<Offer>]) -> Option<Pick> {
         let follower = lock(&self.0).follower(key);
         let (mut follower, mut retries) = (lock(&follower), 8);
         loop {
@@ -118,8 +118,9 @@ impl Shelf {
 }
 
 impl Stock {
-    fn is_long_and_lacks(&self, key: &blake3::Hash) -> bool {
-        self.offers.len() > FEW && !self.rankings.contains_key(key)
+    /// A question that keeps coming gets its own ranking in the end, at a cost of one offer for each message.
+    fn is_worth_a_glance(&self, key: &blake3::Hash) -> bool {
+        self.offers.len() > FEW && !self.rankings.contains_key(key) && fastrand::usize(..self.offers.len()) > 0
     }
 
     fn follower(&mut self, key: blake3::Hash) -> Arc<Mutex<Follower>> {
