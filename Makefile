@@ -29,7 +29,7 @@ dist: ## Build a Debian package of an optimised wsmb, in target/dist
 
 test: ## Run the Rust tests
 	@scripts/setup build test
-	cargo test --workspace
+	cargo test --workspace --no-fail-fast
 
 lint: ## Check the format and lints of all code
 	@scripts/setup build lint

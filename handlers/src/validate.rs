@@ -68,7 +68,7 @@ impl From<Failure> for Box<Finding> {
 
 enum Rules {
     Xml(Arc<Validator>),
-    Json(SchemaFile, Mapping),
+    Json(SchemaFile, Box<Mapping>),
 }
 
 struct Validate {
@@ -110,7 +110,7 @@ pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) 
             Some(match &options.json_schema {
                 Some(file) => Rules::Json(
                     SchemaFile::load(&file.path()).map_err(|cause| file.place.problem(cause))?,
-                    Mapping::new(contract.clone()),
+                    Box::new(Mapping::new(contract.clone())),
                 ),
                 None => Rules::Xml(setup.contract_validator(contract, site.place)?),
             })

@@ -14,7 +14,6 @@ mod fixtures;
 mod harness;
 mod mirror;
 mod patterns;
-#[allow(dead_code, reason = "other test binaries use the rest")]
 #[path = "../support/postgres.rs"]
 mod postgres;
 mod scatter;

@@ -121,7 +121,7 @@ fn no_subscriber_gets_or_can_test_for_the_senders_credentials() {
     let prying = bus.subscribe(&selector("contains(/, 'hunter') or header('X-Api-Key')"));
     let header = "<Security><UsernameToken><Username>ann</Username><Password>hunter1</Password></UsernameToken></Security>\
                   <SessionHeader><sessionId>hunter2</sessionId></SessionHeader><ApiKey>hunter3</ApiKey>\
-                  <author>kept</author>";
+                  <AuthToken value='hunter8'/><Session><Id>hunter9</Id></Session><author>kept</author>";
     let sent = Http::post("/s?key=hunter4", envelope_with(header, "<op/>"));
     bus.accept(sent.with("Authorization", "Basic hunter5").with("Cookie", "hunter6").with("X-Api-Key", "hunter7"));
     for copy in [backend.wait_for(1).remove(0), bus.call("read", &of("a"))] {

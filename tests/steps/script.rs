@@ -71,7 +71,7 @@ fn a_script_that_loops_or_hoards_fails_its_own_message_only() {
             "throw" => throw text("//card"),
         }"#;
     let backend = Backend::ok();
-    let bus = scripted(&backend, &source, "timeout: 2s");
+    let bus = scripted(&backend, source, "timeout: 2s");
     for (what, logged) in [
         ("loop", "r.rhai:4: it ran for longer than its `timeout`"),
         ("hoard", "r.rhai:5: it needs more than its `memory`"),

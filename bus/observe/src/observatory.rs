@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 use wsmb_pipeline::mask::Masks;
 use wsmb_pipeline::options::nearest;
 use wsmb_pipeline::{Background, Context, Lookout, Metrics, Observer, Start, Witness, lock};
-use wsmb_store::{HistoryLimits, Keeper};
+use wsmb_store::{HistoryLimits, Lender};
 
 use crate::history::{self, Chronicle};
 use crate::record::Record;
@@ -63,7 +63,7 @@ impl Settings {
 
 pub struct Observatory {
     pub(crate) lookout: Arc<Lookout>,
-    pub(crate) keeper: Arc<dyn Keeper>,
+    pub(crate) lender: Arc<dyn Lender>,
     pub(crate) taps: Mutex<Vec<Arc<Tap>>>,
     settings: Mutex<Arc<Settings>>,
     tracing: Mutex<Option<Arc<Tracing>>>,
@@ -72,10 +72,10 @@ pub struct Observatory {
 }
 
 impl Observatory {
-    pub fn new(metrics: &Metrics, keeper: Arc<dyn Keeper>) -> Self {
+    pub fn new(metrics: &Metrics, lender: Arc<dyn Lender>) -> Self {
         Self {
             lookout: metrics.lookout().clone(),
-            keeper,
+            lender,
             taps: Mutex::default(),
             settings: Mutex::default(),
             tracing: Mutex::default(),
@@ -121,7 +121,7 @@ impl Observatory {
 
     /// Writes the history that is in hand. With `trims`, it then removes what is too old.
     pub async fn write_history(&self, trims: bool) {
-        let Some(store) = self.keeper.store() else { return };
+        let Some(store) = self.lender.store() else { return };
         while self.chronicle.write(store, &self.lookout.masks(), &self.settings().histories).await {}
         if trims {
             history::trim(store, &self.settings().histories).await;

@@ -101,7 +101,7 @@ impl Observatory {
     /// The store, unless it neither has nor is going to have a history of this service.
     async fn history_of(&self, service: Option<&str>) -> Result<&Store, Error> {
         let (settings, wanted) = (self.settings(), |own: &str| service.is_none_or(|service| service == own));
-        if let Some(store) = self.keeper.store()
+        if let Some(store) = self.lender.store()
             && (settings.histories.keys().any(|own| wanted(own))
                 || store.histories().await?.iter().any(|own| wanted(own)))
         {

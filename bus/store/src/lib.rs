@@ -26,7 +26,7 @@ pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
 pub use state::State;
-pub use store::{Clock, Keeper, Location, Store};
+pub use store::{Clock, Lender, Location, Store};
 
 /// Milliseconds since 1970.
 pub type Time = i64;

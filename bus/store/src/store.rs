@@ -30,7 +30,7 @@ pub enum Location {
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
 /// Lends the bus's store to a part that does not own it.
-pub trait Keeper: Send + Sync {
+pub trait Lender: Send + Sync {
     /// `None` until it is open.
     fn store(&self) -> Option<&Store>;
 }

@@ -57,7 +57,7 @@ impl Builder<'_> {
             histories: histories.map(|(name, history)| (name.as_str().into(), history.into())).collect(),
         };
         if !settings.histories.is_empty() {
-            self.layer.keeper();
+            self.layer.lender();
         }
         let observatory = self.observatory.clone();
         self.background.push(observatory.clone());

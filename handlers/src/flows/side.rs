@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use wsmb_pipeline::headers::is_credential;
-use wsmb_pipeline::mask::{Masks, Secrets, header_credentials};
+use wsmb_pipeline::mask::{blocks_with_credentials, header_credentials};
 use wsmb_pipeline::{Call, Failure, Message, Outcome, Verdict};
-use wsmb_xml::{Edits, Node};
+use wsmb_xml::Edits;
 
 /// A request with the content of `message`, which can be a reply. Its destination is to answer the bus alone.
 pub(crate) fn side_request(message: &Message, with_credentials: bool) -> Result<Message, Failure> {
@@ -29,25 +29,14 @@ pub(crate) fn side_request(message: &Message, with_credentials: bool) -> Result<
     let mut doomed: HashSet<_> =
         addressing.reply_to.iter().chain(&addressing.fault_to).map(|block| block.id().index()).collect();
     if let Some(header) = envelope.header() {
-        let secrets = Secrets::default();
-        Masks::default().learn(&request, &secrets);
-        let security = header.elements().filter(|block| block.name().local == "Security" || holds(*block, &secrets));
-        let credentials = security.chain(header_credentials(header)).filter(|_| !with_credentials);
+        let security = header.elements().filter(|block| block.name().local == "Security");
+        let credentials = security.chain(blocks_with_credentials(&request, header)).chain(header_credentials(header));
+        let credentials = credentials.filter(|_| !with_credentials);
         doomed.extend(credentials.flat_map(|found| found.ancestors_or_self()).map(|node| node.id().index()));
         header.elements().filter(|block| doomed.contains(&block.id().index())).for_each(|block| edits.remove(block));
     }
     let request = request.pruned(edits)?;
     if is_reply { request.with_action("", "") } else { Ok(request) }
-}
-
-/// Whether a header block has a credential in a text or an attribute. An address or an action only resembles one.
-fn holds(block: Node<'_>, secrets: &Secrets) -> bool {
-    let mut elements = std::iter::once(block).chain(block.descendants()).filter(Node::is_element);
-    !block.name().namespace.ends_with("/addressing")
-        && elements.any(|element| {
-            element.attributes().iter().any(|attribute| secrets.show_in(attribute.value))
-                || element.children().any(|child| !child.is_element() && secrets.show_in(&child.text()))
-        })
 }
 
 /// The call for a send that is not the request's own.

@@ -7,8 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use http::HeaderMap;
 use wsmb_xml::Node;
 
-use super::Secrets;
 use super::names::{Zone, is_named};
+use super::{Masks, Secrets};
+use crate::Message;
 use crate::headers::{header_text, is_credential};
 
 /// The passwords, nonces, tokens, secrets and session ids in a SOAP Header. A signature is none: it belongs to one
@@ -16,6 +17,24 @@ use crate::headers::{header_text, is_credential};
 pub fn header_credentials(header: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let leaves = header.descendants().filter(|node| node.is_element() && node.elements().next().is_none());
     leaves.filter(|leaf| is_named(leaf.name().local, Zone::SoapHeader) && leaf.name().local != "SignatureValue")
+}
+
+/// The blocks of a message's SOAP Header that have a credential in a text or an attribute, under whatever name. An
+/// address or an action only resembles one, and what is in `Security` is left to whoever asks.
+pub fn blocks_with_credentials<'h>(message: &Message, header: Node<'h>) -> Vec<Node<'h>> {
+    let may_hold =
+        |block: &Node<'_>| block.name().local != "Security" && !block.name().namespace.ends_with("/addressing");
+    let (mut blocks, secrets): (Vec<_>, _) = (header.elements().filter(may_hold).collect(), Secrets::default());
+    if !blocks.is_empty() {
+        Masks::default().learn(message, &secrets);
+    }
+    blocks.retain(|block| {
+        std::iter::once(*block).chain(block.descendants()).filter(Node::is_element).any(|element| {
+            element.attributes().iter().any(|attribute| secrets.show_in(attribute.value))
+                || element.children().any(|child| !child.is_element() && secrets.show_in(&child.text()))
+        })
+    });
+    blocks
 }
 
 /// A name is only a hint, and `passwordExpired` must not have every "true" masked.

@@ -12,8 +12,8 @@ mod restore;
 mod secrets;
 mod veil;
 
-pub use credentials::header_credentials;
 pub(crate) use credentials::learn_from_headers;
+pub use credentials::{blocks_with_credentials, header_credentials};
 pub(crate) use names::{Zone, is_named};
 pub use secrets::Secrets;
 pub use veil::{Attachment, Shown, Veil};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use wsmb_pipeline::{Background, Code, Failure, lock, now};
-use wsmb_store::{Error, Keeper, Record, Store};
+use wsmb_store::{Error, Lender, Record, Store};
 
 use super::records::{FENCE, Records, Sort, View, parse_name};
 use super::session::Sessions;
@@ -31,7 +31,7 @@ pub struct Registry {
     /// Held for a change at the fence, so that those of one node take turns rather than try again.
     turn: tokio::sync::Mutex<()>,
     is_loaded: AtomicBool,
-    keeper: OnceLock<Arc<dyn Keeper>>,
+    lender: OnceLock<Arc<dyn Lender>>,
     pub(super) sessions: Sessions,
 }
 
@@ -44,16 +44,16 @@ impl Default for Registry {
             read: tokio::sync::Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             is_loaded: AtomicBool::new(false),
-            keeper: OnceLock::new(),
+            lender: OnceLock::new(),
             sessions: Sessions::default(),
         }
     }
 }
 
 impl Registry {
-    /// Puts a configuration in force. It comes with a `keeper` if anything can be stored under it.
-    pub fn adopt(&self, rules: Vec<Rules>, keeper: Option<Arc<dyn Keeper>>, meters: &Meters) {
-        if keeper.is_some_and(|keeper| self.keeper.set(keeper).is_ok()) {
+    /// Puts a configuration in force. It comes with a `lender` if anything can be stored under it.
+    pub fn adopt(&self, rules: Vec<Rules>, lender: Option<Arc<dyn Lender>>, meters: &Meters) {
+        if lender.is_some_and(|lender| self.lender.set(lender).is_ok()) {
             self.is_loaded.store(false, Release);
         }
         let records = lock(&self.records);
@@ -82,7 +82,7 @@ impl Registry {
     }
 
     pub(super) fn store(&self) -> Option<&Store> {
-        self.keeper.get()?.store()
+        self.lender.get()?.store()
     }
 
     /// A market, once it has all that was stored before the bus started. Until then an ex-member would be let in.

@@ -1,12 +1,13 @@
 //! Taking a message into a queue or a topic: one transaction for all its copies.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use async_trait::async_trait;
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
-use wsmb_pipeline::mask::header_credentials;
+use wsmb_pipeline::mask::{blocks_with_credentials, header_credentials};
 use wsmb_pipeline::{Call, Context, Destination, Endpoint, Failure, Message, Outcome, now};
 use wsmb_store::{Acceptance, Key, NewMessage, NewRequest, Order};
 use wsmb_xml::{Edits, Node};
@@ -166,7 +167,9 @@ fn for_others(mut message: Message) -> Result<Message, Failure> {
         let blocks = header_credentials(header)
             .filter(|secret| !is_certificate(secret) && !secret.text().is_empty())
             .filter_map(|secret| secret.ancestors_or_self().find(|node| node.parent() == Some(header)));
-        blocks.for_each(|block| edits.remove(block));
+        let doomed: HashSet<_> =
+            blocks.chain(blocks_with_credentials(&message, header)).map(|block| block.id().index()).collect();
+        header.elements().filter(|block| doomed.contains(&block.id().index())).for_each(|block| edits.remove(block));
     }
     if edits.is_empty() { Ok(message) } else { message.recast(envelope.edited(edits)) }
 }

@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
                 rules.traders.push((owner, trader));
             }
         }
-        let (kept, lender, meters) = (registry.clone(), stores.then(|| self.layer.keeper()), self.registry.clone());
+        let (kept, lender, meters) = (registry.clone(), stores.then(|| self.layer.lender()), self.registry.clone());
         self.keeper.at_swap(move || kept.adopt(all, lender, &meters));
         if stores {
             self.background.push(registry.clone());
