@@ -50,7 +50,6 @@ corpus: override export WSMB_CORPUS := $(if $(WSMB_CORPUS),$(shell cd "$(WSMB_CO
 corpus: ## Run the real contracts, messages and stylesheets in the folder WSMB_CORPUS
 	@[[ -f $$WSMB_CORPUS/index.tsv ]] || { echo "Set WSMB_CORPUS to the folder that holds the corpus." >&2; exit 2; }
 	@scripts/setup build corpus
-	cargo build
 	cargo test --workspace --test corpus
 	WSMB="$(DEBUG)" tests/interop/run corpus
 

@@ -128,10 +128,11 @@ on_both! {
                     ALTER TABLE queues DROP COLUMN retries; ALTER TABLE wsmb DROP COLUMN subscription_changes;
                     DROP TABLE records; DROP TABLE sessions;
                     DROP TABLE history; DROP TABLE history_stops; DROP TABLE histories;
+                    DROP TABLE aggregates; DROP TABLE pieces; DROP TABLE parked; DROP TABLE holdings;
                     UPDATE wsmb SET version = 1";
         inspect(bench, |inspector| inspector.run(back)).await;
         let migrated = bench.another_node();
-        assert_eq!(inspect(bench, |inspector| inspector.count("SELECT 1 FROM wsmb WHERE version = 4")).await, 1);
+        assert_eq!(inspect(bench, |inspector| inspector.count("SELECT 1 FROM wsmb WHERE version = 5")).await, 1);
         let taken = pick(&migrated, receiving(1)).await;
         assert!(bodies(&taken) == ["a"] && acknowledge(&migrated, "orders", &taken.taken[0]).await);
         assert_eq!(migrated.drain().await, ["b", "c"]);
