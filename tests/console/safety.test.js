@@ -40,8 +40,9 @@ async function visitAll(page, send, look) {
   await send();
   for (const section of ["Tap", "History"]) {
     await eventually("the passages are there", async () => {
-      if (section === "History") await click(page, "Search");
-      return (await page.locator(".passage").count()) >= 2;
+      if ((await page.locator(".passage").count()) >= 2) return true;
+      // A search replaces the list, so none may be under way once the passages are opened.
+      if (section === "History") await Promise.all([page.waitForResponse(/api\/history/), click(page, "Search")]);
     });
     await page.locator(".passage > summary").evaluateAll((all) => all.forEach((own) => own.click()));
     await eventually("they are open", async () => (await page.locator(".passage:not(:has(.stop))").count()) === 0);

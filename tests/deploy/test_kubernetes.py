@@ -114,7 +114,7 @@ def test_the_pods_command_answers_its_probes_and_follows_its_config_map(pod, set
             assert probe["port"] == "admin"
             assert requests.get(bus.admin + probe["path"], timeout=SECONDS).status_code == 200
         serves("/orders")
-        project(folder, settings.replace("orders:", "renamed:"))
+        project(folder, settings.replace("orders:", "orders:\n    from: /renamed"))
         eventually(lambda: serves("/renamed"))
 
 
