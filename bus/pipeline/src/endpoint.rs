@@ -9,7 +9,7 @@ use wsmb_soap::wsdl::{Contract, Identity, Operation, Request};
 use crate::guard::{Breaker, Health, Line, Permit};
 use crate::{
     Blame, Call, Code, Destination, Expression, Failure, Judgement, Message, Meter, Metrics, Outcome, Point, Steps,
-    Verdict, now,
+    Verdict, time_until,
 };
 
 /// Who makes an attempt, which decides what it counts toward.
@@ -88,8 +88,7 @@ impl Endpoint {
     }
 
     pub async fn wait_in_line(&self, request: &Message) -> Result<Permit, Failure> {
-        let time_left =
-            || request.context.expires_at.map(|at| Duration::from_millis((at - now()).max(0).unsigned_abs()));
+        let time_left = || request.context.expires_at.map(time_until);
         let admitted = match &self.line {
             Some((line, rank)) => {
                 let priority = rank.as_ref().map_or(Ok(0), |rank| rank.priority(request))?;

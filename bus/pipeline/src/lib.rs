@@ -39,7 +39,7 @@ pub use call::{Call, Connection, Entrance, Tickets};
 pub use causes::{Causes, Flaw, Tallies, Tally, Trouble};
 pub use coding::decompress;
 pub use consignment::{Consignment, Inbox, ReplyQueue};
-pub use context::{Context, Hop, Judgement, logged_id, now};
+pub use context::{Context, Hop, Judgement, logged_id, now, time_until};
 pub use destination::{Destination, Outcome, Target, Targets, Verdict};
 pub use dispatch::{Delivery, Direct, Dispatch};
 pub use endpoint::{Endpoint, Sender};

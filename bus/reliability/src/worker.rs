@@ -9,7 +9,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use wsmb_pipeline::guard::{Circuit, Permit};
 use wsmb_pipeline::{
-    Call, Message, Operations, Outcome, Spelling, TraceParent, Trouble, logged_id, now, start_in_order,
+    Call, Message, Operations, Outcome, Spelling, TraceParent, Trouble, logged_id, start_in_order, time_until,
 };
 use wsmb_store::{Claim, QueueName, Then};
 
@@ -196,7 +196,7 @@ impl Worker<'_> {
                 self.layer.tasks.spawn(rest);
             }
         }
-        (count < wanted).then(|| next_due.map(|due| Duration::from_millis((due - now()).max(0).unsigned_abs())))
+        (count < wanted).then(|| next_due.map(time_until))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use wsmb_pipeline::guard::{Health, Line, Permit};
-use wsmb_pipeline::{Call, Code, Destination, Failure, Message, Outcome, Sent, now};
+use wsmb_pipeline::{Call, Code, Destination, Failure, Message, Outcome, Sent, now, time_until};
 
 use super::choosing::{Pick, Question};
 use super::market::Stand;
@@ -250,7 +250,7 @@ impl<'b> Binding<'b> {
     }
 
     async fn wait(&self, line: &Arc<Line>, offer: &Offer, message: &Message) -> Result<Permit, Failure> {
-        let time_left = message.context.expires_at.map(|at| Duration::from_millis((at - now()).max(0).unsigned_abs()));
+        let time_left = message.context.expires_at.map(time_until);
         let patience = self.wish.timeout.unwrap_or(line.wait).min(time_left.unwrap_or(Duration::MAX));
         let full = || Failure::busy().because(format!("the offer {} stays at its capacity", offer.name));
         line.enter(message.context.priority.min(i64::MAX - 1), patience).await.ok_or_else(full)

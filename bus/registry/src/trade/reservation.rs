@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::task::AbortHandle;
 use wsmb_pipeline::guard::{Line, LineOptions, Permit};
-use wsmb_pipeline::now;
+use wsmb_pipeline::{now, time_until};
 
 use super::market::State;
 use super::offer::UNPUBLISHED;
@@ -88,13 +87,12 @@ impl Hold {
         let own = Line::new(slots, &LineOptions::default(), UNPUBLISHED.clone());
         // Each of its own places opens once it has one of the offer's.
         let closed: Vec<Permit> = std::iter::from_fn(|| own.try_enter()).collect();
-        let time_to = |at: i64| Duration::from_millis((at - now()).max(0).unsigned_abs());
         let offered = from.clone();
         let task = tokio::spawn(async move {
-            tokio::time::sleep(time_to(start)).await;
-            let take = async |place: Permit| offered.enter(i64::MAX, time_to(until)).await.inspect(|_| drop(place));
+            tokio::time::sleep(time_until(start)).await;
+            let take = async |place: Permit| offered.enter(i64::MAX, time_until(until)).await.inspect(|_| drop(place));
             let _taken = futures_util::future::join_all(closed.into_iter().map(take)).await;
-            tokio::time::sleep(time_to(until)).await;
+            tokio::time::sleep(time_until(until)).await;
         });
         Self { from, own, task: task.abort_handle() }
     }

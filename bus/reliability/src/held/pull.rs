@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
-use wsmb_pipeline::{Call, Code, Failure, now};
+use wsmb_pipeline::{Call, Code, Failure, time_until};
 use wsmb_store::{Error, Pick, Taken, Taking, Waiting};
 
 use super::search::{Progress, Search};
@@ -41,7 +41,7 @@ impl Pull<'_> {
         loop {
             arrivals.mark_unchanged();
             let Taking { taken, next_due, .. } = self.look(&search).await?;
-            let due_in = next_due.map(|due| Duration::from_millis((due - now()).max(0).unsigned_abs()));
+            let due_in = next_due.map(time_until);
             if !taken.is_empty() || (Instant::now() >= deadline && due_in != Some(Duration::ZERO)) {
                 return Ok(taken);
             }
