@@ -16,10 +16,7 @@ mod harness;
 mod memory;
 mod mending;
 mod observing;
-mod on_postgres;
 mod order;
-#[path = "../support/postgres.rs"]
-mod postgres;
 mod queue;
 mod stopping;
 mod stored;
