@@ -88,8 +88,7 @@ fn a_password_shows_nowhere() {
     seen.extend([bus.metrics(), bus.folder.run(&["check"]).success(), format!("{:?}", mq.take("out").properties)]);
     bus.kill();
     seen.extend([bus.log(), bus.process.stdout()]);
-    let files = std::fs::read_dir(bus.folder.path("wsmb-data")).unwrap().flatten();
-    seen.extend(files.filter_map(|file| Some(String::from_utf8_lossy(&std::fs::read(file.path()).ok()?).into_owned())));
+    seen.push(bus.stored());
     assert!(seen.iter().filter(|text| text.contains("amqp://127.0.0.1")).count() >= 8);
     seen.iter().for_each(|text| assert_lacks(text, PASSWORD));
 }

@@ -14,8 +14,6 @@ mod harness;
 mod ledger;
 mod on_postgres;
 mod poison;
-#[path = "../support/postgres.rs"]
-mod postgres;
 mod properties;
 mod publishing;
 #[path = "../support/rabbitmq.rs"]
@@ -27,3 +25,10 @@ mod replying;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod tls;
+
+use support::postgres;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["consuming::", "duplicates::", "poison::", "replying::"], &[]);
+}

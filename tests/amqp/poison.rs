@@ -136,8 +136,5 @@ services: {s: {from: FROM_QUEUE, to: BACKEND, callers: [acme], reliability: {ord
     bus.folder.write("fix.xml", item(1).body);
     bus.queue("retry m-1 --body fix.xml");
     assert_eq!((backend.wait_for(1)[0].header("X-Api-Key"), backend.numbers()), (None, vec![1]));
-    for file in ["wsmb.db", "wsmb.db-wal"] {
-        let stored = std::fs::read(bus.folder.path("wsmb-data").join(file)).unwrap();
-        assert_lacks(String::from_utf8_lossy(&stored), "key-of-acme");
-    }
+    assert_lacks(bus.stored(), "key-of-acme");
 }

@@ -5,11 +5,11 @@ mod disk;
 mod full_disk;
 mod kills;
 mod outage;
-#[path = "../support/postgres.rs"]
-mod postgres;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod syncing;
+
+use support::postgres;
 
 /// A number from the environment, if it is set.
 fn setting(name: &str) -> Option<u64> {

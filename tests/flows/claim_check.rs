@@ -12,16 +12,14 @@ fn two_services(backend: &Backend, top: &str, keys: &str, park: &str) -> Bus {
 
 #[test]
 fn a_parked_part_comes_back_as_it_was_after_a_kill() {
-    for store in ["wsmb-data".to_owned(), fresh_database()] {
-        let backend = Backend::ok();
-        let mut bus = two_services(&backend, &format!("store: '{store}'"), "", "");
-        bus.send(call(SCAN)).expect_status(200);
-        let light = backend.last();
-        assert_lacks(light.text(), "CDATA");
-        bus.restart();
-        bus.post("/back", &light.body).expect_status(200);
-        assert_bytes(backend.last().body, envelope(SCAN));
-    }
+    let backend = Backend::ok();
+    let mut bus = two_services(&backend, "", "", "");
+    bus.send(call(SCAN)).expect_status(200);
+    let light = backend.last();
+    assert_lacks(light.text(), "CDATA");
+    bus.restart();
+    bus.post("/back", &light.body).expect_status(200);
+    assert_bytes(backend.last().body, envelope(SCAN));
 }
 
 #[test]

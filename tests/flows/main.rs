@@ -14,14 +14,12 @@ mod fixtures;
 mod harness;
 mod mirror;
 mod patterns;
-#[path = "../support/postgres.rs"]
-mod postgres;
 mod scatter;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod wire_tap;
 
-use support::Bus;
+use support::{Bus, postgres};
 
 impl Bus {
     /// Runs a command that talks to this bus.
@@ -33,4 +31,9 @@ impl Bus {
     fn copies(&self, result: &str) -> usize {
         self.metric("wsmb_copies_total", &[("result", result)]) as usize
     }
+}
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["aggregate::", "claim_check::", "duplicates::"], &[]);
 }

@@ -26,11 +26,11 @@ mod harness;
 mod leases;
 mod nodes;
 mod operating;
-#[path = "../support/postgres.rs"]
-mod postgres;
 mod queues;
 mod selectors;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod topics;
 mod waiting;
+
+use support::postgres;

@@ -167,9 +167,7 @@ fn a_value_that_a_stylesheet_removes_is_not_stored_for_the_sake_of_its_mask() {
     );
     let bus = folder().file("drop.xsl", stylesheet("<xsl:template match='card'/>")).start(config);
     bus.accept(payment(31_415_926));
-    let files = std::fs::read_dir(bus.folder.path("wsmb-data")).unwrap().flatten();
-    let stored: Vec<u8> = files.filter_map(|file| std::fs::read(file.path()).ok()).flatten().collect();
-    let stored = String::from_utf8_lossy(&stored);
+    let stored = bus.stored();
     assert!(stored.contains("31415926") && !stored.contains(CARD));
 }
 

@@ -14,8 +14,6 @@ mod harness;
 mod history;
 mod masks;
 mod operating;
-#[path = "../support/postgres.rs"]
-mod postgres;
 #[path = "../support/rabbitmq.rs"]
 mod rabbitmq;
 #[allow(dead_code, reason = "other test binaries use the rest")]
@@ -26,3 +24,10 @@ mod reloading;
 mod support;
 mod tap;
 mod tracing;
+
+use support::postgres;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["history::", "dead_letters::", "corrections::"], &[]);
+}

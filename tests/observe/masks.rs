@@ -15,9 +15,7 @@ pub fn seen(backend: &Backend, keys: &str, request: Http) -> String {
     bus.send(request);
     let (tapped, kept) = (tap.next(), bus.kept(1).remove(0));
     assert_eq!(tapped["stops"], kept["stops"]);
-    let files = std::fs::read_dir(bus.folder.path("wsmb-data")).unwrap().flatten();
-    let stored: Vec<u8> = files.filter_map(|file| std::fs::read(file.path()).ok()).flatten().collect();
-    assert_lacks(String::from_utf8_lossy(&stored).replace(|c: char| !c.is_ascii_graphic(), ""), CARD);
+    assert_lacks(bus.stored().replace(|c: char| !c.is_ascii_graphic(), ""), CARD);
     assert_lacks(bus.log(), CARD);
     tapped.to_string()
 }

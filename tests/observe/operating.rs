@@ -31,9 +31,7 @@ fn a_request_that_no_step_changes_is_stored_without_being_searched_for_masked_va
         let service = format!("{{to: BACKEND, {steps} reliability: {{ASYNC}}}}");
         let bus = observed(&backend, &format!("{{mask: //card, services: {{s: {service}}}}}"));
         bus.accept(payment(1));
-        let files = std::fs::read_dir(bus.folder.path("wsmb-data")).unwrap().flatten();
-        let stored: Vec<u8> = files.filter_map(|file| std::fs::read(file.path()).ok()).flatten().collect();
-        assert_eq!(String::from_utf8_lossy(&stored).contains(&format!("[\"{CARD}\"]")), has_note);
+        assert_eq!(bus.stored().contains(&format!("[\"{CARD}\"]")), has_note);
         assert_lacks(bus.queue("export"), CARD);
     }
 }

@@ -15,3 +15,8 @@ mod pools;
 mod support;
 mod thresholds;
 mod triggers;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["triggers::", "thresholds::"], &[]);
+}

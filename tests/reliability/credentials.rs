@@ -12,12 +12,9 @@ fn secret() -> Http {
         .with("Idempotency-Key", "A")
 }
 
-fn folder_has_a_secret(bus: &Bus) -> bool {
-    let files = std::fs::read_dir(bus.folder.path("wsmb-data")).unwrap().flatten();
-    files.filter_map(|file| std::fs::read(file.path()).ok()).any(|bytes| {
-        let text = String::from_utf8_lossy(&bytes);
-        SECRETS.iter().any(|secret| text.contains(secret))
-    })
+fn store_has_a_secret(bus: &Bus) -> bool {
+    let stored = bus.stored();
+    SECRETS.iter().any(|secret| stored.contains(secret))
 }
 
 #[test]
@@ -45,10 +42,10 @@ fn credentials_are_gone_from_the_data_folder_after_delivery() {
         let mut client = bus.client();
         client.begin(secret());
         backend.wait_for(1);
-        eventually("the credentials are stored", || folder_has_a_secret(&bus));
+        eventually("the credentials are stored", || store_has_a_secret(&bus));
         gate.open();
         client.read().expect_status(200);
-        eventually("the credentials are erased", || !folder_has_a_secret(&bus));
+        eventually("the credentials are erased", || !store_has_a_secret(&bus));
     }
 }
 

@@ -22,3 +22,8 @@ mod stopping;
 mod stored;
 #[path = "../bus/support/mod.rs"]
 mod support;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["::"], &["configuration::", "a_second_bus_on_the_folder"]);
+}

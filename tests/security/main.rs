@@ -64,3 +64,8 @@ fn refused(bus: &Bus, backend: &Backend, request: Http, status: u16, code: &str)
 fn mistake(folder: Folder, config: &str) -> String {
     folder.file("wsmb.yaml", config).run(&["check"]).failure()
 }
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["username_tokens::", "stored::"], &[]);
+}

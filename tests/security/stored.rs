@@ -67,9 +67,7 @@ fn no_credential_of_a_caller_or_for_a_destination_is_in_the_store() {
     }
     eventually("each has been tried", || bus.metric("wsmb_queue_attempts_total", &[]) >= 3.0);
     assert!(bus.terminate().success());
-    let files =
-        bus.folder.path("wsmb-data").read_dir().unwrap().flatten().filter_map(|file| std::fs::read(file.path()).ok());
-    let stored = String::from_utf8_lossy(&files.collect::<Vec<_>>().concat()).into_owned();
+    let stored = bus.stored();
     assert!(
         stored.contains("<kept/>") && !["s3cret", "key-of-acme", "Basic "].iter().any(|secret| stored.contains(secret))
     );

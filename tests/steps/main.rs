@@ -12,3 +12,8 @@ mod respond;
 mod script;
 #[path = "../bus/support/mod.rs"]
 mod support;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["detour::"], &[]);
+}

@@ -1,7 +1,6 @@
 //! Offers that come and go at run time.
 
 use crate::market::*;
-use crate::postgres::fresh_database;
 
 #[test]
 fn an_offer_is_exported_changed_renewed_and_withdrawn_from_the_command_line() {
@@ -37,10 +36,10 @@ fn a_lapsed_lease_ends_an_offer_and_it_cannot_be_renewed() {
     assert_eq!(bus.metric("wsmb_trader_offers", &[("type", "Printer")]), 1.0);
 }
 
-fn offers_survive_a_kill(store: &str) {
+#[test]
+fn offers_survive_a_kill_with_their_leases_and_their_order() {
     let backend = instances();
-    let mut bus =
-        folder().start(config(&backend, "addresses: BACKEND", &format!("{store} {}", printing("choose: first"))));
+    let mut bus = trading(&backend, "addresses: BACKEND", "choose: first");
     for name in ["z", "y", "x"] {
         bus.export(name, printer(&backend, name, json!({})));
     }
@@ -49,12 +48,6 @@ fn offers_survive_a_kill(store: &str) {
     bus.restart();
     assert_eq!(bus.operate("GET offers", Value::Null).json(), before);
     assert_eq!(bus.turns(1), ["y"]);
-}
-
-#[test]
-fn offers_survive_a_kill_with_their_leases_and_their_order() {
-    offers_survive_a_kill("");
-    offers_survive_a_kill(&format!("store: '{}',", fresh_database()));
 }
 
 #[test]

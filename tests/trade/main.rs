@@ -15,11 +15,26 @@ mod harness;
 mod links;
 mod load;
 mod market;
-#[path = "../support/postgres.rs"]
-mod postgres;
 mod races;
 mod reservations;
 mod semantic;
 mod sessions;
 #[path = "../bus/support/mod.rs"]
 mod support;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(
+        &[
+            "agent::",
+            "bridges::",
+            "exporting::",
+            "federations::",
+            "races::",
+            "reservations::",
+            "semantic::",
+            "sessions::",
+        ],
+        &[],
+    );
+}

@@ -88,3 +88,8 @@ fn swap(text: &str, old: &str, new: &str) -> String {
     assert_has(text, old);
     text.replacen(old, new, 1)
 }
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(&["replay"], &[]);
+}

@@ -42,7 +42,9 @@ impl Bus {
         let admin = address(process.word_after("metrics at http://"));
         let scheme = if process.stdout().contains(" at       http://") { "http" } else { "https" };
         let address = address(process.word_after(&format!(" at       {scheme}://")));
-        Self { address, admin, process, folder, args: args.iter().map(ToString::to_string).collect() }
+        let bus = Self { address, admin, process, folder, args: args.iter().map(ToString::to_string).collect() };
+        bus.check_store();
+        bus
     }
 
     /// The root URL, without a final slash.

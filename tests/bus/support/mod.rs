@@ -7,8 +7,11 @@ mod backend;
 mod bus;
 mod client;
 mod http;
+#[path = "../../support/postgres.rs"]
+pub mod postgres;
 mod process;
 mod soap;
+mod stores;
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +21,7 @@ pub use client::Client;
 pub use http::Http;
 pub use process::{Folder, Output, Process};
 pub use soap::*;
+pub use stores::{again_on_postgres, is_on_postgres};
 
 /// How long a test waits for something that should happen at once. Only a failing test waits it out.
 pub const PATIENCE: Duration = Duration::from_secs(30);

@@ -7,13 +7,15 @@ use std::sync::Arc;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{Bus, poll};
+use super::stores::Database;
+use super::{Bus, is_on_postgres, poll};
 
 /// A working directory and an environment. It is removed when its last clone is dropped.
 #[derive(Clone)]
 pub struct Folder {
     dir: Arc<TempDir>,
     env: Vec<(String, String)>,
+    pub(super) database: Arc<Database>,
 }
 
 #[derive(Debug)]
@@ -25,7 +27,7 @@ pub struct Output {
 
 impl Folder {
     pub fn new() -> Self {
-        Self { dir: Arc::new(TempDir::new().unwrap()), env: Vec::new() }
+        Self { dir: Arc::new(TempDir::new().unwrap()), env: Vec::new(), database: Arc::default() }
     }
 
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -40,7 +42,9 @@ impl Folder {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), content).unwrap();
+        let config = str::from_utf8(content.as_ref()).ok().filter(|_| name == "wsmb.yaml" && is_on_postgres());
+        let config = config.map(|config| self.database.named_in(config));
+        fs::write(self.path(name), config.as_ref().map_or(content.as_ref(), String::as_bytes)).unwrap();
     }
 
     #[track_caller]
