@@ -51,6 +51,8 @@ pub struct Call<'a> {
     pub consignment: Option<&'a Consignment>,
     /// For an attempt on a stored message: its request and its position there, which every repeat has too.
     pub stored: Option<(i64, i64)>,
+    /// For such an attempt, if the service that it goes to is to take the stored message over. It is the queues' own.
+    pub relay: Option<&'a (dyn Any + Send + Sync)>,
     /// What a trader has chosen, for an endpoint whose steps serve many offers.
     pub dial: Option<&'a dyn Destination>,
     /// Overrules the timeout of the channel that is dialled.
@@ -98,6 +100,10 @@ impl<'a> Call<'a> {
 
     pub fn for_stored(&self, request: i64, position: i64) -> Self {
         Self { stored: Some((request, position)), ..*self }
+    }
+
+    pub fn relaying(&self, relay: Option<&'a (dyn Any + Send + Sync)>) -> Self {
+        Self { relay, ..*self }
     }
 
     /// Runs all the work of this call, moving it off the I/O threads once it has turned out to be large.

@@ -56,7 +56,7 @@ pub use message::{Fields, Message, Received, Spelling};
 pub use metrics::{CALL_BUCKETS, Meter, Metrics, OUTCOMES, Owner, outcome_name};
 pub use office::Office;
 pub use proof::{Proof, Replays};
-pub use service::{Admission, Operations, Plan, Prepared, Service};
+pub use service::{Admission, Operations, Plan, Prepared, Responded, Service};
 pub use step::{Flow, Habits, Listener, Stage, Step, Steps};
 pub use trace::TraceParent;
 pub use watch::{Lookout, Observer, Point, Reach, Span, Start, Watch, Witness};

@@ -14,7 +14,7 @@ use prometheus::IntGauge;
 use wsmb_soap::{Payload, Version, version_hint};
 
 pub use admit::Admission;
-pub use operations::{Operations, Plan, Prepared};
+pub use operations::{Operations, Plan, Prepared, Responded};
 
 use crate::{
     Blame, Bounds, Call, Code, Context, Destination, Failure, Hop, Message, Metrics, Outcome, Point, Reach, Start,
@@ -114,6 +114,9 @@ impl Service {
         self.on_receive.let_pass(&mut request)?;
         let request = self.identify(request, &mut Context::default(), call).await?;
         self.let_in(self.operations.default_plan(), &request.context)?;
+        if self.operations.default_plan().dispatch.keys().contains(&"place") {
+            return Err(Failure::new(Code::ConnectionAuth, "NTLM and Negotiate cannot pass a service that is placed"));
+        }
         let action = request.headers.get(&crate::SOAP_ACTION).and_then(|value| value.to_str().ok());
         let by_action = || self.admission.contract.as_ref()?.port_of_action(&wsmb_soap::unquote_action(action?));
         match self.operations.default_plan().to.as_deref() {

@@ -34,6 +34,10 @@ pub struct Prepared {
     pub listeners: Vec<Arc<dyn Listener>>,
 }
 
+/// Among a reply's extensions: it has been through the response steps of this service, on one of that service's nodes.
+#[derive(Clone)]
+pub struct Responded(pub Arc<str>);
+
 impl Plan {
     /// Runs the request steps, and pairs each part with its destinations.
     pub async fn prepare(&self, request: Message, call: &Call<'_>) -> Result<Prepared, Failure> {
@@ -63,7 +67,9 @@ impl Plan {
     pub async fn respond(&self, outcome: Outcome, context: &Context, call: &Call<'_>) -> Result<Outcome, Failure> {
         let Outcome::Reply(mut reply) = outcome else { return Ok(outcome) };
         reply.context.return_to(context);
-        match self.response.run_one(reply, call).await {
+        let is_own = |Responded(service): &Responded| Some(service) == context.service.as_ref();
+        let is_done = !self.response.is_empty() && reply.extensions.get().is_some_and(is_own);
+        match if is_done { Ok(Outcome::Reply(reply)) } else { self.response.run_one(reply, call).await } {
             Ok(Outcome::Reply(reply)) if reply.context.converted && reply.is_soap() => {
                 reply.converted(context.version).map(Outcome::Reply)
             }
