@@ -1,5 +1,4 @@
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use wsmb_soap::Version;
@@ -72,16 +71,6 @@ pub struct Hop {
 pub enum Judgement {
     FailedWhen,
     RetryWhen,
-}
-
-/// Milliseconds since 1970.
-pub fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64)
-}
-
-/// How long it is to `at`, in milliseconds since 1970. Zero once it has passed.
-pub fn time_until(at: i64) -> Duration {
-    Duration::from_millis((at - now()).max(0).unsigned_abs())
 }
 
 impl Context {

@@ -75,6 +75,7 @@ async fn attempt(
 pub(crate) fn abandon(layer: &Arc<Layer>, new: &NewRequest) {
     let (owner, secret, Some(hash)) = (layer.clone(), new.secret, new.key.as_ref().map(|key| key.hash)) else { return };
     layer.tasks.spawn(async move {
+        persist(|| owner.store().barrier()).await;
         let Some(id) = persist(|| owner.store().holder(hash)).await else { return };
         let request = persist(|| owner.store().request(id, true)).await.filter(|request| request.secret == secret[..]);
         for entry in request.iter().flat_map(|request| &request.messages).filter(|entry| entry.state == State::Reserved)

@@ -1,6 +1,6 @@
 //! When a message is too old to be sent.
 
-use wsmb_pipeline::{Code, Failure, Message, now};
+use wsmb_pipeline::{Code, Failure, Message, now, wall_clock};
 
 use crate::policy::Expiry;
 
@@ -9,7 +9,7 @@ impl Expiry {
     pub fn apply(&self, request: &mut Message) -> Result<(), Failure> {
         let (now, stamp) =
             (now(), request.context.proof.stamp_expires.map_or_else(|| expires(request), |at| Ok(Some(at)))?);
-        if stamp.is_some_and(|at| at <= now) {
+        if stamp.is_some_and(|at| at <= wall_clock()) {
             return Err(Failure::new(Code::Expired, "the request's wsu:Expires has passed; check the sender's clock"));
         }
         let deadlines =

@@ -1,7 +1,7 @@
 //! What becomes of a message after an attempt.
 
 use http::header::RETRY_AFTER;
-use wsmb_pipeline::{Blame, Code, Failure, Judgement, Message, Outcome, Sent, Trouble, Verdict, now};
+use wsmb_pipeline::{Blame, Code, Failure, Judgement, Message, Outcome, Sent, Trouble, Verdict, now, wall_clock};
 use wsmb_soap::{Fault, FaultCode};
 use wsmb_store::{Entry, Settlement, State, Then};
 
@@ -121,7 +121,7 @@ fn backoff(policy: &Policy, attempts: i64) -> i64 {
 
 fn retry_after(reply: &Message) -> i64 {
     let text = reply.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()).unwrap_or("").trim();
-    let until = || jiff::fmt::rfc2822::parse(text).ok().map(|at| at.timestamp().as_millisecond() - now());
+    let until = || jiff::fmt::rfc2822::parse(text).ok().map(|at| at.timestamp().as_millisecond() - wall_clock());
     text.parse::<i64>()
         .ok()
         .map(|seconds| seconds.saturating_mul(1000))

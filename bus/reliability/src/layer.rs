@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
+use wsmb_pipeline::guard::Shares;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Kept, Lookout, Metrics, Sent, lock, now};
-use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, Store, Then};
+use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Kept, Lookout, Metrics, Sent, lock, logged_id, now};
+use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, State, Store, Then};
 
 use crate::held::{Copies, Holder};
 use crate::metrics::Meters;
@@ -36,6 +37,10 @@ pub struct Layer {
     pub(crate) pauses: Mutex<Vec<Pause>>,
     /// Held while they are read, or an older reading could undo a newer one.
     pub(crate) reading_pauses: tokio::sync::Mutex<()>,
+    /// The lines whose places are shared with other nodes.
+    pub shares: Arc<Shares>,
+    /// Wakes upkeep before its time.
+    pub(crate) stirred: Notify,
     /// Wakes the task that makes callbacks and reports.
     pub(crate) owed: Notify,
     /// Wakes the task that puts aggregates in their queues.
@@ -50,6 +55,8 @@ pub struct Layer {
     /// The bus takes no more requests, so long polls end.
     pub(crate) closing: watch::Sender<bool>,
     pub(crate) stopping: watch::Sender<bool>,
+    /// Every request has been answered.
+    pub(crate) ended: watch::Sender<bool>,
     pub(crate) tasks: TaskTracker,
 }
 
@@ -70,6 +77,8 @@ impl Layer {
             workers: Mutex::default(),
             pauses: Mutex::default(),
             reading_pauses: tokio::sync::Mutex::default(),
+            shares: Arc::default(),
+            stirred: Notify::new(),
             owed: Notify::new(),
             completed: Notify::new(),
             refused: Mutex::default(),
@@ -78,6 +87,7 @@ impl Layer {
             kept: Kept::default(),
             closing: watch::Sender::new(false),
             stopping: watch::Sender::new(false),
+            ended: watch::Sender::new(false),
             tasks: TaskTracker::new(),
         })
     }
@@ -107,6 +117,7 @@ impl Layer {
     pub fn open(&self, location: &Location) -> Result<(), OpenError> {
         if !self.has_store() && (self.store_is_wanted.load(Ordering::Relaxed) || location.exists()) {
             let _ = self.store.set(Store::open(location, Arc::new(now))?);
+            self.set_clock();
         }
         Ok(())
     }
@@ -115,6 +126,7 @@ impl Layer {
     pub async fn start(self: &Arc<Self>) {
         if self.has_store() && !self.is_started.swap(true, Ordering::Relaxed) {
             persist(|| self.carry_pauses_over_restart()).await;
+            self.join_cluster().await;
             upkeep::catch_up(self).await;
             self.tasks.spawn(upkeep::run(self.clone()));
             self.tasks.spawn(follow_up::run(self.clone()));
@@ -135,6 +147,7 @@ impl Layer {
     /// Returns when the attempts in flight are recorded and the store is closed.
     pub async fn stop(&self) {
         self.stop_delivering();
+        self.ended.send_replace(true);
         self.tasks.close();
         self.tasks.wait().await;
         if let Some(store) = self.store.get() {
@@ -196,7 +209,17 @@ impl Layer {
         // Nobody can ask for what a subscriber answered to a message that it took.
         settlement.ending.take_if(|_| Holder::owns(service) && settlement.error.is_none());
         let ends = !matches!(settlement.then, Then::RetryAt(_));
-        persist(|| self.store().settle(entry, settlement.clone())).await;
+        // After a commit that was in doubt, the entry may be out of this node's hands because it is settled.
+        let is_repeat = AtomicBool::new(false);
+        let record = async || {
+            let settled = self.store().settle(entry, settlement.clone()).await;
+            is_repeat.fetch_or(settled.as_ref().is_err_and(|error| error.uncertain), Ordering::Relaxed);
+            settled
+        };
+        if !persist(record).await && !is_repeat.into_inner() && entry.state == State::Sending {
+            let (id, met) = (logged_id(&entry.name), settlement.error.as_ref().map_or("success", |(error, _)| error));
+            tracing::warn!(id, service, met, "another node took the attempt over, so its outcome is not recorded");
+        }
         if ends {
             self.waiting.tell(entry.request);
         }

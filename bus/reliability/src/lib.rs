@@ -12,6 +12,7 @@ mod callback;
 mod calling;
 mod change;
 mod claims;
+mod cluster;
 mod coding;
 mod consigned;
 mod dedupe;

@@ -26,6 +26,8 @@ pub(crate) struct Meters {
     halted: GaugeVec,
     aggregates: GaugeVec,
     up: GaugeVec,
+    nodes: GaugeVec,
+    takeovers: IntCounterVec,
 }
 
 impl Meters {
@@ -73,6 +75,12 @@ impl Meters {
                 &["service"],
             ),
             up: metrics.gauge("wsmb_store_up", "Whether the store answered this scrape.", &[]),
+            nodes: metrics.gauge(
+                "wsmb_nodes",
+                "The nodes that share the store, as this one last saw them.",
+                &["state"],
+            ),
+            takeovers: metrics.counter("wsmb_takeovers_total", "Silent nodes that this one has put out.", &[]),
         }
     }
 
@@ -101,6 +109,12 @@ impl Layer {
                 .await
                 .is_ok_and(|read| read.is_ok());
             self.meters.up.with_label_values::<&str>(&[]).set(answered.into());
+            let (all, living) = (self.store().peers().len(), self.living_nodes());
+            for (state, count) in [("alive", living), ("silent", all.saturating_sub(living))] {
+                self.meters.nodes.with_label_values(&[state]).set(count as f64);
+            }
+            let takeovers = self.meters.takeovers.with_label_values::<&str>(&[]);
+            takeovers.inc_by(self.store().takeovers().saturating_sub(takeovers.get()));
         }
     }
 

@@ -102,6 +102,9 @@ pub(crate) struct QueueOptions<To> {
     pub max_messages: Option<NonZeroUsize>,
     /// Refuse requests with 503 beyond this size, dead letters included. Default: `10GiB`.
     pub max_bytes: Option<Size>,
+    /// The most attempts in flight on each node. Default: the destination's `concurrency`, which holds for the whole
+    /// cluster, or else 16.
+    pub concurrency_per_node: Option<NonZeroUsize>,
     /// The most attempts to start, as in `10/s` or `500/h`. They are spread evenly.
     pub rate: Option<Rate>,
     /// Deliver only within these windows. Requests are accepted at any time.

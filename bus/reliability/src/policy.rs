@@ -70,6 +70,7 @@ pub(crate) struct Queue {
     pub max_backoff: i64,
     pub max_attempts: Option<i64>,
     pub capacity: Capacity,
+    pub per_node: Option<usize>,
     pub interval: Option<Duration>,
     pub windows: Vec<Window>,
     pub report: Vec<Arc<Endpoint>>,
@@ -85,6 +86,7 @@ impl Default for Queue {
             max_backoff: 30_000,
             max_attempts: None,
             capacity: Capacity { messages: None, bytes: Some(10 << 30) },
+            per_node: None,
             interval: None,
             windows: Vec::new(),
             report: Vec::new(),
@@ -198,6 +200,7 @@ impl<To> Builder<'_, To> {
                 messages: options.max_messages.map(|most| count(most.get())),
                 bytes: options.max_bytes.map(|most| count(most.0)).or(default.capacity.bytes),
             },
+            per_node: options.concurrency_per_node.map(|most| most.get().min(1 << 20)),
             interval: options.rate.map(|rate| rate.interval),
             windows: options
                 .schedule

@@ -25,6 +25,7 @@ pub(crate) async fn run(layer: Arc<Layer>) {
             biased;
             _ = stopping.wait_for(|stop| *stop) => return,
             _ = directory.changed() => {}
+            () = layer.stirred.notified() => {}
             () = tokio::time::sleep(if more { Duration::ZERO } else { PERIOD }) => {}
         }
         catch_up(&layer).await;
@@ -33,6 +34,7 @@ pub(crate) async fn run(layer: Arc<Layer>) {
 
 /// Takes in what happened without this node: its own last run, other nodes, and operators.
 pub(crate) async fn catch_up(layer: &Arc<Layer>) {
+    layer.set_clock();
     // The store logs its own errors, and the next round tries again.
     let _ = layer.read_subscriptions(None).await;
     let _ = adopt_orphans(layer).await;
@@ -49,13 +51,18 @@ pub(crate) async fn wake_workers(layer: &Arc<Layer>) -> Result<(), Error> {
     let queues = if depths.is_empty() { HashMap::new() } else { queues(layer).await? };
     let waiting = depths.iter().filter(|depth| depth.state.is_pending() && depth.state != State::Reserved);
     for (queue, name) in waiting.filter_map(|depth| queues.get_key_value(&depth.queue)) {
-        match layer.directory().puller(name) {
-            Some(subscriber) => subscriber.announce(),
-            None => layer.wake(*queue, name),
-        }
+        wake_queue(layer, *queue, name);
     }
     layer.owed.notify_one();
     Ok(())
+}
+
+/// Tells its consumers or its worker that there may be something for them.
+pub(crate) fn wake_queue(layer: &Arc<Layer>, queue: i64, name: &QueueName) {
+    match layer.directory().puller(name) {
+        Some(subscriber) => subscriber.announce(),
+        None => layer.wake(queue, name),
+    }
 }
 
 async fn adopt_orphans(layer: &Arc<Layer>) -> Result<(), Error> {
@@ -68,8 +75,11 @@ async fn adopt_orphans(layer: &Arc<Layer>) -> Result<(), Error> {
     for (entry, name) in orphans.iter().filter_map(|entry| Some((entry, queues.get(&entry.queue)?))) {
         let settlement = if entry.state == State::Sending {
             let idempotent = may_repeat(layer, entry, name).await?;
-            let (why, policy) =
-                ("the bus stopped during the attempt", directory.policy(&name.service, &name.operation));
+            let why = match layer.store().is_shared() {
+                true => "its node stopped or fell silent during the attempt",
+                false => "the bus stopped during the attempt",
+            };
+            let policy = directory.policy(&name.service, &name.operation);
             let mut settlement = judge(Err(in_doubt(why)), entry, policy, idempotent).settlement;
             settlement.error = Some(("interrupted".into(), why.into()));
             layer.note_attempt(&name.service, &directory.label(name), entry, &settlement, None);
@@ -77,7 +87,8 @@ async fn adopt_orphans(layer: &Arc<Layer>) -> Result<(), Error> {
         } else {
             direct::never_sent(entry)
         };
-        settled.push(layer.store().settle(entry, settlement));
+        settled
+            .push(async { layer.store().settle(entry, settlement).await.map(|_| layer.waiting.tell(entry.request)) });
     }
     futures_util::future::try_join_all(settled).await.map(drop)
 }

@@ -18,7 +18,7 @@ use crate::judge::{Judged, judge};
 use crate::layer::persist;
 use crate::{Layer, follow_up};
 
-/// Attempts in flight for a queue whose destination has no `concurrency`.
+/// Attempts in flight for a queue that has no cap.
 const CONCURRENCY: usize = 16;
 /// Pauses, windows and breakers are looked at again after this at the latest.
 const RECHECK: Duration = Duration::from_millis(250);
@@ -46,8 +46,10 @@ struct Pace {
 impl Pace {
     fn fit(&mut self, route: &Route, layer: &Layer) {
         let in_turn = layer.directory().collectors.iter().any(|collector| collector.takes_in_turn(&route.endpoint));
-        let unlined = if in_turn { 1 } else { CONCURRENCY };
-        let concurrency = route.endpoint.line.as_ref().map_or(unlined, |(line, _)| line.concurrency);
+        let unlined = in_turn.then_some(1);
+        let caps =
+            [route.endpoint.line.as_ref().map(|(line, _)| line.concurrency).or(unlined), route.policy.queue.per_node];
+        let concurrency = caps.into_iter().flatten().min().unwrap_or(CONCURRENCY);
         if concurrency != self.concurrency {
             (self.slots, self.concurrency) = (Arc::new(Semaphore::new(concurrency)), concurrency);
         }
@@ -138,7 +140,7 @@ impl Worker<'_> {
             let another = || {
                 Some((
                     self.pace.slots.clone().try_acquire_owned().ok()?,
-                    line.map_or(Some(Permit::default()), |line| line.try_enter())?,
+                    line.map_or(Some(Permit::default()), |line| line.spare_place())?,
                 ))
             };
             return std::iter::once(first).chain(std::iter::from_fn(another)).take(most).collect();
@@ -147,11 +149,11 @@ impl Worker<'_> {
 
     /// How many attempts may start now, or else when to ask again. `held` slots are taken for the next ones.
     fn allowance(&self, held: usize) -> Result<usize, Instant> {
-        let (now, queue) = (Instant::now(), &self.route.policy.queue);
+        let now = Instant::now();
         if self.layer.suspension(&self.route).is_some() {
             return Err(now + RECHECK);
         }
-        let by_rate = match queue.interval {
+        let by_rate = match self.interval() {
             Some(_) if now < self.pace.next_start => return Err(self.pace.next_start),
             Some(interval) => 1 + (now - self.pace.next_start).min(BURST).div_duration_f64(interval) as usize,
             None => usize::MAX,
@@ -163,6 +165,11 @@ impl Worker<'_> {
             Circuit::Due => Ok(1),
             Circuit::OpenUntil(until) => Err(until),
         }
+    }
+
+    /// Between this node's attempts. All nodes work on a queue, so each has an equal part of its `rate`.
+    fn interval(&self) -> Option<Duration> {
+        self.route.policy.queue.interval.map(|interval| interval * self.layer.living_nodes() as u32)
     }
 
     /// Starts an attempt in each slot that there is a message for. If some stay empty, gives how long the queue
@@ -184,7 +191,7 @@ impl Worker<'_> {
         if count > 0 && self.route.obeys_breaker {
             self.route.endpoint.breaker.probe();
         }
-        if let Some(interval) = self.route.policy.queue.interval {
+        if let Some(interval) = self.interval() {
             self.pace.next_start = self.pace.next_start.max(Instant::now() - BURST) + interval * count as u32;
         }
         for (claim, slot) in claims.into_iter().zip(slots) {

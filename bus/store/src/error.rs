@@ -22,6 +22,10 @@ pub enum OpenError {
         "a newer wsmb wrote it (format {found}; this one reads up to {known}); it is untouched, run the newer wsmb"
     )]
     Newer { found: i64, known: i64 },
+    #[error(
+        "an older wsmb is running on it, and would not understand format {known}; stop all nodes, then start this one"
+    )]
+    InUse { known: i64 },
     #[error("it is damaged ({0}); it is untouched, so restore it from a backup, or move it away to start empty")]
     Damaged(String),
     #[error(transparent)]

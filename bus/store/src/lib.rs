@@ -6,6 +6,9 @@
 mod commands;
 mod entry;
 mod error;
+mod foresight;
+mod news;
+mod nodes;
 #[cfg(test)]
 mod plans;
 mod queries;
@@ -16,14 +19,17 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod writer;
 
 pub use commands::{
-    Acceptance, Aggregate, Capacity, Claim, Collected, HistoryLimits, KeptPassage, Key, Mark, NewMessage, NewPassage,
-    NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement, Subscription, Taken,
-    Taking, Then,
+    Acceptance, Aggregate, Capacity, Claim, Collected, Demand, HistoryLimits, KeptPassage, Key, Mark, NewMessage,
+    NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement, Subscription,
+    Taken, Taking, Then,
 };
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
+pub use news::News;
+pub use nodes::{Node, Profile};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
 pub use state::State;
 pub use store::{Clock, Lender, Location, Store};

@@ -5,13 +5,15 @@
 use crate::OpenError;
 use crate::sql::{Sql, SqlExt, params};
 
-/// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them.
-pub(crate) const MIGRATIONS: [&str; 5] = [
+/// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them. What follows
+/// `-- PostgreSQL:` runs only there.
+pub(crate) const MIGRATIONS: [&str; 6] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
     include_str!("migrations/4.sql"),
     include_str!("migrations/5.sql"),
+    include_str!("migrations/6.sql"),
 ];
 
 /// The tables that a store of this version has.
@@ -43,6 +45,9 @@ pub(crate) fn version(sql: &mut dyn Sql, known: usize) -> Result<usize, OpenErro
 pub(crate) fn migrate(sql: &mut dyn Sql, migrations: &[&str]) -> Result<(), OpenError> {
     sql.begin()?;
     let migrated = version(sql, migrations.len()).and_then(|version| {
+        if (1..migrations.len()).contains(&version) && !sql.connected_nodes()?.is_empty() {
+            return Err(OpenError::InUse { known: migrations.len() as i64 });
+        }
         for migration in &migrations[version..] {
             sql.define(migration)?;
         }

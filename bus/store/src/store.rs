@@ -3,23 +3,23 @@
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use crate::foresight::Need;
+use crate::nodes::Presence;
 use crate::sql::Sql;
-use crate::sql::postgres::Postgres;
+use crate::sql::postgres::heartbeat::Heartbeat;
+use crate::sql::postgres::{Address, Postgres};
 use crate::sql::sqlite::{self, Sqlite};
 use crate::transaction::Transaction;
+use crate::writer::{Answer, Command, Run, Writer};
 use crate::{Error, OpenError, Time, schema};
 
-const LARGEST_GROUP: usize = 512;
 pub(crate) const READERS: usize = 3;
-/// After this long without a change, free space is given back and the log is emptied.
-const QUIET: Duration = Duration::from_millis(500);
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
@@ -35,23 +35,25 @@ pub trait Lender: Send + Sync {
     fn store(&self) -> Option<&Store>;
 }
 
-/// Runs in a transaction, or is told why there is none. It gives what to do once the commit is known.
-type Command = Box<dyn FnOnce(Result<&mut Transaction<'_>, &Error>) -> Result<Answer, (Error, Answer)> + Send>;
-type Answer = Box<dyn FnOnce(Result<(), &Error>)>;
 type Query = Box<dyn FnOnce(Result<&mut dyn Sql, Error>) + Send>;
+type Connect = Arc<dyn Fn() -> Result<Box<dyn Sql>, Error> + Send + Sync>;
 
 pub struct Store {
     /// `None` tells a thread to stop.
     commands: Sender<Option<Command>>,
+    /// On a shared store, claims have a thread of their own.
+    claims: Option<Sender<Option<Command>>>,
     queries: Sender<Option<Query>>,
-    threads: Mutex<Option<Threads>>,
+    threads: Mutex<Threads>,
     clock: Clock,
-    is_shared: bool,
+    pub(crate) presence: Arc<Presence>,
 }
 
+#[derive(Default)]
 struct Threads {
     readers: Vec<JoinHandle<()>>,
-    writer: JoinHandle<()>,
+    writers: Vec<JoinHandle<()>>,
+    heartbeat: Option<JoinHandle<()>>,
     _lock: Option<File>,
 }
 
@@ -64,11 +66,11 @@ impl Location {
         }
     }
 
-    /// `node` is given for the connection that writes.
-    pub(crate) fn connect(&self, node: Option<i64>) -> Result<Box<dyn Sql>, Error> {
+    /// A connection that is no node's.
+    pub(crate) fn connect(&self, writes: bool) -> Result<Box<dyn Sql>, Error> {
         Ok(match self {
-            Self::Folder(folder) => Box::new(Sqlite::connect(folder, node.is_some())?),
-            Self::Postgres(url) => Box::new(Postgres::new(url, node)?),
+            Self::Folder(folder) => Box::new(Sqlite::connect(folder, writes)?),
+            Self::Postgres(url) => Box::new(Postgres::new(Address::new(url)?)),
         })
     }
 }
@@ -76,52 +78,68 @@ impl Location {
 impl Store {
     /// Opens the store, making or migrating it as needed. It blocks.
     pub fn open(location: &Location, clock: Clock) -> Result<Self, OpenError> {
-        let lock = match location {
-            Location::Folder(folder) => Some(sqlite::hold(folder, schema::MIGRATIONS.len())?),
-            Location::Postgres(_) => None,
-        };
-        let ((commands, inbox), (opened, outcome)) = (channel(), channel());
-        let (place, time, node) = (location.clone(), clock.clone(), fastrand::i64(1..));
-        let writer = spawn("store-writer", move || {
-            let sql = place.connect(Some(node)).map_err(OpenError::from);
-            match sql.and_then(|mut sql| schema::migrate(&mut *sql, &schema::MIGRATIONS).map(|()| sql)) {
-                Ok(mut sql) => {
-                    let _ = opened.send(Ok(()));
-                    write(&mut *sql, &inbox, node, &time);
-                }
-                Err(error) => drop(opened.send(Err(error))),
-            }
-        })?;
-        outcome.recv().map_err(Error::new)??;
+        // PostgreSQL's client cannot block on a thread that runs tasks.
+        let opened = std::thread::scope(|scope| scope.spawn(|| Self::start(location, clock)).join());
+        opened.unwrap_or_else(|_| Err(bug().into()))
+    }
 
+    fn start(location: &Location, clock: Clock) -> Result<Self, OpenError> {
+        let mut threads = Threads::default();
+        if let Location::Folder(folder) = location {
+            threads._lock = Some(sqlite::hold(folder, schema::MIGRATIONS.len())?);
+        }
+        let mut sql = location.connect(true)?;
+        schema::migrate(&mut *sql, &schema::MIGRATIONS)?;
+
+        let (presence, place) = (Arc::new(Presence::new(clock())), location.clone());
+        let mut writer = |sql, claims| {
+            let (commands, inbox) = channel();
+            let writer = Writer { sql, claims, inbox, presence: presence.clone(), clock: clock.clone() };
+            threads.writers.push(spawn("store-writer", move || writer.run())?);
+            Ok::<_, Error>(commands)
+        };
+        let (connect, commands, claims): (Connect, _, _) = match location {
+            Location::Folder(_) => (Arc::new(move || place.connect(false)), writer(sql, false)?, None),
+            Location::Postgres(url) => {
+                let (address, id, standing) = (Address::new(url)?, presence.id, presence.standing.subscribe());
+                let heartbeat = Heartbeat::join(address.clone(), presence.clone())?;
+                let connect: Connect =
+                    Arc::new(move || Ok(Box::new(Postgres::of_node(address.clone(), id, standing.clone()))));
+                let (commands, claims) = (writer(connect()?, false)?, writer(connect()?, true)?);
+                threads.heartbeat = Some(spawn("store-heartbeat", move || heartbeat.run())?);
+                (connect, commands, Some(claims))
+            }
+        };
         let (queries, inbox) = channel();
         let inbox = Arc::new(Mutex::new(inbox));
-        let readers = (0..READERS).map(|_| {
-            let (location, inbox) = (location.clone(), inbox.clone());
-            spawn("store-reader", move || read(&location, &inbox))
-        });
-        let readers = readers.collect::<Result<_, _>>()?;
-        let (is_shared, threads) = (lock.is_none(), Mutex::new(Some(Threads { readers, writer, _lock: lock })));
-        Ok(Self { commands, queries, threads, clock, is_shared })
+        for _ in 0..READERS {
+            let (connect, inbox) = (connect.clone(), inbox.clone());
+            threads.readers.push(spawn("store-reader", move || read(&connect, &inbox))?);
+        }
+        Ok(Self { commands, claims, queries, threads: threads.into(), clock, presence })
     }
 
     /// Finishes the commands in hand, and lets go of the store. It blocks.
     pub fn close(&self) {
-        let Some(Threads { readers, writer, _lock }) =
-            self.threads.lock().unwrap_or_else(PoisonError::into_inner).take()
-        else {
-            return;
-        };
+        let Threads { readers, writers, heartbeat, _lock } =
+            std::mem::take(&mut *self.threads.lock().unwrap_or_else(PoisonError::into_inner));
         readers.iter().for_each(|_| drop(self.queries.send(None)));
         readers.into_iter().for_each(|reader| drop(reader.join()));
-        // The writer closes last, since the last connection is the one that empties SQLite's log.
-        drop(self.commands.send(None));
-        drop(writer.join());
+        // The writer closes after them, since the last connection is the one that empties SQLite's log.
+        self.claims.iter().chain([&self.commands]).for_each(|writer| drop(writer.send(None)));
+        writers.into_iter().for_each(|writer| drop(writer.join()));
+        self.presence.leave();
+        heartbeat.into_iter().for_each(|heartbeat| drop(heartbeat.join()));
     }
 
     /// Whether other nodes can change it.
     pub fn is_shared(&self) -> bool {
-        self.is_shared
+        self.claims.is_some()
+    }
+
+    /// Returns once every command that was in doubt has ended one way or the other, so that a query can tell which.
+    pub async fn barrier(&self) -> Result<(), Error> {
+        self.write(|_| Ok(())).await
     }
 
     pub fn now(&self) -> Time {
@@ -133,18 +151,23 @@ impl Store {
         &self,
         command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (sender, result) = oneshot::channel();
-        let command: Command = Box::new(move |transaction| {
-            let value = transaction.map_err(Error::clone).and_then(|transaction| guarded(|| command(transaction)));
-            let error = value.as_ref().err().cloned();
-            let answer: Answer = Box::new(move |commit| drop(sender.send(commit.map_err(Error::clone).and(value))));
-            match error {
-                Some(error) => Err((error, answer)),
-                None => Ok(answer),
-            }
-        });
-        self.commands.send(Some(command)).map_err(|_| stopped())?;
-        result.await.map_err(|_| Error { uncertain: true, ..stopped() })?
+        self.write_needing(Vec::new(), command).await
+    }
+
+    pub(crate) async fn write_needing<T: Send + 'static>(
+        &self,
+        needs: Vec<Need>,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        submit(&self.commands, needs, command).await
+    }
+
+    /// For a command that may run beside other writers; see [`Sql::begin_claiming`].
+    pub(crate) async fn write_claim<T: Send + 'static>(
+        &self,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        submit(self.claims.as_ref().unwrap_or(&self.commands), Vec::new(), command).await
     }
 
     pub(crate) async fn read<T: Send + 'static>(
@@ -164,86 +187,47 @@ impl Drop for Store {
     }
 }
 
+async fn submit<T: Send + 'static>(
+    writer: &Sender<Option<Command>>,
+    needs: Vec<Need>,
+    command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let (sender, result) = oneshot::channel();
+    let run: Run = Box::new(move |transaction| {
+        let value = transaction.map_err(Error::clone).and_then(|transaction| guarded(|| command(transaction)));
+        let error = value.as_ref().err().cloned();
+        let answer: Answer = Box::new(move |commit| drop(sender.send(commit.map_err(Error::clone).and(value))));
+        match error {
+            Some(error) => Err((error, answer)),
+            None => Ok(answer),
+        }
+    });
+    writer.send(Some(Command { needs, run })).map_err(|_| stopped())?;
+    result.await.map_err(|_| Error { uncertain: true, ..stopped() })?
+}
+
+fn bug() -> Error {
+    Error::new("the store met a bug in wsmb")
+}
+
 fn stopped() -> Error {
     Error::new("the store has stopped")
 }
 
 /// Makes an error of a panic. The transaction is then undone like any other that fails, and the thread lives on.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new("the store met a bug in wsmb")))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(bug()))
 }
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
     std::thread::Builder::new().name(name.to_owned()).spawn(work).map_err(Error::new)
 }
 
-fn write(sql: &mut dyn Sql, inbox: &Receiver<Option<Command>>, node: i64, clock: &Clock) {
-    let mut last_change = std::time::Instant::now();
-    let (mut untidy, mut failing, mut open) = (true, false, true);
-    while open {
-        match inbox.recv_timeout(QUIET) {
-            Ok(Some(first)) => {
-                // Whatever arrives while one group is being synced forms the next.
-                let group = std::iter::once(first)
-                    .chain(inbox.try_iter().map_while(|next| {
-                        next.or_else(|| {
-                            open = false;
-                            None
-                        })
-                    }))
-                    .take(LARGEST_GROUP);
-                match commit(sql, group, node, clock()) {
-                    Ok(false) => {}
-                    Ok(true) => {
-                        (last_change, untidy) = (std::time::Instant::now(), true);
-                        if std::mem::take(&mut failing) {
-                            tracing::info!("the store works again");
-                        }
-                    }
-                    Err(error) if !std::mem::replace(&mut failing, true) => {
-                        tracing::error!(%error, "the store cannot be written")
-                    }
-                    Err(_) => {}
-                }
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
-        }
-        if untidy && last_change.elapsed() >= QUIET {
-            untidy = sql.tidy().unwrap_or(true);
-            last_change = std::time::Instant::now();
-        }
-    }
-}
-
-/// Runs commands in one transaction, and answers them once it is on disk. Tells whether anything changed.
-fn commit(sql: &mut dyn Sql, mut group: impl Iterator<Item = Command>, node: i64, now: Time) -> Result<bool, Error> {
-    let mut answers = Vec::new();
-    let result = sql.begin().and_then(|()| {
-        let mut transaction = Transaction::new(sql, node, now);
-        for command in group.by_ref() {
-            let (error, answer) = command(Ok(&mut transaction))
-                .map_or_else(|(error, answer)| (Some(error), answer), |answer| (None, answer));
-            answers.push(answer);
-            error.map_or(Ok(()), Err)?;
-        }
-        transaction.commit()
-    });
-    if let Err(error) = &result {
-        sql.rollback();
-        if answers.is_empty() {
-            answers.extend(group.map(|command| command(Err(error)).unwrap_or_else(|(_, answer)| answer)));
-        }
-    }
-    answers.into_iter().for_each(|answer| answer(result.as_ref().map(drop)));
-    result
-}
-
-fn read(location: &Location, inbox: &Mutex<Receiver<Option<Query>>>) {
+fn read(connect: &Connect, inbox: &Mutex<Receiver<Option<Query>>>) {
     let mut connection = None;
     let next = || inbox.lock().unwrap_or_else(PoisonError::into_inner).recv();
     while let Ok(Some(query)) = next() {
-        let sql = connection.take().map_or_else(|| location.connect(None), Ok);
+        let sql = connection.take().map_or_else(|| connect(), Ok);
         match sql.and_then(|mut sql| sql.begin_reading().map(|()| sql)) {
             Ok(mut sql) => {
                 query(Ok(&mut *sql));

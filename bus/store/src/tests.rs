@@ -82,7 +82,7 @@ async fn a_panic_changes_nothing_and_stops_no_thread() {
 fn on_closed_stores(test: impl Fn(&mut dyn Sql)) {
     for (location, store) in &stores().1 {
         store.close();
-        test(&mut *location.connect(Some(1)).unwrap());
+        test(&mut *location.connect(true).unwrap());
     }
 }
 

@@ -1,13 +1,14 @@
 //! What all commands of a group share, and the one way in which a message changes its state.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use bytes::Bytes;
 
+use crate::foresight::Foreseen;
 use crate::queries::{BODY, blob};
-use crate::sql::{EachRow, Room, Sql, SqlExt, Value, params};
-use crate::{Entry, Error, QueueName, State, Time};
+use crate::sql::{Locking, Room, Sql, SqlExt, Value, params};
+use crate::{Entry, Error, News, QueueName, State, Time};
 
 pub(crate) struct Transaction<'c> {
     pub sql: &'c mut dyn Sql,
@@ -18,9 +19,14 @@ pub(crate) struct Transaction<'c> {
     queues: HashMap<QueueName, i64>,
     /// Messages and bytes that are unresolved, by queue.
     loads: HashMap<i64, (i64, i64)>,
-    depth_changes: HashMap<(i64, State), (i64, i64)>,
+    /// In order, so that a claim and another writer cannot each wait for a row of the other.
+    depth_changes: BTreeMap<(i64, State), (i64, i64)>,
     /// By request. The copies for a topic's subscribers are taken together, and then share their memory too.
     shared_bodies: HashMap<i64, Bytes>,
+    pub foreseen: Foreseen,
+    /// Those in which a message may have to become a head before the commit.
+    pub stirred_lanes: BTreeSet<i64>,
+    news: BTreeSet<News>,
     room: Option<Room>,
     changed: bool,
 }
@@ -29,12 +35,29 @@ pub(crate) static SELECT_ENTRY: LazyLock<String> = LazyLock::new(|| format!("SEL
 
 impl<'c> Transaction<'c> {
     pub fn new(sql: &'c mut dyn Sql, node: i64, now: Time) -> Self {
-        let (queues, loads, depth_changes, shared_bodies) = Default::default();
-        Self { sql, node, now, next_id: None, queues, loads, depth_changes, shared_bodies, room: None, changed: false }
+        Self {
+            sql,
+            node,
+            now,
+            next_id: None,
+            queues: HashMap::new(),
+            loads: HashMap::new(),
+            depth_changes: BTreeMap::new(),
+            shared_bodies: HashMap::new(),
+            foreseen: Foreseen::default(),
+            stirred_lanes: BTreeSet::new(),
+            news: BTreeSet::new(),
+            room: None,
+            changed: false,
+        }
     }
 
     /// Tells whether anything changed.
-    pub fn commit(self) -> Result<bool, Error> {
+    pub fn commit(mut self, has_company: bool) -> Result<bool, Error> {
+        self.advance_lanes()?;
+        if has_company {
+            News::write(self.node, self.news).iter().try_for_each(|payload| self.sql.notify(payload))?;
+        }
         if let Some(next_id) = self.next_id {
             self.sql.execute("UPDATE wsmb SET next_id = ?1", params![next_id])?;
         }
@@ -53,8 +76,18 @@ impl<'c> Transaction<'c> {
     /// Runs a statement that changes something.
     pub fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
         self.changed = true;
-        let ignore: EachRow<'_> = &mut |_| Ok(());
-        self.sql.query(statement, params, ignore)
+        self.sql.execute(statement, params)
+    }
+
+    /// Likewise; see [`Sql::put`].
+    pub fn put(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.changed = true;
+        self.sql.put(statement, params)
+    }
+
+    /// Tells the other nodes, at the commit.
+    pub fn tell(&mut self, news: News) {
+        self.news.insert(news);
     }
 
     /// A number above all that the store has given out.
@@ -123,24 +156,49 @@ impl<'c> Transaction<'c> {
     }
 
     pub fn entry(&mut self, id: i64) -> Result<Option<Entry>, Error> {
-        static BY_ID: LazyLock<String> = LazyLock::new(|| format!("{} WHERE id = ?1", *SELECT_ENTRY));
-        self.sql.one(&BY_ID, params![id], Entry::read)
+        if !self.foreseen.entries.contains_key(&id) {
+            self.foresee_entries(&[id])?;
+        }
+        Ok(self.foreseen.entries.remove(&id))
     }
 
     /// `condition` is all that follows WHERE.
     pub fn entries(&mut self, condition: &str, params: &[Value<'_>]) -> Result<Vec<Entry>, Error> {
-        self.sql.all(&format!("{} WHERE {condition}", *SELECT_ENTRY), params, Entry::read)
+        self.locked_entries(condition, params, Locking::Wait)
     }
 
-    /// The body of an unresolved message.
-    pub fn body(&mut self, entry: &Entry) -> Result<Bytes, Error> {
-        if let Some(own) = blob(self.sql, BODY, entry.id)? {
-            return Ok(own);
+    pub fn locked_entries(&mut self, condition: &str, params: &[Value<'_>], how: Locking) -> Result<Vec<Entry>, Error> {
+        let locking = self.sql.locking(how);
+        self.sql.all(&format!("{} WHERE {condition}{locking}", *SELECT_ENTRY), params, Entry::read)
+    }
+
+    /// The bodies of unresolved messages.
+    pub fn bodies(&mut self, entries: &[Entry]) -> Result<Vec<Bytes>, Error> {
+        let own = self.sql.each(BODY, entries.iter().map(|entry| [entry.id.into()]), |row| row.get())?;
+        entries.iter().zip(own).map(|(entry, own)| own.map_or_else(|| self.shared_body(entry.request), Ok)).collect()
+    }
+
+    fn shared_body(&mut self, request: i64) -> Result<Bytes, Error> {
+        if !self.shared_bodies.contains_key(&request) {
+            self.shared_bodies.insert(request, blob(self.sql, BODY, request)?.unwrap_or_default());
         }
-        if !self.shared_bodies.contains_key(&entry.request) {
-            self.shared_bodies.insert(entry.request, blob(self.sql, BODY, entry.request)?.unwrap_or_default());
+        Ok(self.shared_bodies[&request].clone())
+    }
+
+    /// Takes note of an entry that is about to be saved.
+    fn note(&mut self, entry: &Entry) {
+        self.count(entry, 1);
+        self.foreseen.entries.remove(&entry.id);
+        match (entry.lane, entry.place) {
+            (Some(lane), Some(_)) => drop(self.foreseen.lanes.insert(lane, false)),
+            (Some(lane), None) => drop(self.foreseen.lanes.remove(&lane)),
+            (None, _) => {}
         }
-        Ok(self.shared_bodies[&entry.request].clone())
+        match entry.state {
+            State::Ready | State::Delayed => self.tell(News::Queue(entry.queue)),
+            state if !state.is_open() => self.tell(News::Ended(entry.request)),
+            _ => {}
+        }
     }
 
     /// Adds an open message. Its request must count it already, and has the body if it has none of its own.
@@ -149,9 +207,9 @@ impl<'c> Transaction<'c> {
             let values: Vec<_> = (1..=Entry::COLUMNS.split(',').count()).map(|number| format!("?{number}")).collect();
             format!("INSERT INTO messages ({}) VALUES ({})", Entry::COLUMNS, values.join(", "))
         });
-        self.count(entry, 1);
-        self.execute(&INSERT, &entry.values())?;
-        body.map_or(Ok(()), |body| self.execute("INSERT INTO bodies VALUES (?1, ?2)", params![entry.id, &body[..]]))
+        self.note(entry);
+        self.put(&INSERT, &entry.values())?;
+        body.map_or(Ok(()), |body| self.put("INSERT INTO bodies VALUES (?1, ?2)", params![entry.id, &body[..]]))
     }
 
     /// Saves `entry` in the state `to`, and keeps its queue's depth, its request and its body in step.
@@ -164,18 +222,18 @@ impl<'c> Transaction<'c> {
         let from = entry.state;
         self.count(entry, -1);
         (entry.state, entry.changed_at) = (to, self.now);
-        self.count(entry, 1);
+        self.note(entry);
         if !matches!(to, State::Sending | State::Reserved) {
             (entry.owner, entry.fence) = (None, None);
         }
         if to == State::Sending {
             // Nothing else changes then, and SQLite rewrites the index of each column that is named, changed or not.
-            self.execute(
+            self.put(
                 "UPDATE messages SET state = 5, changed_at = ?2, attempts = ?3, owner = ?4, fence = ?5 WHERE id = ?1",
                 params![entry.id, entry.changed_at, entry.attempts, entry.owner, entry.fence],
             )?;
         } else {
-            self.execute(&UPDATE, &entry.changing_values())?;
+            self.put(&UPDATE, &entry.changing_values())?;
         }
         let change = |holds: fn(State) -> bool| i64::from(holds(to)) - i64::from(holds(from));
         match (change(State::is_open), -change(State::is_resolved)) {
@@ -183,7 +241,7 @@ impl<'c> Transaction<'c> {
             (open, unresolved) => self.recount(entry.request, open, unresolved)?,
         }
         if to.is_resolved() {
-            self.execute("DELETE FROM bodies WHERE id = ?1", params![entry.id])?;
+            self.put("DELETE FROM bodies WHERE id = ?1", params![entry.id])?;
         }
         Ok(())
     }
@@ -191,7 +249,7 @@ impl<'c> Transaction<'c> {
     /// When a request's last open message ends, it owes what it wants. When its last one is resolved, its
     /// retention starts.
     pub fn recount(&mut self, request: i64, open: i64, unresolved: i64) -> Result<(), Error> {
-        self.execute(
+        self.put(
             "UPDATE requests SET open = open + ?2, unresolved = unresolved + ?3, revision = revision + 1,
                 owes = CASE WHEN open + ?2 > 0 THEN 0 WHEN open > 0 THEN wants ELSE owes END,
                 purge_at = CASE WHEN unresolved + ?3 > 0 THEN NULL
@@ -201,7 +259,7 @@ impl<'c> Transaction<'c> {
         )?;
         if unresolved < 0 {
             let shared = "DELETE FROM bodies WHERE id = ?1 AND (SELECT unresolved FROM requests WHERE id = ?1) = 0";
-            self.execute(shared, params![request])?;
+            self.put(shared, params![request])?;
         }
         Ok(())
     }

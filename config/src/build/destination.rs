@@ -246,6 +246,8 @@ impl Builder<'_> {
             options.line.as_ref().map_or(&usual, |line| line),
             self.metrics.waiting(name),
         );
+        let (shares, key, shared) = (self.layer.shares.clone(), key.to_owned(), line.clone());
+        self.keeper.at_swap(move || shares.add(&key, &shared));
         Some((line, rank))
     }
 }

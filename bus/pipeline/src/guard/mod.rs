@@ -4,4 +4,4 @@ mod breaker;
 mod line;
 
 pub use breaker::{Breaker, BreakerOptions, Circuit, Health};
-pub use line::{Line, LineOptions, Permit};
+pub use line::{Line, LineOptions, Permit, Shares, Wish};

@@ -11,7 +11,7 @@ use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header, Validation};
 use serde_json::Value;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Code, Failure, Keeper, Metrics, now};
+use wsmb_pipeline::{Code, Failure, Keeper, Metrics, wall_clock};
 
 use crate::cache::Cache;
 use crate::remote::Remote;
@@ -106,7 +106,7 @@ impl KeySet {
     pub async fn verify(self: &Arc<Self>, token: &str) -> Result<Result<(), &'static str>, Failure> {
         let hash = blake3::hash(token.as_bytes());
         let mut keys = self.keys().await?;
-        if keys.signed.get(hash.as_bytes()).is_some_and(|expires| expires > now() as f64 / 1000.0) {
+        if keys.signed.get(hash.as_bytes()).is_some_and(|expires| expires > wall_clock() as f64 / 1000.0) {
             return Ok(Ok(()));
         }
         let Ok(header) = jsonwebtoken::decode_header(token) else {

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use http::header::WWW_AUTHENTICATE;
 use http::{HeaderName, HeaderValue};
 use serde_json::Value;
-use wsmb_pipeline::{Call, Code, Failure, Gate, Message, RateLimit, Replays, now};
+use wsmb_pipeline::{Call, Code, Failure, Gate, Message, RateLimit, Replays, wall_clock};
 use wsmb_xml::Edits;
 
 pub use options::CallerOptions;
@@ -196,7 +196,7 @@ impl Callers {
             found
         });
         // A connection can outlast the certificate that it began with.
-        found.filter(|(_, until)| now() / 1000 <= *until).map(|(index, _)| &self.callers[index])
+        found.filter(|(_, until)| wall_clock() / 1000 <= *until).map(|(index, _)| &self.callers[index])
     }
 }
 

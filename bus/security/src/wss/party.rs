@@ -2,7 +2,7 @@
 
 use openssl::pkey::{Id, PKey, Private, Public};
 use openssl::sha::{sha1, sha256};
-use wsmb_pipeline::now;
+use wsmb_pipeline::wall_clock;
 
 use super::token::Named;
 use crate::keys::{Certificate, Key};
@@ -43,7 +43,7 @@ impl Party {
 
     pub(super) fn is_current(&self) -> bool {
         let (from, until) = self.certificate.validity();
-        (from..=until).contains(&(now() / 1000))
+        (from..=until).contains(&(wall_clock() / 1000))
     }
 
     /// The issuer is not compared, since no two stacks write names alike. A name only says which keys to try.

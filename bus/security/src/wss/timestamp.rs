@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wsmb_pipeline::{Code, Failure, now};
+use wsmb_pipeline::{Code, Failure, wall_clock};
 use wsmb_xml::Node;
 
 use super::WSU;
@@ -48,7 +48,7 @@ impl Freshness {
 
     pub(super) fn check(&self, stamp: Node<'_>) -> Result<Stamp, Failure> {
         let created = time(stamp, "Created")?.ok_or_else(|| bad("the Timestamp has no Created"))?;
-        let (expires, now) = (time(stamp, "Expires")?, now());
+        let (expires, now) = (time(stamp, "Expires")?, wall_clock());
         let too_old = created + milliseconds(self.max_age);
         let problem = match expires {
             _ if created > now + milliseconds(self.clock_skew) => "was created in the future",
@@ -69,7 +69,7 @@ pub(super) fn time(stamp: Node<'_>, name: &str) -> Result<Option<i64>, Failure> 
 
 /// A Timestamp that starts now.
 pub(super) fn markup(id: &str, lifetime: Duration) -> String {
-    let now = now();
+    let now = wall_clock();
     format!(
         "<wsu:Timestamp xmlns:wsu=\"{WSU}\" wsu:Id=\"{id}\"><wsu:Created>{}</wsu:Created>\
          <wsu:Expires>{}</wsu:Expires></wsu:Timestamp>",

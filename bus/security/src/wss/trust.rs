@@ -6,7 +6,7 @@ use bytes::Bytes;
 use openssl::error::ErrorStack;
 use openssl::x509::store::{X509Store, X509StoreBuilder};
 use openssl::x509::verify::{X509VerifyFlags, X509VerifyParam};
-use wsmb_pipeline::{Code, Failure, now};
+use wsmb_pipeline::{Code, Failure, wall_clock};
 
 use super::algorithms::Legacy;
 use super::broken;
@@ -57,7 +57,7 @@ impl Trust {
 
     fn check(&self, party: &Party) -> Result<(), Failure> {
         if !party.is_current() {
-            let is_past = party.certificate.validity().1 < now() / 1000;
+            let is_past = party.certificate.validity().1 < wall_clock() / 1000;
             return Err(untrusted(&party.certificate, if is_past { "has expired" } else { "is not valid yet" }));
         }
         match (party.is_rsa(), party.key.bits()) {
@@ -68,7 +68,7 @@ impl Trust {
     }
 
     fn vouched_for(&self, chain: &[Bytes]) -> Result<Arc<Party>, Failure> {
-        if let Some((party, _)) = self.vouched.get(&chain[0]).filter(|(_, until)| now() / 1000 <= *until) {
+        if let Some((party, _)) = self.vouched.get(&chain[0]).filter(|(_, until)| wall_clock() / 1000 <= *until) {
             return Ok(party);
         }
         let certificates: Vec<_> = chain

@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use openssl::sha::Sha1;
-use wsmb_pipeline::{Code, Failure, Message, Replays, now};
+use wsmb_pipeline::{Code, Failure, Message, Replays, wall_clock};
 use wsmb_soap::Envelope;
 use wsmb_xml::{Edits, Node, escape_text};
 
@@ -72,7 +72,7 @@ impl Presented {
 /// It goes by Created alone: the digest does not cover an Expires, which could be added to have it forgotten early.
 fn surely_stale(token: Node<'_>) -> Result<i64, Failure> {
     let span = FRESHNESS.max_age + FRESHNESS.clock_skew;
-    Ok(timestamp::time(token, "Created")?.unwrap_or_else(now) + span.as_millis() as i64)
+    Ok(timestamp::time(token, "Created")?.unwrap_or_else(wall_clock) + span.as_millis() as i64)
 }
 
 fn digest(nonce: &[u8], created: &str, password: &str) -> [u8; 20] {
@@ -108,7 +108,7 @@ pub(crate) fn take_out(tokens: &[Node<'_>], edits: &mut Edits) -> Result<Option<
         }
     }
     match stamp.map_or(Ok(None), |stamp| timestamp::time(stamp, "Expires"))? {
-        Some(at) if at <= now() => {
+        Some(at) if at <= wall_clock() => {
             Err(Failure::new(Code::BadTimestamp, "the Timestamp has expired; check the sender's clock"))
         }
         expires => Ok(expires),
@@ -131,7 +131,7 @@ pub(crate) fn stamped(reply: &Message) -> Option<Message> {
 pub(crate) fn add(message: Message, username: &str, password: &str, as_digest: bool) -> Result<Message, Failure> {
     let mut nonce = [0; 16];
     openssl::rand::rand_bytes(&mut nonce).map_err(broken)?;
-    let created = timestamp::written(now());
+    let created = timestamp::written(wall_clock());
     let (kind, password) = match as_digest {
         true => ("PasswordDigest", BASE64_STANDARD.encode(digest(&nonce, &created, password)).into()),
         false => ("PasswordText", escape_text(password)),
@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn an_expires_does_not_shorten_the_memory_of_a_digest() {
-        let (created, [from, to]) = (now(), [0, 100_000].map(|later| timestamp::written(now() + later)));
+        let (created, [from, to]) = (wall_clock(), [0, 100_000].map(|later| timestamp::written(wall_clock() + later)));
         let token = format!(
             "<UsernameToken xmlns='{WSSE}' xmlns:u='{WSU}'><Password Type='#PasswordDigest'/><Nonce>AAAA</Nonce>\
              <u:Created>{from}</u:Created><u:Expires>{to}</u:Expires></UsernameToken>"

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 
+use crate::foresight::Need;
 use crate::sql::{Room, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, QueueName, Settlement, State, Store, Time};
@@ -101,9 +102,16 @@ pub enum Refusal {
     },
 }
 
+impl NewRequest {
+    pub(crate) fn needs(&self) -> Vec<Need> {
+        let lanes = self.messages.iter().filter_map(|message| Some(Need::Lane(message.order.as_ref()?.lane)));
+        self.key.iter().map(|key| Need::Key(key.hash)).chain(lanes).collect()
+    }
+}
+
 impl Store {
     pub async fn accept(&self, request: NewRequest) -> Result<Acceptance, Error> {
-        self.write(move |transaction| transaction.accept(&request)).await
+        self.write_needing(request.needs(), move |transaction| transaction.accept(&request)).await
     }
 
     /// Whether there is room for a request. Nothing is stored.
@@ -148,7 +156,7 @@ pub(crate) const KEY_HOLDER: &str =
 impl Transaction<'_> {
     pub(super) fn accept(&mut self, request: &NewRequest) -> Result<Acceptance, Error> {
         let mut former = None;
-        if let Some(key) = &request.key {
+        if let Some(key) = request.key.as_ref().filter(|key| !self.foreseen.free_keys.contains(&key.hash)) {
             former = self
                 .sql
                 .one(KEY_HOLDER, params![&key.hash[..], self.now], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
@@ -194,7 +202,10 @@ impl Transaction<'_> {
 
     fn add(&mut self, request: &NewRequest) -> Result<(i64, Vec<Entry>), Error> {
         let (id, count, key) = (self.new_id()?, request.messages.len() as i64, request.key.as_ref());
-        self.execute(
+        if let Some(key) = key {
+            self.foreseen.free_keys.remove(&key.hash);
+        }
+        self.put(
             "INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0, ?10, ?10, ?11, 0, NULL)",
             params![
                 id,
@@ -218,7 +229,7 @@ impl Transaction<'_> {
         let is_copy = |pair: &[NewMessage]| pair[0].body.as_ptr_range() == pair[1].body.as_ptr_range();
         let shared = count > 1 && request.messages.windows(2).all(is_copy);
         if shared {
-            self.execute("INSERT INTO bodies VALUES (?1, ?2)", params![id, &request.messages[0].body[..]])?;
+            self.put("INSERT INTO bodies VALUES (?1, ?2)", params![id, &request.messages[0].body[..]])?;
         }
         let mut entries = Vec::with_capacity(request.messages.len());
         for (message, position) in request.messages.iter().zip(0..) {
@@ -232,10 +243,10 @@ impl Transaction<'_> {
             entries.push(entry);
         }
         self.admit_numbers(&request.messages, &entries)?;
-        self.advance_lanes(entries.iter().filter(|entry| entry.state == State::Blocked))?;
         if let Some(settlement) = &request.parked {
             for entry in &mut entries {
                 // Each that leaves its lane changes the next.
+                self.advance_lanes()?;
                 *entry = self.entry(entry.id)?.ok_or_else(|| Error::new("a new message is missing"))?;
                 self.settle(entry, settlement.clone())?;
             }

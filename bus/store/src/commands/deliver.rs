@@ -1,10 +1,9 @@
 //! Claiming messages for an attempt, and recording what it met.
 
-use std::collections::HashSet;
-
 use bytes::Bytes;
 
-use crate::sql::{Room, SqlExt, params};
+use crate::foresight::Need;
+use crate::sql::{Locking, Room, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, State, Store, Time};
 
@@ -48,29 +47,32 @@ impl Store {
     /// Takes up to `most` messages that are due, by priority and then by age. An expired one is left to the sweep.
     /// Also tells when the next delayed one is due. `fence` must be a number that no other claim uses.
     pub async fn claim(&self, queue: i64, most: usize, fence: i64) -> Result<(Vec<Claim>, Option<Time>), Error> {
-        self.write(move |transaction| {
+        let tenure = self.tenure().await?;
+        let claimed = self.write_claim(move |transaction| {
             let now = transaction.now;
             if transaction.room() < Room::Attempts {
                 return Ok((Vec::new(), Some(now + 500)));
             }
-            let next_due = transaction.make_ready(queue)?;
-            let (mut claims, mut bytes) = (Vec::new(), 0);
-            for mut entry in transaction.ready(queue, most)? {
+            let (mut next_due, mut entries, mut bytes) = (transaction.make_ready(queue)?, Vec::new(), 0);
+            for entry in transaction.ready(queue, most)? {
                 if bytes > CLAIM_BYTES {
-                    return Ok((claims, Some(now)));
+                    next_due = Some(now);
+                    break;
                 }
                 bytes += entry.size;
-                transaction.take(&mut entry, fence)?;
-                claims.push(Claim { body: transaction.body(&entry)?, entry });
+                entries.push(entry);
             }
-            Ok((claims, next_due))
-        })
-        .await
+            let bodies = transaction.bodies(&entries)?;
+            let take = |(mut entry, body)| transaction.take(&mut entry, fence).map(|()| Claim { entry, body });
+            Ok((entries.into_iter().zip(bodies).map(take).collect::<Result<_, _>>()?, next_due))
+        });
+        claimed.await.and_then(|claimed| tenure.check().map(|()| claimed))
     }
 
     /// Starts the attempt on a message that is reserved for this node. `None` if it no longer is.
     pub async fn begin(&self, id: i64, fence: i64) -> Result<Option<Entry>, Error> {
-        self.write(move |transaction| {
+        let tenure = self.tenure().await?;
+        let begun = self.write_needing(vec![Need::Entry(id)], move |transaction| {
             let node = Some(transaction.node);
             // After a commit that was in doubt, the same fence finds its own work.
             let is_own = |entry: &Entry| entry.owner == node && entry.fence.is_none_or(|own| own == fence);
@@ -79,13 +81,13 @@ impl Store {
                 transaction.take(&mut entry, fence)?;
             }
             Ok(Some(entry))
-        })
-        .await
+        });
+        begun.await.and_then(|begun| tenure.check().map(|()| begun))
     }
 
     /// Puts back what a claim may have taken, when its commit was in doubt and nothing was sent.
     pub async fn unclaim(&self, queue: i64, fence: i64) -> Result<(), Error> {
-        self.write(move |transaction| {
+        self.write_claim(move |transaction| {
             for mut entry in transaction
                 .entries("queue = ?1 AND state = 5 AND state + 0 < 9 AND fence = ?2", params![queue, fence])?
             {
@@ -101,7 +103,7 @@ impl Store {
     /// false, if the entry has passed into other hands. So it can safely be repeated.
     pub async fn settle(&self, claimed: &Entry, settlement: Settlement) -> Result<bool, Error> {
         let (id, fence) = (claimed.id, claimed.fence);
-        self.write(move |transaction| {
+        self.write_needing(vec![Need::Entry(id)], move |transaction| {
             let node = Some(transaction.node);
             let entry = transaction.entry(id)?.filter(|entry| entry.owner == node && entry.fence == fence);
             entry.map_or(Ok(false), |mut entry| transaction.settle(&mut entry, settlement).map(|()| true))
@@ -116,20 +118,16 @@ impl Store {
         self.write(move |transaction| {
             let node = transaction.node;
             let busy = "SELECT queue, state FROM depths WHERE state IN (4, 5) AND messages > 0";
-            let (mut orphans, mut living) = (Vec::new(), HashSet::new());
+            let mut orphans = Vec::new();
             for (queue, state) in
                 transaction.sql.all(busy, params![], |row| Ok((row.get::<i64>()?, row.get::<State>()?)))?
             {
-                let foreign = "queue = ?1 AND state = ?2 AND state + 0 < 9 AND (owner <> ?3 OR fence = ?4)";
-                for mut entry in transaction.entries(foreign, params![queue, state, node, ADOPTED])? {
-                    let owner = entry.owner.unwrap_or(0);
-                    if owner != node && (living.contains(&owner) || transaction.sql.is_alive(owner)?) {
-                        living.insert(owner);
-                    } else {
-                        (entry.owner, entry.fence) = (Some(node), Some(ADOPTED));
-                        transaction.shift(&mut entry, state)?;
-                        orphans.push(entry);
-                    }
+                let orphaned = "queue = ?1 AND state = ?2 AND state + 0 < 9
+                    AND CASE WHEN owner = ?3 THEN fence = ?4 ELSE owner NOT IN (SELECT id FROM nodes) END";
+                for mut entry in transaction.entries(orphaned, params![queue, state, node, ADOPTED])? {
+                    (entry.owner, entry.fence) = (Some(node), Some(ADOPTED));
+                    transaction.shift(&mut entry, state)?;
+                    orphans.push(entry);
                 }
             }
             Ok(orphans)
@@ -146,7 +144,7 @@ impl Transaction<'_> {
             return Ok(next_due);
         }
         let due = "queue = ?1 AND state = 1 AND due <= ?2 ORDER BY due LIMIT 1000";
-        for mut entry in self.entries(due, params![queue, self.now])? {
+        for mut entry in self.locked_entries(due, params![queue, self.now], Locking::Skip)? {
             self.shift(&mut entry, State::Ready)?;
         }
         self.next_due(queue)
@@ -159,9 +157,9 @@ impl Transaction<'_> {
     pub(crate) fn ready(&mut self, queue: i64, most: usize) -> Result<Vec<Entry>, Error> {
         let (first, now) = ("queue = ?1 AND state = 0 ORDER BY priority DESC, id LIMIT ?2", self.now);
         let in_time = |entry: &Entry| entry.expires_at.is_none_or(|at| at > now);
-        let mut entries = self.entries(first, params![queue, most as i64])?;
+        let mut entries = self.locked_entries(first, params![queue, most as i64], Locking::Skip)?;
         if entries.len() == most && !entries.iter().all(in_time) {
-            entries = self.entries(first, params![queue, (most + OVERDUE_PASSED) as i64])?;
+            entries = self.locked_entries(first, params![queue, (most + OVERDUE_PASSED) as i64], Locking::Skip)?;
         }
         Ok(entries.into_iter().filter(in_time).take(most).collect())
     }
@@ -174,23 +172,23 @@ impl Transaction<'_> {
     pub(crate) fn settle(&mut self, entry: &mut Entry, settlement: Settlement) -> Result<(), Error> {
         let Settlement { then, error, ending, reached, repeatable } = settlement;
         if let Some((error, cause)) = error.as_ref().filter(|_| entry.state == State::Sending) {
-            self.execute(
+            self.put(
                 "INSERT INTO attempts VALUES (?1, ?2, ?3, ?4, ?5)",
                 params![entry.id, entry.attempts, self.now, error, cause],
             )?;
             if entry.attempts > 2 * KEPT_ATTEMPTS {
-                self.execute(
+                self.put(
                     "DELETE FROM attempts WHERE message = ?1 AND number = ?2",
                     params![entry.id, entry.attempts - KEPT_ATTEMPTS],
                 )?;
             }
         }
         match &ending {
-            Some(ending) => self.execute(
-                "INSERT INTO endings VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = ?2",
+            Some(ending) => self.put(
+                "INSERT INTO endings VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET bytes = excluded.bytes",
                 params![entry.id, &ending[..]],
             )?,
-            None => self.execute("DELETE FROM endings WHERE id = ?1", params![entry.id])?,
+            None => self.put("DELETE FROM endings WHERE id = ?1", params![entry.id])?,
         }
         (entry.error, entry.cause) = error.unzip();
         (entry.reached, entry.repeatable) = (entry.reached || reached, repeatable);

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use crate::foresight::Need;
 use crate::sql::{SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, QueueName, State, Store, Time};
@@ -46,9 +47,14 @@ impl Store {
             let mut taking = Taking { next_due: transaction.make_ready(queue)?, ..Taking::default() };
             let ids = match &pick.among {
                 Some(ids) => ids.clone(),
-                None => transaction.ready(queue, pick.most)?.iter().map(|entry| entry.id).collect(),
+                None => {
+                    let ready = transaction.ready(queue, pick.most)?;
+                    let ids = ready.iter().map(|entry| entry.id).collect();
+                    transaction.foreseen.entries.extend(ready.into_iter().map(|entry| (entry.id, entry)));
+                    ids
+                }
             };
-            let mut bytes = 0;
+            let (mut chosen, mut bytes) = (Vec::new(), 0);
             for id in ids {
                 match transaction.entry(id)?.filter(|entry| entry.queue == queue && entry.state.is_pending()) {
                     None => taking.passed.push((id, None)),
@@ -66,12 +72,15 @@ impl Store {
                     Some(entry) if bytes > 0 && bytes + entry.size > pick.bytes => break,
                     Some(entry) => {
                         bytes += entry.size;
-                        taking.taken.push(transaction.hand_out(entry, pick.hide_for)?);
+                        chosen.push(entry);
                     }
                 }
-                if taking.taken.len() == pick.most {
+                if chosen.len() == pick.most {
                     break;
                 }
+            }
+            for (body, entry) in transaction.bodies(&chosen)?.into_iter().zip(chosen) {
+                taking.taken.push(transaction.hand_out(entry, body, pick.hide_for)?);
             }
             Ok(taking)
         })
@@ -81,25 +90,25 @@ impl Store {
     /// Marks messages as delivered, each by its id and receipt. Gives for each whether the receipt is the one that was
     /// last handed out for it by `service`. It can safely be repeated.
     pub async fn acknowledge(&self, service: String, receipts: Vec<(i64, i64)>) -> Result<Vec<bool>, Error> {
-        self.write(move |transaction| {
-            let mut acknowledge = |&(id, receipt): &(i64, i64)| {
-                let held = "SELECT id FROM messages WHERE id = ?1 AND receipt = ?2
-                            AND (SELECT service FROM queues WHERE id = queue) = ?3";
-                let is_held = transaction.sql.number(held, params![id, receipt, &service])?.is_some();
-                if let Some(mut entry) = transaction.entry(id)?.filter(|entry| is_held && !entry.state.is_resolved()) {
+        self.write_needing(receipts.iter().map(|(id, _)| Need::Entry(*id)).collect(), move |transaction| {
+            let held = "SELECT id FROM messages WHERE id = ?1 AND receipt = ?2
+                        AND (SELECT service FROM queues WHERE id = queue) = ?3";
+            let runs = receipts.iter().map(|&(id, receipt)| [id.into(), receipt.into(), (&service).into()]);
+            let held = transaction.sql.each(held, runs, |row| row.get::<i64>())?;
+            for id in held.iter().flatten() {
+                if let Some(mut entry) = transaction.entry(*id)?.filter(|entry| !entry.state.is_resolved()) {
                     (entry.error, entry.cause) = (None, None);
                     transaction.leave(&mut entry, State::Delivered)?;
                 }
-                Ok(is_held)
-            };
-            receipts.iter().map(&mut acknowledge).collect()
+            }
+            Ok(held.iter().map(Option::is_some).collect())
         })
         .await
     }
 }
 
 impl Transaction<'_> {
-    fn hand_out(&mut self, mut entry: Entry, hide_for: Option<i64>) -> Result<Taken, Error> {
+    fn hand_out(&mut self, mut entry: Entry, body: Bytes, hide_for: Option<i64>) -> Result<Taken, Error> {
         let receipt = hide_for.map(|_| getrandom::u64().map(|random| (random >> 1) as i64));
         let receipt = receipt.transpose().map_err(Error::new)?;
         if let Some(time) = hide_for {
@@ -107,8 +116,8 @@ impl Transaction<'_> {
             (entry.error, entry.cause) =
                 (Some("unacknowledged".into()), Some("a consumer took it, and has not acknowledged it".into()));
             self.shift(&mut entry, State::Delayed)?;
-            self.execute("UPDATE messages SET receipt = ?2 WHERE id = ?1", params![entry.id, receipt])?;
+            self.put("UPDATE messages SET receipt = ?2 WHERE id = ?1", params![entry.id, receipt])?;
         }
-        Ok(Taken { body: self.body(&entry)?, entry, receipt })
+        Ok(Taken { body, entry, receipt })
     }
 }

@@ -48,11 +48,11 @@ impl Store {
             let mut added = HashMap::<_, (i64, _)>::new();
             for NewPassage { service, family, head, stops, limits } in &passages {
                 let (id, size) = (transaction.new_id()?, (head.len() + stops.len() + OVERHEAD) as i64);
-                transaction.execute(
+                transaction.put(
                     "INSERT INTO history VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
                     params![id, &**service, family, transaction.now, size, &head[..]],
                 )?;
-                transaction.execute("INSERT INTO history_stops VALUES (?1, ?2)", params![id, &stops[..]])?;
+                transaction.put("INSERT INTO history_stops VALUES (?1, ?2)", params![id, &stops[..]])?;
                 added.entry(&**service).or_insert((0, *limits)).0 += size;
             }
             for (service, (size, limits)) in added {

@@ -29,7 +29,7 @@ impl Store {
             let hashes: Vec<bytes::Bytes> =
                 transaction.sql.all(over, params![transaction.now, most as i64], |row| row.get())?;
             for hash in &hashes {
-                transaction.execute("DELETE FROM marks WHERE hash = ?1", params![&hash[..]])?;
+                transaction.put("DELETE FROM marks WHERE hash = ?1", params![&hash[..]])?;
             }
             Ok(hashes.len())
         })

@@ -1,9 +1,10 @@
 //! What operators and resending callers do to stored messages. Each command acts only on an entry that is still
 //! as its caller saw it, and gives the entries that it changed.
 
+use crate::foresight::Need;
 use crate::sql::{SqlExt, params};
 use crate::transaction::Transaction;
-use crate::{Entry, Error, NewMessage, Settlement, State, Store, Then};
+use crate::{Entry, Error, NewMessage, News, Settlement, State, Store, Then};
 
 impl Store {
     /// Queues unresolved messages for an attempt now. One that has expired, or would, gets no new deadline.
@@ -62,7 +63,11 @@ impl Store {
             true => "INSERT INTO pauses VALUES (?1, ?2) ON CONFLICT DO NOTHING",
             false => "DELETE FROM pauses WHERE (service = ?1 OR ?1 = '') AND (destination = ?2 OR ?2 = '')",
         };
-        self.write(move |transaction| transaction.execute(statement, params![&service, &destination])).await
+        self.write(move |transaction| {
+            transaction.tell(News::Pauses);
+            transaction.execute(statement, params![&service, &destination])
+        })
+        .await
     }
 
     async fn each_unchanged(
@@ -70,7 +75,7 @@ impl Store {
         seen: Vec<Entry>,
         act: impl Fn(&mut Transaction<'_>, &mut Entry) -> Result<(), Error> + Send + 'static,
     ) -> Result<Vec<Entry>, Error> {
-        self.write(move |transaction| {
+        self.write_needing(seen.iter().map(|entry| Need::Entry(entry.id)).collect(), move |transaction| {
             let mut changed = Vec::new();
             for seen in &seen {
                 if let Some(mut entry) = transaction.unchanged(seen)?.filter(|entry| !entry.state.is_resolved()) {

@@ -12,6 +12,7 @@ mod mend;
 mod parked;
 mod records;
 mod sequences;
+mod shares;
 mod subscriptions;
 mod sweep;
 
@@ -21,7 +22,9 @@ pub use aggregates::{Aggregate, Collected, Piece};
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
 pub use history::{HistoryLimits, KeptPassage, NewPassage};
+pub(crate) use lanes::ANY_IN_LANE;
 pub use marks::Mark;
 pub use parked::Parking;
 pub use records::{Record, Session};
+pub use shares::Demand;
 pub use subscriptions::Subscription;

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use crate::sql::{SqlExt, params};
-use crate::{Error, Store, Time};
+use crate::{Error, News, Store, Time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Record {
@@ -46,6 +46,7 @@ impl Store {
                     params![name, version, until, body.as_ref()],
                 )?;
             }
+            transaction.tell(News::Records);
             Ok(Some(version))
         })
         .await

@@ -2,7 +2,7 @@
 
 use crate::sql::{SqlExt, params};
 use crate::transaction::Transaction;
-use crate::{Error, QueueName, State, Store, Time};
+use crate::{Error, News, QueueName, State, Store, Time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subscription {
@@ -118,6 +118,7 @@ impl Store {
 
 impl Transaction<'_> {
     fn note_subscription_change(&mut self) -> Result<(), Error> {
+        self.tell(News::Subscriptions);
         self.execute("UPDATE wsmb SET subscription_changes = subscription_changes + 1", params![])
     }
 

@@ -1,6 +1,6 @@
 //! What time alone does to the store. Each command does a bounded amount, and is repeated while there is more.
 
-use crate::sql::{SqlExt, params};
+use crate::sql::{Row, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, State, Store};
 
@@ -8,16 +8,9 @@ impl Store {
     /// Expires pending messages whose time has passed, and gives them.
     pub async fn expire(&self, most: usize) -> Result<Vec<Entry>, Error> {
         self.write(move |transaction| {
-            let overdue = "SELECT id FROM messages WHERE state < 4 AND expires_at IS NOT NULL AND expires_at <= ?1
-                           ORDER BY expires_at LIMIT ?2";
-            let mut expired = Vec::new();
-            for id in transaction.sql.all(overdue, params![transaction.now, most as i64], |row| row.get())? {
-                // Read one by one, since each that leaves its lane changes the next.
-                if let Some(mut entry) = transaction.entry(id)? {
-                    transaction.leave(&mut entry, State::Expired)?;
-                    expired.push(entry);
-                }
-            }
+            let overdue = "state < 4 AND expires_at IS NOT NULL AND expires_at <= ?1 ORDER BY expires_at LIMIT ?2";
+            let mut expired = transaction.entries(overdue, params![transaction.now, most as i64])?;
+            expired.iter_mut().try_for_each(|entry| transaction.leave(entry, State::Expired))?;
             Ok(expired)
         })
         .await
@@ -58,17 +51,20 @@ impl Store {
             let over = "SELECT id FROM requests WHERE purge_at IS NOT NULL AND purge_at <= ?1 AND owes = 0
                         ORDER BY purge_at LIMIT ?2";
             let requests: Vec<i64> = transaction.sql.all(over, bounds, |row| row.get())?;
+            let (runs, mut messages): (Vec<_>, Vec<_>) = requests.iter().map(|id| ([(*id).into()], Vec::new())).unzip();
+            let (own, runs) = ("SELECT id FROM messages WHERE request = ?1", runs.iter().map(|run| &run[..]));
+            let mut add = |run: usize, row: &mut Row<'_>| row.get::<i64>().map(|id| messages[run].push(id));
+            transaction.sql.query_each(own, &runs.collect::<Vec<_>>(), &mut add)?;
             let mut purged = 0;
-            for request in requests {
-                // One by one: PostgreSQL would keep a join that it planned while these tables were empty.
-                let messages = "DELETE FROM messages WHERE request = ?1 RETURNING id";
-                let messages: Vec<i64> = transaction.sql.all(messages, params![request], |row| row.get())?;
+            for (request, messages) in requests.into_iter().zip(messages) {
                 purged += messages.len().max(1);
                 for message in messages {
-                    transaction.execute("DELETE FROM endings WHERE id = ?1", params![message])?;
-                    transaction.execute("DELETE FROM attempts WHERE message = ?1", params![message])?;
+                    transaction.foreseen.entries.remove(&message);
+                    transaction.put("DELETE FROM messages WHERE id = ?1", params![message])?;
+                    transaction.put("DELETE FROM endings WHERE id = ?1", params![message])?;
+                    transaction.put("DELETE FROM attempts WHERE message = ?1", params![message])?;
                 }
-                transaction.execute("DELETE FROM requests WHERE id = ?1", params![request])?;
+                transaction.put("DELETE FROM requests WHERE id = ?1", params![request])?;
                 if purged >= most {
                     break;
                 }

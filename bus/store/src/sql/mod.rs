@@ -13,6 +13,16 @@ pub(crate) enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
+impl Value<'_> {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Null | Self::Int(_) => 8,
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+}
+
 macro_rules! params {
     ($($value:expr),* $(,)?) => { &[$($crate::sql::Value::from($value)),*] };
 }
@@ -93,22 +103,58 @@ pub(crate) enum Room {
 }
 
 pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&mut Row<'_>) -> Result<(), Error>;
+/// It is given the index of the run too.
+pub(crate) type EachRun<'a> = &'a mut dyn FnMut(usize, &mut Row<'_>) -> Result<(), Error>;
+
+/// What a query for messages does about those that a claim has in hand.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Locking {
+    Wait,
+    Skip,
+}
 
 /// One connection. Statements are in the SQL that both databases share, with parameters written `?1`.
 pub(crate) trait Sql: Send {
-    /// Starts a transaction that no other writer, in any process, overlaps.
+    /// Starts a transaction that no other writer, in any process, overlaps, claims apart.
     fn begin(&mut self) -> Result<(), Error>;
+    /// Starts one that changes only messages which it has locked, and their depths, so others can go on beside it.
+    fn begin_claiming(&mut self) -> Result<(), Error> {
+        self.begin()
+    }
     /// Starts a transaction that only reads, and sees one moment throughout.
     fn begin_reading(&mut self) -> Result<(), Error>;
     /// Returns once the transaction is on disk.
     fn commit(&mut self) -> Result<(), Error>;
     fn rollback(&mut self);
     fn query(&mut self, statement: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<(), Error>;
+    /// Runs a change. Its failure may show only in a later call, and at the commit at the latest.
+    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.query(statement, params, &mut |_| Ok(()))
+    }
+    /// Likewise, for a change that reads and writes only rows whose key is `?1`, so that many can be made at once. It
+    /// is `INSERT ... VALUES (...)` without further brackets among the values, or has `WHERE column = ?1` first.
+    fn put(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.execute(statement, params)
+    }
+    /// Runs a query once for each set of parameters.
+    fn query_each(&mut self, statement: &str, runs: &[&[Value<'_>]], each: EachRun<'_>) -> Result<(), Error> {
+        runs.iter().enumerate().try_for_each(|(run, params)| self.query(statement, params, &mut |row| each(run, row)))
+    }
+    /// What ends a query whose rows no claim may take before the commit.
+    fn locking(&self, _: Locking) -> &'static str {
+        ""
+    }
+    /// Tells the other nodes, at the commit.
+    fn notify(&mut self, _payload: &str) -> Result<(), Error> {
+        Ok(())
+    }
     /// Runs a migration.
     fn define(&mut self, script: &str) -> Result<(), Error>;
     fn tables(&mut self) -> Result<Vec<String>, Error>;
-    /// Whether a node other than this one is still connected.
-    fn is_alive(&mut self, node: i64) -> Result<bool, Error>;
+    /// The nodes that have a connection to a shared store.
+    fn connected_nodes(&mut self) -> Result<Vec<i64>, Error> {
+        Ok(Vec::new())
+    }
     fn room(&mut self) -> Room;
     /// Outside a transaction: gives free space back, and wipes what was deleted from logs. Tells whether there is
     /// more of that to do.
@@ -116,8 +162,17 @@ pub(crate) trait Sql: Send {
 }
 
 pub(crate) trait SqlExt: Sql {
-    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
-        self.query(statement, params, &mut |_| Ok(()))
+    /// The only row, if any, for each set of parameters.
+    fn each<'v, T, const N: usize>(
+        &mut self,
+        statement: &str,
+        runs: impl Iterator<Item = [Value<'v>; N]>,
+        mut read: impl FnMut(&mut Row<'_>) -> Result<T, Error>,
+    ) -> Result<Vec<Option<T>>, Error> {
+        let runs: Vec<_> = runs.collect();
+        let (runs, mut rows): (Vec<_>, Vec<_>) = runs.iter().map(|params| (&params[..], None)).unzip();
+        self.query_each(statement, &runs, &mut |run, row| read(row).map(|value| rows[run] = Some(value)))?;
+        Ok(rows)
     }
 
     fn all<T>(

@@ -197,11 +197,6 @@ impl Sql for Sqlite {
         self.all("SELECT name FROM sqlite_schema WHERE type = 'table'", params![], |row| row.get())
     }
 
-    /// The folder's lock admits one node at a time.
-    fn is_alive(&mut self, _: i64) -> Result<bool, Error> {
-        Ok(false)
-    }
-
     fn room(&mut self) -> Room {
         let room = match self.disk() {
             (free, reserve) if free >= reserve => Room::Messages,

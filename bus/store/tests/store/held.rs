@@ -124,15 +124,18 @@ on_both! {
     async fn a_store_of_version_1_is_migrated_with_its_messages(bench) {
         bench.add_all(vec![ordered("a", "k"), ordered("b", "k"), to("crm", message("c"))]).await;
         bench.close();
-        let back = "DROP TABLE marks; DROP TABLE subscriptions; ALTER TABLE messages DROP COLUMN receipt;
-                    ALTER TABLE queues DROP COLUMN retries; ALTER TABLE wsmb DROP COLUMN subscription_changes;
-                    DROP TABLE records; DROP TABLE sessions;
-                    DROP TABLE history; DROP TABLE history_stops; DROP TABLE histories;
-                    DROP TABLE aggregates; DROP TABLE pieces; DROP TABLE parked; DROP TABLE holdings;
-                    UPDATE wsmb SET version = 1";
-        inspect(bench, |inspector| inspector.run(back)).await;
-        let migrated = bench.another_node();
-        assert_eq!(inspect(bench, |inspector| inspector.count("SELECT 1 FROM wsmb WHERE version = 5")).await, 1);
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src/migrations");
+        let later = (2..).map_while(|version| std::fs::read_to_string(folder.join(format!("{version}.sql"))).ok());
+        let undo = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
+            ["CREATE", "TABLE", table, ..] => format!("DROP TABLE {table};"),
+            ["ALTER", "TABLE", table, "ADD", "COLUMN", column, ..] => format!("ALTER TABLE {table} DROP COLUMN {column};"),
+            _ => String::new(),
+        };
+        let later: Vec<_> = later.collect();
+        let back = later.iter().flat_map(|script| script.lines()).rev().map(undo).collect::<String>();
+        inspect(bench, move |inspector| inspector.run(&format!("{back} UPDATE wsmb SET version = 1"))).await;
+        let (migrated, newest) = (bench.another_node(), format!("SELECT 1 FROM wsmb WHERE version = {}", later.len() + 1));
+        assert_eq!(inspect(bench, move |inspector| inspector.count(&newest)).await, 1);
         let taken = pick(&migrated, receiving(1)).await;
         assert!(bodies(&taken) == ["a"] && acknowledge(&migrated, "orders", &taken.taken[0]).await);
         assert_eq!(migrated.drain().await, ["b", "c"]);

@@ -1,3 +1,5 @@
+mod shares;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -9,6 +11,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
+use self::shares::Share;
+pub use self::shares::{Shares, Wish};
 use crate::options::{Located, Span};
 use crate::{Keeper, lock};
 
@@ -46,6 +50,8 @@ struct Places {
     all: usize,
     /// More than `all` for a while, once a reload has lowered that.
     taken: usize,
+    /// In a cluster, this node's part of `all`.
+    share: Option<Share>,
     arrivals: u64,
     /// Callers, best first.
     callers: BTreeMap<Ticket, oneshot::Sender<Permit>>,
@@ -86,11 +92,21 @@ impl Line {
     }
 
     pub fn has_room(&self) -> bool {
-        self.lock().has_room()
+        let mut places = self.lock();
+        if !places.has_room() {
+            places.note_shortage();
+        }
+        places.has_room()
     }
 
     pub fn try_enter(self: &Arc<Self>) -> Option<Permit> {
         self.take(&mut self.lock())
+    }
+
+    /// For a worker that may have no message for it. Finding none is no reason to ask other nodes for theirs.
+    pub fn spare_place(self: &Arc<Self>) -> Option<Permit> {
+        let mut places = self.lock();
+        places.has_room().then(|| self.take(&mut places)).flatten()
     }
 
     /// For a caller. `None` if it is shed: at once, for someone more important, or after `patience`.
@@ -133,10 +149,12 @@ impl Line {
     }
 
     fn take(&self, places: &mut Places) -> Option<Permit> {
-        places.has_room().then(|| {
-            places.taken += 1;
-            Permit(Some(self.room.clone()))
-        })
+        if !places.has_room() {
+            places.note_shortage();
+            return None;
+        }
+        places.taken += 1;
+        Some(Permit(Some(self.room.clone())))
     }
 
     fn lock(&self) -> MutexGuard<'_, Places> {
@@ -167,7 +185,7 @@ impl Room {
 
 impl Places {
     fn has_room(&self) -> bool {
-        self.taken < self.all
+        self.taken < self.all && self.share.as_ref().is_none_or(|share| self.taken < share.allowed)
     }
 
     fn ticket(&mut self, priority: i64) -> Ticket {
@@ -188,7 +206,7 @@ impl Places {
 impl Drop for Permit {
     fn drop(&mut self) {
         if let Some(room) = self.0.take() {
-            room.change(|places| places.taken -= 1);
+            room.change(Places::leave);
         }
     }
 }

@@ -1,0 +1,194 @@
+//! A store in PostgreSQL, in the schema `wsmb`, which several nodes can share.
+
+mod batch;
+mod dial;
+pub(crate) mod heartbeat;
+mod session;
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio_postgres::types::Type;
+
+use self::batch::{Batch, Columns, owned, query_for_all};
+pub(crate) use self::dial::Address;
+use self::session::{Patience, Session, lost};
+use super::{EachRow, EachRun, Locking, Room, Row, Sql, SqlExt, Value, params};
+use crate::Error;
+use crate::nodes::Standing;
+
+/// Writers take turns under this advisory lock, as they do in SQLite. Node ids, which are locks too, are positive.
+const WRITERS: i64 = -2004053346;
+/// What the connections of a node are called, before its id.
+const NODE: &str = "wsmb node ";
+const CHANNEL: &str = "wsmb";
+
+/// Tables go from empty to large and back faster than statistics follow, and each statement has its index. The default
+/// compression would take longer than all else that is done for a large message.
+const SETTINGS: &str = "
+    SET search_path = wsmb; SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off;
+    SET plan_cache_mode = force_generic_plan;
+    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+
+pub(crate) struct Postgres {
+    address: Address,
+    node: Option<i64>,
+    patience: Patience,
+    session: Option<Session>,
+    batch: Batch,
+}
+
+impl Postgres {
+    /// For a migration or a tool, which may take its time. It connects at first use, and again after a loss.
+    pub fn new(address: Address) -> Self {
+        Self { address, node: None, patience: Patience::default(), session: None, batch: Batch::default() }
+    }
+
+    pub fn of_node(address: Address, node: i64, standing: watch::Receiver<Standing>) -> Self {
+        let patience = Patience { time: Some(Duration::from_secs(60)), standing: Some(standing) };
+        Self { node: Some(node), patience, ..Self::new(address) }
+    }
+
+    /// Runs a script, on a new connection if the last one has ended since it was used.
+    fn start(&mut self, script: &str) -> Result<(), Error> {
+        if let Some(barred) = self.patience.standing.as_ref().and_then(|standing| standing.borrow().barred.clone()) {
+            return Err(barred);
+        }
+        if self.session.as_mut().is_some_and(|session| session.script(script).is_ok()) {
+            return Ok(());
+        }
+        self.session = None;
+        // One that freezes or vanishes must give up its locks, since every other writer waits for them.
+        let (name, idle) = self.node.map_or(("wsmb".to_owned(), 30), |node| (format!("{NODE}{node}"), 3));
+        let mut session = Session::open(&self.address, &name, self.patience.clone())?;
+        session.script(&format!("SET idle_in_transaction_session_timeout = '{idle}s'; {SETTINGS}")).map_err(certain)?;
+        session.script(script).map_err(certain)?;
+        self.session = Some(session);
+        Ok(())
+    }
+
+    /// A stricter isolation would read from before the lock was granted.
+    fn start_under(&mut self, lock: i64) -> Result<(), Error> {
+        self.start(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock})"))
+    }
+
+    /// Does something that must come after the changes in the batch.
+    fn after_batch<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T, Error>) -> Result<T, Error> {
+        let session = self.session.as_mut().ok_or_else(lost)?;
+        std::mem::take(&mut self.batch).send(session).and_then(|()| work(session)).map_err(certain)
+    }
+}
+
+/// Only a commit can be in doubt.
+fn certain(error: Error) -> Error {
+    Error { uncertain: false, ..error }
+}
+
+fn read(row: &tokio_postgres::Row, each: EachRow<'_>) -> Result<(), Error> {
+    let cell = |index: usize| {
+        Ok(match *row.columns()[index].type_() {
+            Type::TEXT | Type::NAME => row.try_get::<_, Option<&str>>(index)?.into(),
+            Type::BYTEA => row.try_get::<_, Option<&[u8]>>(index)?.into(),
+            Type::BOOL => row.try_get::<_, Option<bool>>(index)?.into(),
+            _ => row.try_get::<_, Option<i64>>(index)?.into(),
+        })
+    };
+    each(&mut Row { cell: &cell, next: 0 })
+}
+
+impl Sql for Postgres {
+    fn begin(&mut self) -> Result<(), Error> {
+        self.start_under(WRITERS)
+    }
+
+    /// The node's own lock makes it wait for a commit that a lost connection has left running.
+    fn begin_claiming(&mut self) -> Result<(), Error> {
+        self.start_under(self.node.unwrap_or(WRITERS))
+    }
+
+    fn begin_reading(&mut self) -> Result<(), Error> {
+        self.start("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    }
+
+    fn commit(&mut self) -> Result<(), Error> {
+        self.after_batch(|session| Ok(session.script("COMMIT")))?
+    }
+
+    fn rollback(&mut self) {
+        self.batch = Batch::default();
+        self.session.take_if(|session| {
+            session.abandon();
+            session.script("ROLLBACK").is_err()
+        });
+    }
+
+    fn query(&mut self, statement: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<(), Error> {
+        self.after_batch(|session| session.query(statement, &owned(params)))?.iter().try_for_each(|row| read(row, each))
+    }
+
+    fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.after_batch(|session| session.send(statement, owned(params)))
+    }
+
+    fn put(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        if self.batch.add(statement, params) { self.after_batch(Session::settle) } else { Ok(()) }
+    }
+
+    fn query_each(&mut self, statement: &str, runs: &[&[Value<'_>]], each: EachRun<'_>) -> Result<(), Error> {
+        let mut columns = Columns::default();
+        match runs {
+            [] => return Ok(()),
+            [params] => return self.query(statement, params, &mut |row| each(0, row)),
+            _ => runs.iter().for_each(|params| columns.push(params)),
+        }
+        let rows = self.after_batch(|session| {
+            let whole = query_for_all(statement, session.prepare(statement)?.params());
+            session.query(&whole, &columns.0)
+        })?;
+        rows.iter().try_for_each(|row| read(row, &mut |row| each(row.get::<i64>()? as usize - 1, row)))
+    }
+
+    fn locking(&self, locking: Locking) -> &'static str {
+        match locking {
+            Locking::Wait => " FOR UPDATE",
+            Locking::Skip => " FOR UPDATE SKIP LOCKED",
+        }
+    }
+
+    fn notify(&mut self, payload: &str) -> Result<(), Error> {
+        self.execute("SELECT pg_notify(?1, ?2)", params![CHANNEL, payload])
+    }
+
+    fn define(&mut self, script: &str) -> Result<(), Error> {
+        // Even IF NOT EXISTS needs the right to create, which a user who was given the schema may lack.
+        if self.number("SELECT count(*) FROM pg_namespace WHERE nspname = 'wsmb'", params![])? == Some(0) {
+            self.after_batch(|session| session.script("CREATE SCHEMA wsmb"))?;
+        }
+        let script = script.replace(" ID,", " BIGINT PRIMARY KEY,").replace(" BYTES", " BYTEA");
+        self.after_batch(|session| session.script(&script.replace("-- PostgreSQL: ", "")))
+    }
+
+    fn tables(&mut self) -> Result<Vec<String>, Error> {
+        self.all("SELECT tablename FROM pg_tables WHERE schemaname = 'wsmb'", params![], |row| row.get())
+    }
+
+    fn connected_nodes(&mut self) -> Result<Vec<i64>, Error> {
+        // Within a transaction, the server would go on giving its first answer.
+        self.execute("SELECT pg_stat_clear_snapshot()", params![])?;
+        let all = "SELECT DISTINCT application_name FROM pg_stat_activity WHERE datname = current_database()";
+        let names = self.all(all, params![], |row| row.get::<Option<String>>())?;
+        Ok(names.iter().filter_map(|name| name.as_ref()?.strip_prefix(NODE)?.parse().ok()).collect())
+    }
+
+    /// The server's disk cannot be seen from here. When it is full, commands fail.
+    fn room(&mut self) -> Room {
+        Room::Messages
+    }
+
+    /// Autovacuum does it.
+    fn tidy(&mut self) -> Result<bool, Error> {
+        Ok(false)
+    }
+}
