@@ -45,6 +45,9 @@ enum Command {
     Sample(contract::SampleOptions),
     /// See and mend the stored messages of a running bus
     Queue(Box<queue::Options>),
+    /// Copy a store to another folder or database, or pause one that no bus is using
+    #[command(subcommand)]
+    Store(commands::store::Options),
     /// List the aggregates that a running bus is collecting
     Aggregates(flows::AggregatesOptions),
     /// See how the replies of a running bus's mirrors differ from the real ones
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
+        Command::Store(options) => commands::store::run(options),
         Command::Aggregates(options) => flows::aggregates(options),
         Command::Mirror(options) => flows::mirror(options),
         Command::Offers(options) => trade::offers::run(*options),

@@ -21,7 +21,7 @@ use crate::options::FileOptions;
 use crate::read::Findings;
 use crate::{Config, Lasting, LogOptions};
 
-pub(crate) const CONTRACTS: &str = "contracts";
+pub const CONTRACTS: &str = "contracts";
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,13 +112,10 @@ impl Config {
     fn build_after(self, before: Option<&Bus>, contracts: Snapshots, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
         let ((admin, token, folder), log) = (self.admin(), self.log());
         let Self { mut options, file, mut findings } = self;
-        let database = options
-            .store
-            .take_if(|store| ["postgres://", "postgresql://"].iter().any(|scheme| store.starts_with(scheme)));
-        let store = database.map_or_else(|| Location::Folder(folder.clone()), |url| Location::Postgres(url.value));
-
         let lasting = Lasting::after(before.map(|bus| &bus.lasting), limits(&options, &mut findings));
         let Lasting { bounds, metrics, layer, .. } = &lasting;
+        let store = crate::database::take(&mut options.store, metrics, &mut findings)
+            .map_or_else(|| Location::Folder(folder.clone()), Location::Postgres);
         let library = Library::new(runtime.clone(), contracts.clone(), &mut options, metrics);
         let publicity = publicity(&options, &mut findings);
         let listen = listeners(&options, metrics, &mut findings);

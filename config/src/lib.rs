@@ -3,6 +3,7 @@
 mod build;
 mod bus;
 mod cases;
+mod database;
 mod lasting;
 mod options;
 mod read;
@@ -11,7 +12,7 @@ pub mod topology;
 mod yaml;
 
 pub use build::service_name;
-pub use bus::{Bus, Listener, Purpose, Served};
+pub use bus::{Bus, CONTRACTS, Listener, Purpose, Served};
 pub use cases::{CONTRACTS_FOLDER, Case, Suite};
 pub use lasting::Lasting;
 pub use options::{Address, LogFormat, LogLevel, LogOptions};

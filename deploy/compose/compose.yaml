@@ -20,7 +20,8 @@ services:
     <<: *wsmb
     environment:
       WSMB_TOKEN: ${WSMB_TOKEN:?run ./make-passwords}
-      DATABASE: postgres://wsmb:${POSTGRES_PASSWORD:?run ./make-passwords}@postgres/wsmb
+      # The database has no published port, and this network does not leave the machine.
+      DATABASE: postgres://wsmb:${POSTGRES_PASSWORD:?run ./make-passwords}@postgres/wsmb?sslmode=disable
       BROKER: amqp://wsmb:${RABBITMQ_PASSWORD:?run ./make-passwords}@rabbitmq/%2f
       SHOP: http://shop:8081
     volumes:

@@ -1,5 +1,6 @@
 //! Several nodes on one PostgreSQL.
 
+mod copy;
 #[allow(dead_code, reason = "the other test binaries use the rest")]
 #[path = "../bus/fixtures.rs"]
 mod fixtures;
@@ -9,5 +10,6 @@ mod harness;
 mod reliability;
 #[path = "../bus/support/mod.rs"]
 mod support;
+mod tls;
 
 use support::postgres;

@@ -22,10 +22,11 @@ folder=$(mktemp -d /tmp/wsmb-postgres.XXXXXX) || exit
 trap '"$bin/pg_ctl" stop -D "$folder/data" -m immediate >/dev/null 2>&1; rm -rf "$folder"' EXIT
 trap exit HUP INT TERM
 cd "$folder"
-while read -r order port; do
+while read -r order port file text; do
     case $order in
         init) "$bin/initdb" -D data -U wsmb -A trust -E UTF8 --locale=C --no-sync ;;
         start) "$bin/pg_ctl" start -D data -l log -t 120 -o "-p $port -h 127.0.0.1 -k '' -F -N 300 -B 32MB" ;;
+        put) (umask 077 && printf %b "$text" >"data/$file") ;;
         stop) "$bin/pg_ctl" stop -D data -t 120 -m fast ;;
     esac </dev/null >>log 2>&1 && echo ok || echo $(tail -n 8 log)
 done
@@ -37,10 +38,16 @@ pub fn fresh_database() -> String {
     SHARED.fresh_database()
 }
 
+/// It prints rows and nothing else.
+pub fn psql_command() -> Command {
+    let mut psql = Command::new(programs().join("psql"));
+    psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1"]);
+    psql
+}
+
 /// Runs SQL in a database, and gives the rows as lines with `|` between the columns.
 pub fn psql(url: &str, sql: &str) -> String {
-    let mut psql = Command::new(programs().join("psql"));
-    let output = psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", sql, url]).output().expect("psql starts");
+    let output = psql_command().args(["-c", sql, url]).output().expect("psql starts");
     assert!(output.status.success(), "{sql}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
 }
@@ -99,9 +106,23 @@ impl Server {
         self.order("start").expect("PostgreSQL starts again");
     }
 
+    /// Writes files, such as `pg_hba.conf` or `server.key`, into the data folder, and restarts the server.
+    pub fn configure(&self, files: &[(&str, &str)]) {
+        for (name, text) in files {
+            let line = text.replace('\\', r"\\").replace('\n', r"\n");
+            self.order_with("put", &format!("{name} {line}")).expect("the file is written");
+        }
+        self.stop();
+        self.start();
+    }
+
     fn order(&self, order: &str) -> Result<(), String> {
+        self.order_with(order, "")
+    }
+
+    fn order_with(&self, order: &str, rest: &str) -> Result<(), String> {
         let mut keeper = self.keeper.lock().unwrap();
-        writeln!(keeper.stdin.as_mut().unwrap(), "{order} {}", self.port).map_err(|error| error.to_string())?;
+        writeln!(keeper.stdin.as_mut().unwrap(), "{order} {} {rest}", self.port).map_err(|error| error.to_string())?;
         let mut answer = String::new();
         BufReader::new(keeper.stdout.as_mut().unwrap()).read_line(&mut answer).map_err(|error| error.to_string())?;
         if answer == "ok\n" { Ok(()) } else { Err(answer) }

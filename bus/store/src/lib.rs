@@ -4,6 +4,7 @@
 //! one database. Each is written once, over [`sql::Sql`]; its future resolves only after its commit is synced.
 
 mod commands;
+pub mod copy;
 mod entry;
 mod error;
 mod foresight;
@@ -31,6 +32,7 @@ pub use error::{Error, OpenError};
 pub use news::News;
 pub use nodes::{Node, Profile};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
+pub use sql::postgres::Address;
 pub use state::State;
 pub use store::{Clock, Lender, Location, Store};
 

@@ -2,8 +2,8 @@
 //!
 //! A released migration is never edited: a change is a new one at the end.
 
-use crate::OpenError;
 use crate::sql::{Sql, SqlExt, params};
+use crate::{Error, OpenError};
 
 /// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them. What follows
 /// `-- PostgreSQL:` runs only there.
@@ -24,7 +24,15 @@ pub(crate) fn expected_tables(version: usize) -> impl Iterator<Item = &'static s
 
 /// The store's version, 0 if it is empty. It writes nothing.
 pub(crate) fn version(sql: &mut dyn Sql, known: usize) -> Result<usize, OpenError> {
-    let tables = sql.tables()?;
+    judge(&sql.tables()?, |statement| sql.number(statement, params![]), known)
+}
+
+/// Likewise, from its tables and a way to ask it for a number.
+pub(crate) fn judge(
+    tables: &[String],
+    number: impl FnOnce(&str) -> Result<Option<i64>, Error>,
+    known: usize,
+) -> Result<usize, OpenError> {
     let missing = |table: &&str| !tables.iter().any(|own| own == table);
     if tables.is_empty() {
         return Ok(0);
@@ -32,7 +40,7 @@ pub(crate) fn version(sql: &mut dyn Sql, known: usize) -> Result<usize, OpenErro
     if missing(&"wsmb") {
         return Err(OpenError::Damaged("it holds tables, but not those of a wsmb store".into()));
     }
-    let found = sql.number("SELECT version FROM wsmb", params![])?.unwrap_or(0);
+    let found = number("SELECT version FROM wsmb")?.unwrap_or(0);
     match (usize::try_from(found), expected_tables(found as usize).find(missing)) {
         (Ok(version), _) if version > known => Err(OpenError::Newer { found, known: known as i64 }),
         (Ok(1..), Some(table)) => Err(OpenError::Damaged(format!("the table {table} is missing"))),

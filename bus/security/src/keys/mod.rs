@@ -75,12 +75,15 @@ pub struct Key {
 
 /// Reads all the certificates of a file, of which there is at least one.
 pub fn read_certificates(option: &CertificateFile, metrics: &Metrics) -> Result<Vec<Certificate>, Problem> {
+    load_certificates(option).inspect(|found| note(found, &option.file, metrics))
+}
+
+pub(crate) fn load_certificates(option: &CertificateFile) -> Result<Vec<Certificate>, Problem> {
     let CertificateOptions { file, password } = &option.value.0;
     let found = read(file, password.as_ref(), Wanted::Certificates, &option.place)?.certificates;
     if found.is_empty() {
         return Err(file.place.problem(format!("{} holds no certificate", file.value)));
     }
-    note(&found, file, metrics);
     Ok(found)
 }
 
@@ -95,6 +98,10 @@ pub fn read_subject(option: &CertificateFile, metrics: &Metrics) -> Result<Certi
 
 impl Key {
     pub fn read(option: &KeyFile, metrics: &Metrics) -> Result<Self, Problem> {
+        Self::load(option).inspect(|key| note(&key.chain, option.certificate.as_ref().unwrap_or(&option.file), metrics))
+    }
+
+    pub(crate) fn load(option: &KeyFile) -> Result<Self, Problem> {
         let KeyOptions { file, certificate, password } = &option.value.0;
         let Contents { key, mut certificates } = read(file, password.as_ref(), Wanted::Key, &option.place)?;
         let private = key.ok_or_else(|| file.place.problem(format!("{} holds no private key", file.value)))?;
@@ -115,7 +122,6 @@ impl Key {
         while let Some(issuer) = certificates.iter().position(|issuer| issuer.issued(&chain[chain.len() - 1])) {
             chain.push(certificates.remove(issuer));
         }
-        note(&chain, source, metrics);
         Ok(Self { private, chain })
     }
 
@@ -154,7 +160,7 @@ fn read(
     })
 }
 
-fn note(certificates: &[Certificate], file: &str, metrics: &Metrics) {
+pub(crate) fn note(certificates: &[Certificate], file: &str, metrics: &Metrics) {
     for certificate in certificates {
         metrics.note_certificate(file, &certificate.subject(), &certificate.serial_hex(), certificate.validity().1);
     }

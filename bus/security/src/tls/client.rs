@@ -42,17 +42,19 @@ pub fn system_trust() -> Result<Arc<ClientConfig>, rustls::Error> {
     CONFIG.get_or_init(|| Ok(Arc::new(builder(None)?.with_no_client_auth()))).clone()
 }
 
-fn builder(
-    trusted: Option<Vec<Certificate>>,
-) -> Result<rustls::ConfigBuilder<ClientConfig, rustls::client::WantsClientCert>, rustls::Error> {
-    let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier: Arc<dyn ServerCertVerifier> = match trusted {
+type Builder = rustls::ConfigBuilder<ClientConfig, rustls::client::WantsClientCert>;
+
+pub(super) fn builder(trusted: Option<Vec<Certificate>>) -> Result<Builder, rustls::Error> {
+    Ok(checked_by(match trusted {
         Some(trusted) => Arc::new(Verifier::new(trusted, true)),
-        None => Arc::new(rustls_platform_verifier::Verifier::new(provider.clone())?),
-    };
-    Ok(with_versions(ClientConfig::builder_with_provider(provider))
+        None => Arc::new(rustls_platform_verifier::Verifier::new(aws_lc_rs::default_provider().into())?),
+    }))
+}
+
+pub(super) fn checked_by(verifier: Arc<dyn ServerCertVerifier>) -> Builder {
+    with_versions(ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into()))
         .dangerous()
-        .with_custom_certificate_verifier(verifier))
+        .with_custom_certificate_verifier(verifier)
 }
 
 impl ClientTlsOptions {

@@ -27,13 +27,30 @@ pub fn is_refused_certificate(error: &io::Error) -> bool {
     )
 }
 
+/// The names of the options that mend a failure.
+pub struct Advice {
+    pub key: &'static str,
+    pub ca: &'static str,
+    /// It ends a sentence on a server that may be too old.
+    pub if_old: &'static str,
+}
+
+/// `None` unless it is an error of TLS.
+pub fn explain_to_client(error: &io::Error, advice: &Advice) -> Option<String> {
+    of_rustls(error).map(|_| advise(error, true, advice))
+}
+
 /// `is_client` says that the bus made the connection.
 pub fn explain(error: &io::Error, is_client: bool) -> String {
-    let peer = if is_client { "the server" } else { "the caller" };
     let if_old = if is_client { "; if it is an old one, try `tls: {legacy: true}`" } else { "" };
+    advise(error, is_client, &Advice { key: "`tls.key`", ca: "`tls.ca`", if_old })
+}
+
+fn advise(error: &io::Error, is_client: bool, Advice { key, ca, if_old }: &Advice) -> String {
+    let peer = if is_client { "the server" } else { "the caller" };
     match of_rustls(error) {
         Some(Error::AlertReceived(Alert::CertificateRequired)) => {
-            format!("{peer} demands a client certificate; give one in `tls.key`")
+            format!("{peer} demands a client certificate; give one in {key}")
         }
         Some(Error::AlertReceived(alert)) if is_refused_certificate(error) => {
             format!("{peer} refuses the bus's certificate ({alert:?})")
@@ -52,7 +69,7 @@ pub fn explain(error: &io::Error, is_client: bool) -> String {
             why.to_string()
         }
         Some(Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::Other(_))) => {
-            format!("{error}; the system does not trust it, so name it or its authority in `tls.ca`")
+            format!("{error}; the system does not trust it, so name it or its authority in {ca}")
         }
         Some(Error::NoCertificatesPresented) => format!("{peer} showed no certificate"),
         Some(Error::InvalidMessage(why)) => {

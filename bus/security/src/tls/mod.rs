@@ -2,6 +2,7 @@
 
 mod client;
 mod explain;
+mod files;
 mod verifier;
 
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use wsmb_pipeline::Metrics;
 use wsmb_pipeline::options::{List, Problem};
 
 pub use client::{ClientTls, ClientTlsOptions, system_trust};
-pub use explain::{explain, is_refused_certificate};
+pub use explain::{Advice, explain, explain_to_client, is_refused_certificate};
+pub use files::{Identity, TlsFiles, Trust};
 
 use crate::keys::{Certificate, CertificateFile, Key, KeyFile, read_certificates};
 use verifier::Verifier;

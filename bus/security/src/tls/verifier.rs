@@ -24,7 +24,16 @@ pub(super) struct Verifier {
     trusted: Vec<Certificate>,
     subjects: Vec<DistinguishedName>,
     is_mandatory: bool,
+    scrutiny: Scrutiny,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+/// How much of a server's certificate is checked.
+#[derive(PartialEq)]
+pub(super) enum Scrutiny {
+    None,
+    Issuer,
+    Full,
 }
 
 /// OpenSSL's reason, and whose certificate it is about.
@@ -49,8 +58,13 @@ impl Verifier {
             trusted,
             subjects,
             is_mandatory,
+            scrutiny: Scrutiny::Full,
             algorithms: aws_lc_rs::default_provider().signature_verification_algorithms,
         }
+    }
+
+    pub fn with(self, scrutiny: Scrutiny) -> Self {
+        Self { scrutiny, ..self }
     }
 
     /// `server` is the name that a server's certificate must hold.
@@ -67,7 +81,7 @@ impl Verifier {
             rules.set_auth_level(STRONG);
             rules.set_purpose(if server.is_some() { X509PurposeId::SSL_SERVER } else { X509PurposeId::SSL_CLIENT })?;
             rules.set_hostflags(X509CheckFlags::NO_PARTIAL_WILDCARDS);
-            match server {
+            match server.filter(|_| self.scrutiny == Scrutiny::Full) {
                 Some(ServerName::IpAddress(address)) => rules.set_ip((*address).into())?,
                 Some(name) => rules.set_host(&name.to_str())?,
                 None => {}
@@ -147,7 +161,10 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        self.check(own, others, Some(name)).map(|()| ServerCertVerified::assertion())
+        if self.scrutiny != Scrutiny::None {
+            self.check(own, others, Some(name))?;
+        }
+        Ok(ServerCertVerified::assertion())
     }
 
     signatures!();

@@ -54,8 +54,7 @@ pub(crate) fn hold(folder: &Path, known: usize) -> Result<File, OpenError> {
         TryLockError::Error(error) => Error::new(error).into(),
     })?;
     let path = folder.join(FILE);
-    let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
-    match (size(&path), size(&folder.join(format!("{FILE}-wal")))) {
+    match (size(&path), log_size(folder)) {
         (0, 0) => {
             OpenOptions::new().create(true).append(true).mode(0o600).open(&path).map_err(Error::new)?;
             lock.sync_all().map_err(Error::new)?;
@@ -65,17 +64,21 @@ pub(crate) fn hold(folder: &Path, known: usize) -> Result<File, OpenError> {
         (bytes, 0) if bytes % SMALLEST_PAGE != 0 => {
             return Err(OpenError::Damaged(format!("{FILE} ends in the middle of a page")));
         }
-        (bytes, logged) => inspect(&path, bytes, logged > 0, known)?,
+        (bytes, _) => inspect(folder, bytes, known)?,
     }
     Ok(lock)
 }
 
-fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), OpenError> {
-    // Even a reader makes files beside the database, unless it is told that nothing changes.
-    let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
-    let uri = format!("file:{}?immutable={}", escaped.replace("//", "/"), u8::from(!has_log));
-    let connection = Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)
-        .map_err(Error::from)?;
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |file| file.len())
+}
+
+fn log_size(folder: &Path) -> u64 {
+    size(&folder.join(format!("{FILE}-wal")))
+}
+
+fn inspect(folder: &Path, bytes: u64, known: usize) -> Result<(), OpenError> {
+    let mut sqlite = Sqlite::untouched(folder)?;
     let judge = |error: rusqlite::Error| match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => OpenError::Damaged(error.to_string()),
         _ => Error::from(error).into(),
@@ -87,8 +90,7 @@ fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), O
             verdict => Err(OpenError::Damaged(verdict.replace('\n', " "))),
         }
     };
-    check(&connection, if bytes <= CHECKED_WHOLLY { "1" } else { "sqlite_schema" })?;
-    let mut sqlite = Sqlite::new(connection, path);
+    check(&sqlite.connection, if bytes <= CHECKED_WHOLLY { "1" } else { "sqlite_schema" })?;
     let version = schema::version(&mut sqlite, known)?;
     if version > 0 {
         check(&sqlite.connection, "depths")?;
@@ -102,6 +104,16 @@ fn inspect(path: &Path, bytes: u64, has_log: bool, known: usize) -> Result<(), O
 }
 
 impl Sqlite {
+    /// For reading a folder that is held, without changing it.
+    pub fn untouched(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(FILE);
+        // Even a reader makes files beside the database, unless it is told that nothing changes.
+        let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+        let uri = format!("file:{}?immutable={}", escaped.replace("//", "/"), u8::from(log_size(folder) == 0));
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        Ok(Self::new(Connection::open_with_flags(uri, flags)?, &path))
+    }
+
     pub fn connect(folder: &Path, writes: bool) -> Result<Self, Error> {
         let path = folder.join(FILE);
         let connection =

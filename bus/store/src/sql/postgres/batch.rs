@@ -14,7 +14,7 @@ const MOST_BYTES: usize = 1 << 20;
 
 /// A parameter that outlives its statement's call.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Owned {
+pub(crate) enum Owned {
     Null,
     Int(i64),
     Text(String),

@@ -1,5 +1,6 @@
 //! A store in PostgreSQL, in the schema `wsmb`, which several nodes can share.
 
+mod address;
 mod batch;
 mod dial;
 pub(crate) mod heartbeat;
@@ -10,15 +11,16 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_postgres::types::Type;
 
+pub use self::address::Address;
+pub(crate) use self::batch::Owned;
 use self::batch::{Batch, Columns, owned, query_for_all};
-pub(crate) use self::dial::Address;
 use self::session::{Patience, Session, lost};
 use super::{EachRow, EachRun, Locking, Room, Row, Sql, SqlExt, Value, params};
 use crate::Error;
 use crate::nodes::Standing;
 
 /// Writers take turns under this advisory lock, as they do in SQLite. Node ids, which are locks too, are positive.
-const WRITERS: i64 = -2004053346;
+pub(crate) const WRITERS: i64 = -2004053346;
 /// What the connections of a node are called, before its id.
 const NODE: &str = "wsmb node ";
 const CHANNEL: &str = "wsmb";
@@ -86,16 +88,22 @@ fn certain(error: Error) -> Error {
     Error { uncertain: false, ..error }
 }
 
+/// A migration, in PostgreSQL's words.
+pub(crate) fn dialect(script: &str) -> String {
+    script.replace(" ID,", " BIGINT PRIMARY KEY,").replace(" BYTES", " BYTEA").replace("-- PostgreSQL: ", "")
+}
+
+pub(crate) fn cell(row: &tokio_postgres::Row, index: usize) -> Result<Value<'_>, Error> {
+    Ok(match *row.columns()[index].type_() {
+        Type::TEXT | Type::NAME => row.try_get::<_, Option<&str>>(index)?.into(),
+        Type::BYTEA => row.try_get::<_, Option<&[u8]>>(index)?.into(),
+        Type::BOOL => row.try_get::<_, Option<bool>>(index)?.into(),
+        _ => row.try_get::<_, Option<i64>>(index)?.into(),
+    })
+}
+
 fn read(row: &tokio_postgres::Row, each: EachRow<'_>) -> Result<(), Error> {
-    let cell = |index: usize| {
-        Ok(match *row.columns()[index].type_() {
-            Type::TEXT | Type::NAME => row.try_get::<_, Option<&str>>(index)?.into(),
-            Type::BYTEA => row.try_get::<_, Option<&[u8]>>(index)?.into(),
-            Type::BOOL => row.try_get::<_, Option<bool>>(index)?.into(),
-            _ => row.try_get::<_, Option<i64>>(index)?.into(),
-        })
-    };
-    each(&mut Row { cell: &cell, next: 0 })
+    each(&mut Row { cell: &|index| cell(row, index), next: 0 })
 }
 
 impl Sql for Postgres {
@@ -166,8 +174,7 @@ impl Sql for Postgres {
         if self.number("SELECT count(*) FROM pg_namespace WHERE nspname = 'wsmb'", params![])? == Some(0) {
             self.after_batch(|session| session.script("CREATE SCHEMA wsmb"))?;
         }
-        let script = script.replace(" ID,", " BIGINT PRIMARY KEY,").replace(" BYTES", " BYTEA");
-        self.after_batch(|session| session.script(&script.replace("-- PostgreSQL: ", "")))
+        self.after_batch(|session| session.script(&dialect(script)))
     }
 
     fn tables(&mut self) -> Result<Vec<String>, Error> {

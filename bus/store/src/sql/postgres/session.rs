@@ -12,7 +12,8 @@ use tokio::sync::watch;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 
-use super::dial::{Address, Messages};
+use super::Address;
+use super::dial::Messages;
 use crate::Error;
 use crate::nodes::Standing;
 
