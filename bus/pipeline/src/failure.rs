@@ -109,6 +109,8 @@ codes! {
     Pending "pending" Receiver,
     InDoubt "in-doubt" Receiver,
     Dropped "dropped" Receiver,
+    Compensated "compensated" Receiver,
+    Cancelled "cancelled" Receiver,
     Unconfirmed "unconfirmed" Receiver,
     BadSelector "bad-selector" Sender,
     UnknownSubscription "unknown-subscription" Sender,

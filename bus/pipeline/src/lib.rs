@@ -31,6 +31,7 @@ mod rewrite;
 mod series;
 mod service;
 mod step;
+pub mod template;
 pub mod trace;
 mod watch;
 

@@ -75,6 +75,11 @@ fn takes_requests(id: &str) -> bool {
     [NAMED, "to ", "when ", "in "].iter().any(|slot| id.starts_with(slot))
 }
 
+/// Whether a queue holds the tasks of a procedure, by what it has for a service.
+pub(crate) fn is_procedure(owner: &str) -> bool {
+    owner.starts_with("procedure:")
+}
+
 /// What operators called a destination when its id was stored.
 pub(crate) fn stored_label(id: &str) -> &str {
     let (place, url) = fields(id);
@@ -106,12 +111,16 @@ pub struct Listing {
     pub policies: HashMap<String, Arc<Policy>>,
 }
 
+/// The destinations of each procedure's tasks, by the `procedure:NAME` that its queues have for a service.
+pub type Performers = HashMap<Arc<str>, Vec<Arc<Endpoint>>>;
+
 #[derive(Default)]
 pub struct Directory {
     services: HashMap<Arc<str>, Listing>,
     named: Vec<Arc<Endpoint>>,
     holders: HashMap<Arc<str>, Arc<Holder>>,
     pub(crate) collectors: Vec<Arc<Collector>>,
+    pub(crate) performers: Performers,
     /// For the backlog of a service that no longer has `reliability`.
     plain: Arc<Policy>,
 }
@@ -135,7 +144,7 @@ impl Directory {
     pub fn new(services: Vec<Listing>, named: Vec<Arc<Endpoint>>, holders: Vec<Arc<Holder>>) -> Self {
         let holders = holders.into_iter().map(|holder| (holder.name.clone(), holder)).collect();
         let services = services.into_iter().map(|listing| (listing.service.name.clone(), listing)).collect();
-        Self { services, named, holders, collectors: Vec::new(), plain: Arc::default() }
+        Self { services, named, holders, ..Self::default() }
     }
 
     pub fn with_collectors(self, collectors: Vec<Arc<Collector>>) -> Self {
@@ -193,7 +202,12 @@ impl Directory {
 
     /// The destinations that an operator may move a service's messages to.
     pub(crate) fn endpoints(&self, service: &str) -> impl Iterator<Item = &Arc<Endpoint>> {
-        self.services.get(service).into_iter().flat_map(|listing| &listing.endpoints).chain(&self.named)
+        self.own_endpoints(service).iter().chain(&self.named)
+    }
+
+    fn own_endpoints(&self, service: &str) -> &[Arc<Endpoint>] {
+        let listed = self.services.get(service).map(|listing| &listing.endpoints);
+        listed.or(self.performers.get(service)).map_or(&[], Vec::as_slice)
     }
 
     /// `None` if the service is gone, or it is not plain which of its destinations is meant.
@@ -207,14 +221,15 @@ impl Directory {
             let obeys_breaker = target.is_none() || !policy.order.as_ref().is_some_and(|order| order.holds);
             return Some(Route { owner, label, service: None, endpoint, target, policy, obeys_breaker });
         }
-        let listing = self.services.get(&owner)?;
+        // An instance outlasts its procedure, and can still reach the named destinations.
+        let listing = if is_procedure(&owner) { None } else { Some(self.services.get(&owner)?) };
         let (place, url) = fields(&queue.destination);
-        let all = || self.endpoints(&queue.service).chain(&listing.entrances);
+        let all = || self.endpoints(&queue.service).chain(listing.iter().flat_map(|listing| &listing.entrances));
         let corrected = || {
             let mut candidates = all().filter(|endpoint| fields(&endpoint.id).0 == place);
             candidates.next().filter(|first| candidates.all(|other| other.id == first.id))
         };
-        let at_url = || listing.endpoints.iter().filter(|endpoint| url_of(endpoint) == url);
+        let at_url = || self.own_endpoints(&owner).iter().filter(|endpoint| url_of(endpoint) == url);
         // A slot that has another URL may have been given to another back end, so the URL counts for more.
         let kept = || at_url().find(|endpoint| takes_requests(place) && takes_requests(&endpoint.id));
         let moved = || at_url().next().filter(|_| !place.starts_with(REPLY));
@@ -222,7 +237,7 @@ impl Directory {
         // A caller chose a callback's address, so only the very entry that allowed it will do.
         let endpoint =
             if place.starts_with(CALLBACK) { exact } else { exact.or_else(kept).or_else(corrected).or_else(moved) }?;
-        let (label, service) = (endpoint.name.as_str().into(), Some(listing.service.clone()));
+        let (label, service) = (endpoint.name.as_str().into(), listing.map(|listing| listing.service.clone()));
         Some(Route { owner, label, service, endpoint: endpoint.clone(), target: None, policy, obeys_breaker: true })
     }
 

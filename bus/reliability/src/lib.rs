@@ -46,7 +46,7 @@ pub use aggregate::{Collector, Rules};
 pub use change::Consequences;
 pub use claims::Shelf;
 pub use consigned::Reentry;
-pub use directory::{Directory, Listing, Slot, holders_behind, url_of};
+pub use directory::{Directory, Listing, Performers, Slot, holders_behind, url_of};
 pub use layer::Layer;
 pub use options::ReliabilityOptions;
 pub use policy::{Policy, Setup};

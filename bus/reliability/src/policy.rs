@@ -131,6 +131,11 @@ impl Policy {
         Self { retention: DAY, ..Self::default() }
     }
 
+    /// The same with a queue.
+    pub fn with_queue(self) -> Self {
+        Self { queued: true, ..self }
+    }
+
     pub fn is_queued(&self) -> bool {
         self.queued
     }

@@ -7,13 +7,13 @@ use bytes::Bytes;
 use http::header::AGE;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use wsmb_pipeline::headers::is_credential;
+use wsmb_pipeline::template::message_id;
 use wsmb_pipeline::{Context, Direction, Failure, Message, Received, Verdict};
 use wsmb_soap::Class;
 use wsmb_xml::xpath::Scalar;
 use wsmb_xml::{Edits, escape_text};
 
 use super::key::Keys;
-use crate::respond::message_id;
 
 /// About what an entry takes beside its bytes, and what a header or a variable does.
 const OVERHEAD: usize = 512;

@@ -131,7 +131,7 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn absorb(&self, other: &Self) {
+    pub fn absorb(&self, other: &Self) {
         let (values, is_overfull) = {
             let other = lock(&other.0);
             (other.values.clone(), other.is_overfull)

@@ -14,7 +14,7 @@ use super::offer::{Offer, Way};
 use super::semantic::Found;
 use super::session::Tie;
 use super::trader::Wish;
-use super::{Market, Registry};
+use super::{Market, Registry, assignment};
 use crate::errors::is_error;
 use crate::failover::{Failover, was_sent};
 
@@ -49,7 +49,10 @@ impl<'b> Binding<'b> {
     }
 
     pub fn counted(&self, bound: Result<Bound, Failure>) -> Sending {
-        let (result, offer) = bound.unwrap_or_else(|failure| (Err(failure), None));
+        let (mut result, offer) = bound.unwrap_or_else(|failure| (Err(failure), None));
+        if let (Ok(Outcome::Reply(reply)), Some(offer), Some(_)) = (&mut result, &offer, &self.wish.avoid) {
+            assignment::note_offer(reply, &offer.name);
+        }
         let offer = offer.filter(|_| was_sent(&result));
         offer.iter().for_each(|offer| _ = offer.live.bindings.fetch_add(1, Relaxed));
         self.stand.bindings[offer.map_or(2, |offer| usize::from(matches!(offer.way, Way::Link(_))))].inc();
@@ -97,12 +100,9 @@ impl<'b> Binding<'b> {
         mut tie: Option<&mut Tie<'_>>,
         call: &Call<'_>,
     ) -> Result<Bound, Failure> {
-        let found = match &self.wish.lookup {
-            Some((query, with)) => Some(Box::pin(self.market.look_up(self.registry, query, with)).await?),
-            None => None,
-        };
-        let (mut tried, mut failover) = (Vec::new(), Failover::default());
-        while tried.len() < MOST_ATTEMPTS {
+        let (found, mut tried) = self.field().await?;
+        let (most, mut failover) = (tried.len() + MOST_ATTEMPTS, Failover::default());
+        while tried.len() < most {
             let Pick { offer, permit } = match self.next(&message, found.as_deref(), &tried, tie.as_deref_mut()).await {
                 Ok(Some(pick)) => pick,
                 Ok(None) => break,
@@ -125,6 +125,29 @@ impl<'b> Binding<'b> {
             tried.push(offer);
         }
         Ok((failover.end().unwrap_or_else(|| Err(self.unserved(&message, call))), tried.pop()))
+    }
+
+    /// What the wish's query finds, and the offers that it rules out.
+    async fn field(&self) -> Result<(Option<Arc<Found>>, Vec<Arc<Offer>>), Failure> {
+        let found = match &self.wish.lookup {
+            Some((query, with)) => Some(Box::pin(self.market.look_up(self.registry, query, with)).await?),
+            None => None,
+        };
+        let mut avoided = Vec::new();
+        for name in self.wish.avoid.iter().flatten() {
+            avoided.extend(self.find(name).await?);
+        }
+        Ok((found, avoided))
+    }
+
+    /// The offer that a message would go to now.
+    pub async fn foresee(&self, message: &Message) -> Result<Arc<Offer>, Failure> {
+        let (found, avoided) = self.field().await?;
+        let pick = self.next(message, found.as_deref(), &avoided, None).await?;
+        let offer = pick.ok_or_else(|| self.no_offer("none that is healthy fits"))?.offer;
+        // The choice may have used up the probe of its breaker, and sends nothing.
+        offer.breaker.hasten();
+        Ok(offer)
     }
 
     /// The next offer to try, with the session bound to it. Linked buses are asked only when none of this one fits.

@@ -99,6 +99,7 @@ fn read_wish(kind: &Type, query: &str, longest: Span) -> Result<Wish, String> {
         reservation,
         lookup: lookup.map(|query| (query, with)),
         offer,
+        avoid: None,
         via: via.iter().flat_map(|all| all.split(',')).map(str::to_owned).collect(),
         timeout: None,
     })

@@ -5,6 +5,7 @@
 
 mod address;
 pub mod api;
+mod assignment;
 mod binding;
 mod choosing;
 mod door;
@@ -22,6 +23,7 @@ mod trader;
 mod types;
 
 pub use address::{Address, Dialled, Dialler, Pattern};
+pub use assignment::Assignment;
 pub use choosing::{Inquiry, MEASURED};
 pub use door::{Door, MembersOnly};
 pub use linking::{Link, MOST_HOPS, Share};

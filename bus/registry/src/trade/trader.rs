@@ -8,9 +8,9 @@ use http::HeaderName;
 use wsmb_pipeline::{Call, Code, Destination, Expression, Failure, Message, Outcome, header_text};
 
 use super::binding::Binding;
-use super::{Inquiry, Market, Registry};
+use super::{Inquiry, Market, Registry, assignment};
 
-static RESERVATION: HeaderName = HeaderName::from_static("wsmb-reservation");
+pub(super) static RESERVATION: HeaderName = HeaderName::from_static("wsmb-reservation");
 
 pub struct Trader {
     pub registry: Arc<Registry>,
@@ -47,6 +47,8 @@ pub(super) struct Wish {
     pub lookup: Option<(String, Vec<(String, String)>)>,
     /// The one offer that will do.
     pub offer: Option<String>,
+    /// The offers that will not do. If it is given, the reply names the offer that gave it.
+    pub avoid: Option<Vec<String>>,
     /// The markets that the message has come through.
     pub via: Vec<String>,
     pub timeout: Option<Duration>,
@@ -60,7 +62,7 @@ pub(super) fn take_reservation(message: &mut Message) -> Option<String> {
 
 impl Trader {
     pub(super) fn wish(&self, message: &mut Message) -> Result<Wish, Failure> {
-        let reservation = take_reservation(message);
+        let (reservation, (offer, avoid)) = (take_reservation(message), assignment::take(message));
         let text = |source: &Expression| source.text(message).map(|text| text.trim().to_owned());
         let session = self.session.as_ref().map(|rule| text(&rule.key).map(|key| (rule, key))).transpose()?;
         let lookup = self.lookup.as_ref().map(|Lookup { query, with }| {
@@ -74,7 +76,8 @@ impl Trader {
                 .map(|(rule, key)| (format!("{}\0{key}", rule.scope), rule.lease)),
             reservation,
             lookup: lookup.transpose()?,
-            offer: None,
+            offer,
+            avoid,
             via: Vec::new(),
             timeout: self.timeout,
         })

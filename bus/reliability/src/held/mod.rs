@@ -178,7 +178,7 @@ impl Holder {
 
     /// Whether the name of a stored queue's owner is that of a holder rather than of a service.
     pub(crate) fn owns(owner: &str) -> bool {
-        owner.contains(':')
+        owner.contains(':') && !crate::directory::is_procedure(owner)
     }
 
     /// What operators call the destination of a subscriber's queue. It labels metrics, so leases share one.

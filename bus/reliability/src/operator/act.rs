@@ -154,7 +154,7 @@ impl Operator<'_> {
         if Holder::owns(&queue.service) {
             return Err(Error::Invalid(format!("the messages of {} stay with their subscriber", queue.service)));
         }
-        if directory.service(&queue.service).is_none() {
+        if directory.service(&queue.service).is_none() && !crate::directory::is_procedure(&queue.service) {
             return Err(Error::Invalid(format!(
                 "the service `{}` is not in the configuration; put it back first",
                 queue.service

@@ -81,10 +81,12 @@ impl Operator<'_> {
         let listings = || directory.listings();
         let services = listings()
             .map(|listing| &*listing.service.name)
+            .chain(directory.performers.keys().map(|name| &**name))
             .chain(directory.holders().map(|holder| &*holder.name))
             .chain(queues.values().map(|(name, _)| &*name.service));
         let destinations = listings()
             .flat_map(|listing| &listing.endpoints)
+            .chain(directory.performers.values().flatten())
             .map(|endpoint| &*endpoint.name)
             .chain(queues.values().map(|(_, label)| &**label));
         let known: [(_, _, std::collections::BTreeSet<&str>); 2] = [

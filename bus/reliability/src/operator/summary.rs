@@ -24,6 +24,7 @@ impl Layer {
                 self.is_paused(&queue.service, Holder::label(queue)).then_some("paused")
             }
             None if self.directory().service(&queue.service).is_some()
+                || crate::directory::is_procedure(&queue.service)
                 || self.directory().holder(&queue.service).is_some() =>
             {
                 Some("unknown-destination")
