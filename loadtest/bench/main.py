@@ -8,6 +8,8 @@ from . import nginx
 from .amqp.held import measure_held
 from .amqp.measure import measure_amqp
 from .amqp.scale import measure_scale
+from .cluster import database
+from .cluster.measure import measure_endurance, measure_nodes, measure_rates
 from .measure import measure, measure_start
 from .options import Options, parse
 from .proxies import Proxy
@@ -66,6 +68,16 @@ def _run(options: Options) -> Report:
             rows, report.queue.backlog = measure_backlog(rig, options)
             report.queue.rows += rows
             report.write(OUTPUT)
+        if options.cluster or options.endurance:
+            report.setup["database"] = database.version()
+            with database.private_database(rig) as server:
+                if options.cluster:
+                    report.cluster.rows = measure_rates(rig, server, options)
+                    report.cluster.delivered_per_second = measure_nodes(rig, server)
+                    report.write(OUTPUT)
+                if options.endurance:
+                    report.cluster.minutes = measure_endurance(rig, server, options.endurance)
+                    report.write(OUTPUT)
         if options.amqp:
             report.messaging.rows += measure_amqp(rig, options)
             report.write(OUTPUT)

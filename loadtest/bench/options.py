@@ -9,7 +9,7 @@ from . import payloads
 from .scenarios import SCENARIOS, Scenario
 
 _SIZES = [1, 10, 100]
-_ALL = [*SCENARIOS, "queue", "backlog", "amqp", "held"]
+_ALL = [*SCENARIOS, "queue", "backlog", "cluster", "endurance", "amqp", "held"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class Options:
     queue: bool
     backlog: int
     """Its number of messages, or 0 to leave it out."""
+    cluster: bool
+    endurance: int
+    """Its minutes, or 0 to leave it out."""
     amqp: bool
     held: bool
     proxies: list[str]
@@ -44,6 +47,7 @@ def parse(proxies: Collection[str]) -> Options:
         ("--connections", 32, 4096, "requests in flight"),
         ("--warm-up", 60, 600, "the most seconds to wait for a JVM to become steady"),
         ("--backlog", 1_000_000, 5_000_000, "messages in the scenario `backlog`"),
+        ("--minutes", 10, 60, "the length of the scenario `endurance`"),
     ]:
         add(name, type=_up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
     given = parser.parse_args()
@@ -54,6 +58,8 @@ def parse(proxies: Collection[str]) -> Options:
         scenarios=[SCENARIOS[name] for name in chosen if name in SCENARIOS],
         queue=with_wsmb and "queue" in chosen,
         backlog=given.backlog if with_wsmb and "backlog" in chosen else 0,
+        cluster=with_wsmb and "cluster" in chosen,
+        endurance=given.minutes if with_wsmb and "endurance" in chosen else 0,
         amqp=with_wsmb and "amqp" in chosen,
         held=with_wsmb and "held" in chosen,
         proxies=[name for name in proxies if name in (given.proxy or proxies)],

@@ -105,7 +105,7 @@ fn a_publish_whose_confirm_is_lost_is_repeated_with_the_same_id() {
     let bus = mq.start_at(&relay.url, &Backend::down(), "services: {s: {to: {url: TO_QUEUE, one_way: true}}}");
     bus.accept(item(1));
     mq.take("out");
-    relay.lose_what_the_broker_sends();
+    relay.lose_what_the_server_sends();
     let mut client = bus.client();
     client.begin(item(2));
     let first = mq.take("out");
@@ -120,7 +120,7 @@ fn a_caller_is_told_when_no_confirm_comes() {
     let config = "services: {s: {to: {url: TO_QUEUE, one_way: true, timeout: 2s}}}";
     let bus = mq.start_at(&relay.url, &Backend::down(), config);
     eventually("the bus accepts", || bus.send(item(1)).status() == 202);
-    relay.lose_what_the_broker_sends();
+    relay.lose_what_the_server_sends();
     bus.send(item(2)).expect_fault(500, "unconfirmed").expect_sent("maybe");
 }
 

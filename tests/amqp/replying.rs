@@ -104,7 +104,7 @@ fn a_reply_that_is_lost_with_the_connection_is_delivered_again() {
     let mut client = bus.client();
     client.begin(item(1));
     let request = mq.take("out");
-    relay.lose_what_the_broker_sends();
+    relay.lose_what_the_server_sends();
     mq.answer(&request, Letter::item(1));
     relay.cut();
     assert_eq!(number(&client.read().expect_status(200)), 1);

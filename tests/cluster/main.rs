@@ -7,9 +7,14 @@ mod fixtures;
 #[allow(dead_code, reason = "the other test binaries use the rest")]
 #[path = "../reliability/harness.rs"]
 mod harness;
+mod nodes;
+#[path = "../support/relay.rs"]
+mod relay;
 mod reliability;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod tls;
+mod together;
+mod watchdog;
 
 use support::postgres;

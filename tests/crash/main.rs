@@ -5,6 +5,8 @@ mod disk;
 mod full_disk;
 mod kills;
 mod outage;
+#[path = "../support/relay.rs"]
+mod relay;
 #[path = "../bus/support/mod.rs"]
 mod support;
 mod syncing;

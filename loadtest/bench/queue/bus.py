@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,11 +34,16 @@ class Bus:
     token: str
 
     def accept(self, seconds: int, keys: range, most: int = sys.maxsize) -> tuple[Pace, int]:
-        """Also gives how many were accepted. Those in flight at the end come on top of `most`."""
+        """Like `load`, and checks that all are stored."""
         before = self.messages()
+        pace, count = self.load(seconds, keys, most)
+        self.expect_change(before, count)
+        return pace, count
+
+    def load(self, seconds: int, keys: range, most: int = sys.maxsize) -> tuple[Pace, int]:
+        """Also gives how many were accepted. Those in flight at the end come on top of `most`."""
         script = Script("accept.lua", HEADERS, [_BODY, *map(str, (most, keys.start, len(keys)))])
         figures, count = run_script(self.rig, self.process, self.port, script, seconds)
-        self._expect_change(before, count)
         rate, cpu = figures.messages_per_second, figures.cpu_us_per_message
         return Pace(rate, cpu, figures.resident_mb), count
 
@@ -60,7 +65,7 @@ class Bus:
         elapsed, cpu = time.monotonic() - started, self.process.cpu_seconds() - cpu_before
         self.call("POST", "pause")
         self.wait_until_quiet()
-        self._expect_change(before, -arrivals.count())
+        self.expect_change(before, -arrivals.count())
         return Pace(drained / elapsed, cpu / drained * 1e6, peak)
 
     def hold(self, keys: range) -> None:
@@ -95,7 +100,7 @@ class Bus:
         headers = {"Authorization": f"Bearer {self.token}"}
         return json.loads(fetch(self.admin, method, f"/api/queue/{resource}", headers))
 
-    def _expect_change(self, before: Counter[str], pending: int) -> None:
+    def expect_change(self, before: Counter[str], pending: int) -> None:
         expected = before.copy()
         expected["pending"] += pending
         if (found := self.messages()) != expected:
@@ -112,14 +117,19 @@ def new_store(rig: Rig, name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def running(rig: Rig, store: Path, ordered: bool) -> Iterator[Bus]:
+def running(
+    rig: Rig, store: Path, ordered: bool, database: str = "", changes: Mapping[str, object] = {}
+) -> Iterator[Bus]:
+    """With the URL of a `database`, `store` only says where the configuration goes."""
     order = {"order": {"key": "/soap:Envelope/soap:Header/r:routing"}} if ordered else {}
     service: dict[str, object] = {
         "to": {"url": f"{rig.back_end}/default", "concurrency": CONCURRENCY},
-        "reliability": {"dedupe": {}, "queue": {"wait": "0s"}} | order,
+        "reliability": {"dedupe": {}, "queue": {"wait": "0s", "max_bytes": "100GiB"}} | order,
+        **changes,
     }
     port, admin = free_port(), free_port()
-    with Wsmb().run(rig, store, service, port, admin) as process:
-        bus = Bus(rig, process, port, admin, (store / "admin-token").read_text().strip())
+    with Wsmb().run(rig, store, service, port, admin, {"store": database or str(store)}) as process:
+        folder = store.parent / "wsmb-data" if database else store
+        bus = Bus(rig, process, port, admin, (folder / "admin-token").read_text().strip())
         bus.call("POST", "pause")
         yield bus

@@ -2,6 +2,7 @@
 
 mod letter;
 mod peer;
+#[path = "../../support/relay.rs"]
 mod relay;
 
 use std::sync::LazyLock;
@@ -69,6 +70,13 @@ impl Authority {
 /// A client of the shared broker.
 pub fn mq() -> Peer {
     Peer::connect(&url(SHARED.server.port))
+}
+
+impl Relay {
+    /// Before the shared broker.
+    pub fn new() -> Self {
+        Self::before(&url(SHARED.server.port))
+    }
 }
 
 pub fn url(port: u16) -> String {

@@ -4,6 +4,7 @@
 //! what is sent, what each attempt meets and how long each bus lives, but not how the threads interleave.
 
 mod backend;
+mod cluster;
 mod ledger;
 mod operator;
 mod run;
@@ -64,6 +65,16 @@ fn an_idempotent_destination_drains_unaided_after_kills() {
 #[test]
 fn kills_lose_and_repeat_nothing_on_postgresql() {
     run::run(Plan { postgres: Some(postgres::fresh_database()), ..Plan::new("PostgreSQL").shorter() });
+}
+
+#[test]
+fn three_nodes_keep_the_promise_through_kills_freezes_cut_commits_and_restarts_of_the_database() {
+    cluster::run(Plan::new("three nodes").shorter(), cluster::break_everything);
+}
+
+#[test]
+fn a_rolling_restart_under_load_loses_nothing_and_leaves_no_doubt() {
+    cluster::run(Plan::new("rolling restart").shorter(), cluster::restart_in_turn);
 }
 
 #[test]

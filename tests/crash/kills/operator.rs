@@ -15,7 +15,9 @@ pub fn run(world: &World) {
     let mut seen = HashSet::new();
     while world.operating.load(SeqCst) {
         // A kill can cut a round short anywhere. The next one sees what is left to do.
+        let turn = world.hands_off.lock();
         round(world, &mut seen);
+        drop(turn);
         std::thread::sleep(Duration::from_millis(30));
     }
 }
@@ -23,7 +25,8 @@ pub fn run(world: &World) {
 fn round(world: &World, seen: &mut HashSet<String>) -> Option<()> {
     let mut client = world.connect(|ports| ports.admin)?;
     let mut call = |method, resource: &str| {
-        client.try_send(api::request(method, resource)).ok().map(|reply| reply.expect_status(200).json())
+        let reply = client.try_send(api::request(method, resource)).ok().filter(|reply| !world.is_excused(reply));
+        reply.map(|reply| reply.expect_status(200).json())
     };
     let stuck = call("GET", "messages?state=dead,in-doubt&contents=true")?;
     for message in stuck["messages"].as_array().unwrap() {

@@ -1,5 +1,6 @@
 //! One run: the parties, the kills, and the draining.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::ledger::Ledger;
 use super::{CONCURRENCY, Plan, SENDERS, backend, operator, senders, verdict};
 use crate::api::{self, TOKEN};
-use crate::support::{Backend, Bus, Client, PATIENCE, eventually};
+use crate::support::{Backend, Bus, Client, Http, PATIENCE, eventually};
 
 #[derive(Clone, Copy)]
 pub struct Ports {
@@ -23,8 +24,10 @@ pub struct World {
     pub sending: AtomicBool,
     pub operating: AtomicBool,
     ledger: Mutex<Ledger>,
-    /// Taken away before a kill, since a dead bus's port may be given to anyone.
-    ports: RwLock<Option<Ports>>,
+    /// The operator keeps away while this is held.
+    pub hands_off: Mutex<()>,
+    /// By node. Taken away before a kill, since a dead bus's port may be given to anyone.
+    ports: RwLock<BTreeMap<usize, Ports>>,
 }
 
 impl World {
@@ -34,11 +37,18 @@ impl World {
 
     pub fn connect(&self, port: impl Fn(Ports) -> SocketAddr) -> Option<Client> {
         let ports = self.ports.read().unwrap();
-        Client::try_connect(port((*ports)?)).ok()
+        Client::try_connect(port(fastrand::choice(ports.values().copied())?)).ok()
     }
 
-    fn announce(&self, bus: Option<&Bus>) {
-        *self.ports.write().unwrap() = bus.map(|bus| Ports { service: bus.address, admin: bus.admin });
+    /// A node may say that its database is away.
+    pub fn is_excused(&self, reply: &Http) -> bool {
+        self.plan.postgres.is_some() && (reply.status() == 503 || reply.text().contains("store-unavailable"))
+    }
+
+    pub fn announce(&self, node: usize, bus: Option<&Bus>) {
+        let mut ports = self.ports.write().unwrap();
+        ports.remove(&node);
+        ports.extend(bus.map(|bus| (node, Ports { service: bus.address, admin: bus.admin })));
     }
 }
 
@@ -53,32 +63,38 @@ impl Drop for Curtain<'_> {
 }
 
 pub fn run(plan: Plan) {
+    let store = plan.postgres.clone().unwrap_or("wsmb-data".to_owned());
+    run_on(plan, &[store], |world, nodes, backend| kill_again_and_again(world, &mut nodes[0], backend));
+}
+
+/// With a node for each of `stores`.
+pub fn run_on(plan: Plan, stores: &[String], trouble: impl FnOnce(&World, &mut [Bus], &Backend)) {
     let (sending, operating, began) = (true.into(), (!plan.idempotent).into(), Instant::now());
-    let world = Arc::new(World { plan, sending, operating, ledger: Mutex::default(), ports: RwLock::default() });
+    let (ledger, hands_off, ports) = Default::default();
+    let world = Arc::new(World { plan, sending, operating, ledger, hands_off, ports });
     let backend = backend::start(world.clone());
-    let mut bus = Bus::start(config(&world.plan, &backend));
+    let mut nodes: Vec<_> = stores.iter().map(|store| Bus::start(config(&world.plan, store, &backend))).collect();
     let world = &*world;
-    world.announce(Some(&bus));
+    nodes.iter().enumerate().for_each(|(node, bus)| world.announce(node, Some(bus)));
     thread::scope(|scope| {
         let _curtain = Curtain(world);
         let senders: Vec<_> = (0..SENDERS).map(|name| scope.spawn(move || senders::run(world, name))).collect();
         scope.spawn(|| operator::run(world));
-        kill_again_and_again(world, &mut bus, &backend);
+        trouble(world, &mut nodes, &backend);
         // Most hangs are ended by a kill. These run into the timeout.
         world.ledger().hangs_owed = 4;
         eventually("the back end has hung", || world.ledger().hangs_owed == 0);
         world.sending.store(false, SeqCst);
         senders.into_iter().for_each(|sender| sender.join().expect("each request is accepted in the end"));
-        drain(&bus);
+        drain(&nodes[0]);
     });
     let ledger = world.ledger();
     println!("{} in {:.1?}", verdict::figures(&world.plan, &ledger), began.elapsed());
     verdict::check(&world.plan, &ledger);
 }
 
-fn config(plan: &Plan, backend: &Backend) -> String {
+fn config(plan: &Plan, store: &str, backend: &Backend) -> String {
     let (url, idempotent) = (backend.url(), plan.idempotent);
-    let store = plan.postgres.as_deref().unwrap_or("wsmb-data");
     let (steps, sequence) = if plan.numbered_batches { ("[split: //order]", ", sequence: //n") } else { ("[]", "") };
     // The timeout is long enough that a busy machine does not pass for a hang.
     format!(
@@ -111,7 +127,7 @@ fn kill_again_and_again(world: &World, bus: &mut Bus, backend: &Backend) {
     for _ in 0..world.plan.kills {
         sleep(Duration::from_millis(chance.u64(..400)));
         assert!(bus.process.is_running(), "the bus ended by itself");
-        world.announce(None);
+        world.announce(0, None);
         bus.kill();
         note_kill();
         // On top of the plan's kills, some hit a bus that is still recovering.
@@ -123,7 +139,7 @@ fn kill_again_and_again(world: &World, bus: &mut Bus, backend: &Backend) {
             note_kill();
         }
         bus.restart();
-        world.announce(Some(bus));
+        world.announce(0, Some(bus));
     }
 }
 

@@ -84,9 +84,10 @@ impl Sender<'_> {
         let (request, deadline) = (request.with("Idempotency-Key", &batch.ids[0]), Instant::now() + PATIENCE);
         loop {
             if let Some(mut client) = self.client.take().or_else(|| self.world.connect(|ports| ports.service)) {
-                if let Ok(reply) = client.try_send(request.clone()) {
+                if let Some(reply) = client.try_send(request.clone()).ok().filter(|own| !self.world.is_excused(own)) {
                     reply.expect_status(202);
-                    self.client = Some(client);
+                    // Now and then it goes to another node.
+                    self.client = Some(client).filter(|_| fastrand::u8(..10) > 0);
                     return;
                 }
                 self.world.ledger().resends += 1;

@@ -77,7 +77,7 @@ fn check_doubts_of_kills(plan: &Plan, ledger: &Ledger) {
     for (number, kill) in ledger.kills.iter().enumerate() {
         (in_flight, doubts) = (in_flight + kill.in_flight, doubts + kill.doubts);
         assert!(doubts <= in_flight, "up to kill {number}, {in_flight} attempts in flight left {doubts} doubts");
-        // PostgreSQL may take a killed bus for alive for a moment, so the doubts of two kills can show together.
+        // On PostgreSQL a killed node is given some seconds, so the doubts of several kills can show together.
         assert!(kill.doubts <= CONCURRENCY || plan.postgres.is_some(), "kill {number} left {} doubts", kill.doubts);
     }
 }

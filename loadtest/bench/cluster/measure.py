@@ -1,0 +1,116 @@
+"""The scenarios `cluster` and `endurance`."""
+
+import sys
+import time
+from collections import Counter, defaultdict
+from contextlib import ExitStack
+from dataclasses import replace
+
+from .. import nginx
+from ..options import Options
+from ..process import free_port, listens, serving, until
+from ..queue.bus import CONCURRENCY, Bus, new_store, running
+from ..queue.results import Pace, ratio
+from ..rig import LOADTEST, LOOPBACK, Rig
+from .database import Database
+from .results import Minute, Row
+
+_MOST_ROUNDS = 3
+_KEYS = range(100_000)
+_PER_NODE = 8
+_SLOW_MESSAGES = 3000
+
+
+def measure_rates(rig: Rig, database: Database, options: Options) -> list[Row]:
+    rig, rows = replace(rig, connections=CONCURRENCY), []
+    for case, ordered in [("unordered", False), ("ordered", True)]:
+        _progress(f"cluster: accepting and draining, {case}")
+        paces: dict[tuple[Bus, str], list[Pace]] = defaultdict(list)
+        costs: dict[tuple[Bus, str], list[float]] = defaultdict(list)
+        with (
+            new_store(rig, "beside-postgres") as folder,
+            new_store(rig, "node") as own_folder,
+            running(rig, folder, ordered) as sqlite,
+            running(rig, own_folder, ordered, database.fresh("bench")) as postgres,
+        ):
+            for bus in [sqlite, postgres] * min(options.rounds, _MOST_ROUNDS):
+                cpu = [database.cpu_seconds()]
+                accepting, count = bus.accept(2 * options.seconds, _KEYS)
+                cpu.append(database.cpu_seconds())
+                draining = bus.drain(count)
+                cpu.append(database.cpu_seconds())
+                for step, (work, pace) in enumerate([("accept", accepting), ("drain", draining)]):
+                    paces[bus, work].append(pace)
+                    costs[bus, work].append((cpu[step + 1] - cpu[step]) / count * 1e6)
+        for work in ("accept", "drain"):
+            own = paces[postgres, work]
+            rows.append(
+                Row(case, work, own, costs[postgres, work], ratio(own, paces[sqlite, work]))
+            )
+    return rows
+
+
+def measure_nodes(rig: Rig, database: Database) -> dict[int, float]:
+    """Messages per second to a slow back end, from one node and from three."""
+    rig, port = replace(rig, connections=CONCURRENCY), free_port()
+    slow = [
+        "env",
+        f"--chdir={LOADTEST}",
+        sys.executable,
+        "-m",
+        "bench.overload.back_end",
+        str(port),
+    ]
+    service = {
+        "to": f"http://{LOOPBACK}:{port}/",
+        "reliability": {"dedupe": {}, "queue": {"wait": "0s", "concurrency_per_node": _PER_NODE}},
+    }
+    url, rates = database.fresh("bench"), {}
+    with ExitStack() as stack:
+        log = rig.folder("slow") / "back-end.log"
+        stack.enter_context(serving(slow, rig.load_core, log, lambda: listens(port)))
+        for count in (1, 2, 3):
+            _progress(f"cluster: {count} before a slow back end")
+            folder = stack.enter_context(new_store(rig, f"node-{count}"))
+            bus = stack.enter_context(running(rig, folder, False, url, service))
+            rates[count] = _time_to_empty(bus, count * _SLOW_MESSAGES)
+    return rates
+
+
+def _time_to_empty(bus: Bus, most: int) -> float:
+    _, count = bus.accept(60, _KEYS, most)
+    started = time.monotonic()
+    bus.call("POST", "resume")
+
+    def is_empty() -> bool:
+        time.sleep(0.05)
+        return not bus.messages()
+
+    until("all is delivered", is_empty)
+    return count / (time.monotonic() - started)
+
+
+def measure_endurance(rig: Rig, database: Database, minutes: int) -> list[Minute]:
+    """Accepts as fast as it can, and delivers meanwhile. Nothing is purged."""
+    rig, results = replace(rig, connections=CONCURRENCY), []
+    with (
+        new_store(rig, "node") as folder,
+        running(rig, folder, False, database.fresh("bench")) as bus,
+    ):
+        bus.call("POST", "resume")
+        arrivals, accepted, delivered = nginx.Arrivals(rig), 0, 0
+        for number in range(1, minutes + 1):
+            pace, count = bus.load(60, _KEYS)
+            before, accepted, delivered = delivered, accepted + count, arrivals.count()
+            backlog, size = accepted - delivered, database.size_mb("bench")
+            rate = pace.messages_per_second
+            results.append(Minute(rate, (delivered - before) / 60, backlog, size, pace.resident_mb))
+            _progress(f"endurance: minute {number}, {results[-1]}")
+        bus.call("POST", "pause")
+        bus.wait_until_quiet()
+        bus.expect_change(Counter(), accepted - arrivals.count())
+    return results
+
+
+def _progress(text: str) -> None:
+    print(text, file=sys.stderr)
