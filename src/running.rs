@@ -38,7 +38,8 @@ impl Running {
     /// What is offered where, and where it goes.
     pub fn overview(&self) -> String {
         let mut text = format!("wsmb {} is ready\n", env!("CARGO_PKG_VERSION"));
-        for served in &self.current.bus().served {
+        let bus = self.current.bus();
+        for served in &bus.served {
             let contract = served.service.admission.contract.as_ref();
             let operations = contract
                 .map_or(String::new(), |contract| format!(" ({} operations)", contract.operation_names().len()));
@@ -49,7 +50,11 @@ impl Running {
                 let _ = writeln!(text, "    at       {url}{below}");
                 text.extend(contract.map(|_| format!("    contract {url}?wsdl\n")));
             }
-            text.extend(served.queues.iter().map(|queue| format!("    consumes {queue}\n")));
+            let runs_here = bus.layer.runs(&served.service.name);
+            let whose = if runs_here { "this node runs it" } else { "this node stores its requests for them" };
+            let place = bus.layer.place_of(&served.service.name);
+            text.extend(place.map(|label| format!("    runs on  nodes labelled {label}; {whose}\n")));
+            text.extend(served.queues.iter().filter(|_| runs_here).map(|queue| format!("    consumes {queue}\n")));
             text.extend(served.destinations.iter().map(|destination| format!("    sends to {destination}\n")));
         }
         text + &format!("  console at http://{0}/\n  metrics at http://{0}/metrics\n", self.admin)

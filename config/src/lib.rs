@@ -11,7 +11,7 @@ mod reference;
 pub mod topology;
 mod yaml;
 
-pub use build::service_name;
+pub use build::{is_label, service_name};
 pub use bus::{Bus, CONTRACTS, Listener, Purpose, Served};
 pub use cases::{CONTRACTS_FOLDER, Case, Suite};
 pub use lasting::Lasting;

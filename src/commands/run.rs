@@ -28,6 +28,12 @@ pub struct Options {
     /// Where health and metrics are served [default: 127.0.0.1:9464]
     #[arg(long, value_name = "ADDR")]
     admin: Option<Address>,
+    /// This node's name in a cluster [default: the host's]
+    #[arg(long, env = "WSMB_NODE", value_name = "NAME")]
+    node: Option<String>,
+    /// Run the services that have this `place`. Repeat it, or part several labels with commas
+    #[arg(long = "label", env = "WSMB_LABELS", value_name = "LABEL", value_delimiter = ',', value_parser = label)]
+    labels: Vec<String>,
     /// Reload when the configuration changes, or a file that it names
     #[arg(long)]
     watch: bool,
@@ -46,6 +52,12 @@ fn named<T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static>(
     PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }
 
+/// An empty one, as from a variable that is set to nothing, stands for none.
+fn label(text: &str) -> Result<String, &'static str> {
+    let label = Some(text.trim()).filter(|label| label.is_empty() || wsmb_config::is_label(label));
+    label.map(str::to_owned).ok_or("a label has only letters, digits, `-`, `_` and `.`")
+}
+
 pub fn run(options: Options) -> Result<()> {
     let runtime = Runtime::new()?;
     // Before anything that takes time, or a reload that is asked for meanwhile would end the process.
@@ -60,6 +72,8 @@ pub fn run(options: Options) -> Result<()> {
         log_level: options.log_level,
         log_format: options.log_format,
         watch: options.watch,
+        node: options.node.unwrap_or_default(),
+        labels: options.labels.into_iter().filter(|label| !label.is_empty()).collect(),
         origin,
     };
     let config = launch.read();

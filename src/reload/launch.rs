@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use wsmb_config::{Bus, Config, LogFormat, LogLevel, LogOptions};
+use wsmb_reliability::{Location, Profile};
 
 #[derive(Clone)]
 pub enum Origin {
@@ -20,11 +21,15 @@ pub struct Launch {
     pub log_level: Option<LogLevel>,
     pub log_format: Option<LogFormat>,
     pub watch: bool,
+    /// Empty for the host's name.
+    pub node: String,
+    pub labels: Vec<String>,
 }
 
 impl Launch {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, listen: Vec::new(), admin: None, log_level: None, log_format: None, watch: false }
+        let (listen, node, labels) = Default::default();
+        Self { origin, listen, admin: None, log_level: None, log_format: None, watch: false, node, labels }
     }
 
     /// In a form that means the same in any folder.
@@ -51,6 +56,18 @@ impl Launch {
 
     pub fn log(&self, written: LogOptions) -> LogOptions {
         LogOptions { level: self.log_level.unwrap_or(written.level), format: self.log_format.unwrap_or(written.format) }
+    }
+
+    /// A node that has its store to itself runs every service, whatever its labels.
+    pub fn confine(&self, bus: &Bus) {
+        if matches!(bus.store, Location::Postgres(_)) {
+            bus.layer.confine_to(&self.labels);
+        }
+    }
+
+    pub fn profile(&self, admin: SocketAddr) -> Profile {
+        let (name, labels) = (self.node.clone(), self.labels.clone());
+        Profile { name, labels, version: env!("CARGO_PKG_VERSION").into(), admin: admin.to_string() }
     }
 
     pub fn open_store(&self, bus: &Bus) -> anyhow::Result<()> {

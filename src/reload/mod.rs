@@ -77,6 +77,7 @@ impl Reloader {
             reporter,
         };
         let (traffic, admin) = own.bind(&bus)?;
+        own.launch.confine(&bus);
         bus.lasting.observatory.open();
         own.put_in_force(&bus, traffic, admin).await;
         own.reporter.succeeded("start", &bus, Vec::new(), Vec::new());
@@ -172,6 +173,7 @@ impl Reloader {
         let (bus, before) = (Arc::new(bus), (self.roots(), self.admin()));
         // The old and the new would work on the same kept state.
         self.background.shutdown().await;
+        self.launch.confine(&bus);
         bus.lasting.swap();
         let successors: Vec<_> = bus.triggers().cloned().collect();
         self.current.bus().triggers().for_each(|trigger| trigger.retire(&successors));
@@ -191,7 +193,9 @@ impl Reloader {
         let patience = bus.site.bounds.limits.read_timeout.0;
         self.traffic.adopt(traffic, patience);
         self.admin.adopt(admin, patience);
-        self.consumers.adopt(&bus.consumers);
+        bus.layer.introduce(self.launch.profile(self.admin()));
+        let own = bus.consumers.iter().filter(|consumer| bus.layer.runs(&consumer.service.name));
+        self.consumers.adopt(&own.cloned().collect::<Vec<_>>());
         for work in bus.background.clone() {
             self.background.spawn(async move { work.run().await });
         }

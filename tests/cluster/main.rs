@@ -8,6 +8,7 @@ mod fixtures;
 #[path = "../reliability/harness.rs"]
 mod harness;
 mod nodes;
+mod placement;
 #[path = "../support/relay.rs"]
 mod relay;
 mod reliability;

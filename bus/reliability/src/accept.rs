@@ -13,6 +13,8 @@ use crate::consigned::{oversize, perhaps_a_repeat};
 use crate::dedupe::key_of_delivery;
 use crate::layer::not_stored;
 use crate::outcome::{Caller, ticket};
+use crate::placement::relay::Relay;
+use crate::policy::Queue;
 use crate::turns::{Lookup, Turn};
 use crate::{Layer, Policy, direct};
 
@@ -39,9 +41,14 @@ impl Dispatch for Reliable {
     }
 
     async fn dispatch(&self, mut request: Message, plan: &Plan, call: &Call<'_>) -> Result<Outcome, Failure> {
-        let own_key = self.policy.dedupe.as_ref().map_or(Ok(None), |dedupe| dedupe.key_of(&request))?;
-        let fresh = self.policy.expiry.as_ref().map_or(Ok(()), |expiry| expiry.apply(&mut request));
-        let queued = self.policy.queued || call.consignment.is_some();
+        let relay = Relay::of(call, &request.context);
+        // A placed service has seen to keys and freshness at its door.
+        let arrival = Some(&self.policy).filter(|_| !relay.is_some_and(|relay| relay.link.is_admitted));
+        let dedupe = arrival.and_then(|policy| policy.dedupe.as_ref());
+        let own_key = dedupe.map_or(Ok(None), |dedupe| dedupe.key_of(&request))?;
+        let expiry = arrival.and_then(|policy| policy.expiry.as_ref());
+        let fresh = expiry.map_or(Ok(()), |expiry| expiry.apply(&mut request));
+        let queued = self.policy.queued || call.consignment.is_some() || relay.is_some();
         if own_key.is_none() && !queued {
             fresh?;
             return self.direct.dispatch(request, plan, call).await;
@@ -54,6 +61,8 @@ impl Dispatch for Reliable {
         let replayed = std::mem::take(&mut request.context.proof.replayed);
         let context = request.context.clone();
         let (way, request) = match queued {
+            // Its caller's wishes are with the first stage. Only a duplicate waits, for the outcome of its original.
+            true if relay.is_some() => (Way { queued, wait: Queue::default().wait, ..Way::default() }, request),
             true => Way::take(request, &self.policy.queue, call)?,
             // A duplicate stays for as long as the first request can take.
             false => (Way { wait: self.direct.deadline + Duration::from_secs(60), ..Way::default() }, request),
@@ -129,8 +138,13 @@ impl Reliable {
         caller: &Caller<'_>,
     ) -> Result<Outcome, Failure> {
         let (queued, is_delivery) = (caller.way.queued, caller.call.consignment.is_some());
+        let relay = Relay::of(caller.call, caller.context);
         loop {
-            let accepted = self.layer.store().accept(new.clone()).await.map_err(|error| {
+            let accepted = match relay {
+                Some(relay) => Box::pin(relay.hand_on(&self.layer, new.clone())).await,
+                None => self.layer.store().accept(new.clone()).await,
+            };
+            let accepted = accepted.map_err(|error| {
                 if error.uncertain && !queued {
                     direct::abandon(&self.layer, &new);
                 }
@@ -142,7 +156,7 @@ impl Reliable {
                     self.wake(&entries, &new.messages);
                     drop((prepared, new.messages));
                     let ticket = ticket(id, &new.secret);
-                    return if is_delivery {
+                    return if is_delivery || relay.is_some() {
                         Ok(Outcome::Accepted(Some(ticket)))
                     } else {
                         caller.stay(id, ticket, true).await
@@ -170,13 +184,18 @@ impl Reliable {
             };
             let key = new.key.as_mut().expect("only a request with a key is a duplicate");
             let Some(first) = first else { continue };
+            let came_to_nothing = first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved());
             match self.refusal(&first, key, caller) {
                 // The first came to nothing, and its caller knows. So this is the mended request, and takes its key.
-                Some(_) if first.messages.iter().all(|entry| entry.repeatable && entry.state.is_resolved()) => {
+                // So does one from an earlier stage, since a request answers to a single message there.
+                refusal if came_to_nothing && (refusal.is_some() || relay.is_some()) => {
                     key.take_from = Some((first.id, first.revision));
                 }
                 Some(refusal) => return refusal,
-                None => return Box::pin(self.repeat(first, Some((new.messages, prepared)), caller)).await,
+                None => {
+                    let again = relay.is_none().then_some((new.messages, prepared));
+                    return Box::pin(self.repeat(first, again, caller)).await;
+                }
             }
         }
     }

@@ -41,7 +41,11 @@ impl Reliable {
             (delivery.endpoint.idempotent || delivery.message.context.idempotent)
                 && delivery.endpoint.breaker.circuit() == Circuit::Closed
         });
-        if !is_safe || self.policy.needs_store() || caller.way.calls_back() {
+        let is_handed_on = || {
+            let (directory, service) = (self.layer.directory(), caller.context.service.clone().unwrap_or_default());
+            prepared.deliveries.iter().any(|delivery| directory.heir(&service, &delivery.endpoint).is_some())
+        };
+        if !is_safe || self.policy.needs_store() || caller.way.calls_back() || is_handed_on() {
             return None;
         }
         match self.direct.send(prepared.clone(), &caller.call.detached()).await.ok()? {

@@ -12,7 +12,7 @@ use wsmb_store::{Entry, QueueName};
 
 use crate::follow_up::is_own;
 use crate::held::{Holder, Subscriber, Way};
-use crate::{Collector, Policy};
+use crate::{Collector, Placements, Policy};
 
 const SEPARATOR: char = '\u{1f}';
 const NAMED: &str = "destinations.";
@@ -121,6 +121,7 @@ pub struct Directory {
     holders: HashMap<Arc<str>, Arc<Holder>>,
     pub(crate) collectors: Vec<Arc<Collector>>,
     pub(crate) performers: Performers,
+    pub(crate) placements: Placements,
     /// For the backlog of a service that no longer has `reliability`.
     plain: Arc<Policy>,
 }
@@ -138,6 +139,8 @@ pub(crate) struct Route {
     pub target: Option<Arc<str>>,
     pub policy: Arc<Policy>,
     pub obeys_breaker: bool,
+    /// The service that takes its messages over, in place of answering them.
+    pub heir: Option<Arc<str>>,
 }
 
 impl Directory {
@@ -219,7 +222,8 @@ impl Directory {
             // Subscriptions share an endpoint, and one that is away must not stop the others. Where a dead letter
             // holds its subscriber, an outage cannot burn through a backlog anyway.
             let obeys_breaker = target.is_none() || !policy.order.as_ref().is_some_and(|order| order.holds);
-            return Some(Route { owner, label, service: None, endpoint, target, policy, obeys_breaker });
+            let heir = self.heir(&owner, &endpoint);
+            return Some(Route { owner, label, service: None, endpoint, target, policy, obeys_breaker, heir });
         }
         // An instance outlasts its procedure, and can still reach the named destinations.
         let listing = if is_procedure(&owner) { None } else { Some(self.services.get(&owner)?) };
@@ -233,12 +237,14 @@ impl Directory {
         // A slot that has another URL may have been given to another back end, so the URL counts for more.
         let kept = || at_url().find(|endpoint| takes_requests(place) && takes_requests(&endpoint.id));
         let moved = || at_url().next().filter(|_| !place.starts_with(REPLY));
-        let exact = all().find(|endpoint| endpoint.id == queue.destination);
+        let station = self.placements.stations.find(&queue.destination);
+        let exact = station.or_else(|| all().find(|endpoint| endpoint.id == queue.destination));
         // A caller chose a callback's address, so only the very entry that allowed it will do.
         let endpoint =
             if place.starts_with(CALLBACK) { exact } else { exact.or_else(kept).or_else(corrected).or_else(moved) }?;
         let (label, service) = (endpoint.name.as_str().into(), listing.map(|listing| listing.service.clone()));
-        Some(Route { owner, label, service, endpoint: endpoint.clone(), target: None, policy, obeys_breaker: true })
+        let (heir, obeys_breaker) = (self.heir(&owner, endpoint), station.is_none());
+        Some(Route { owner, label, service, endpoint: endpoint.clone(), target: None, policy, obeys_breaker, heir })
     }
 
     /// What operators call a queue's destination: its name now, or what it was when the messages were stored.
@@ -259,6 +265,7 @@ impl Route {
     pub fn is_idempotent(&self, entry: &Entry) -> bool {
         let service = self.service.as_ref().filter(|_| !is_own(&entry.operation));
         self.endpoint.idempotent
+            || self.heir.is_some()
             || service.is_some_and(|service| service.operations.plan(Some(&entry.operation)).idempotent)
     }
 }

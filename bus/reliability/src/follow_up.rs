@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use wsmb_pipeline::{Call, Context, Message, PartResult};
 use wsmb_soap::Payload;
-use wsmb_store::{Entry, Error, NewMessage, NewRequest, QueueName, State};
+use wsmb_store::{Entry, Error, NewMessage, NewRequest, PROGRESS, QueueName, RELAY_BITS, State};
 use wsmb_xml::escape_attribute;
 
 use crate::record::{Origin, encode_message};
@@ -57,8 +57,14 @@ pub(crate) async fn run(layer: Arc<Layer>) {
 }
 
 async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
-    let Some(request) = layer.store().request(id, false).await?.filter(|request| !request.open) else { return Ok(()) };
+    let Some(request) = layer.store().request(id, false).await? else { return Ok(()) };
     let Ok(origin) = Origin::decode(&request.context) else { return Ok(()) };
+    if request.owes & PROGRESS != 0 {
+        Box::pin(layer.tell_progress(&request, &origin)).await?;
+    }
+    if request.open || request.owes & !RELAY_BITS == 0 {
+        return Ok(());
+    }
     let (context, heavy) = (origin.context(), AtomicBool::new(false));
     // If the service has been removed, the debt waits for its return, like its messages.
     let Some(service) = context.service.clone().filter(|name| layer.directory().service(name).is_some()) else {
@@ -74,7 +80,7 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
         if let Some((service, result, context)) = call.drive(layer.hand_out(result, origin.context(), &call)).await? {
             let mut reply = call.drive(service.answer(result, context, &layer.bounds(), &call)).await;
             to.address(&mut reply);
-            let is_dead = request.messages.iter().any(|entry| entry.state == State::Dead);
+            let is_dead = request.messages.iter().any(|entry| entry.state == State::Dead || entry.is_stuck_later());
             messages.push((if is_dead { FAULT_OPERATION } else { REPLY_OPERATION }, to.destination.clone(), reply));
         }
     }
@@ -97,7 +103,7 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
         .collect();
     let queues: Vec<_> = follow_ups.iter().map(|new| new.messages[0].queue.clone()).collect();
     // A retry by an operator can end the request again. The caller then hears the new outcome; a batch reports once.
-    let entries = layer.store().pay(id, request.revision, CALLBACK, follow_ups).await?;
+    let entries = layer.store().pay(id, request.revision, CALLBACK | RELAY_BITS, follow_ups).await?;
     entries.iter().zip(&queues).for_each(|(entry, queue)| layer.wake(entry.queue, queue));
     Ok(())
 }
@@ -120,7 +126,7 @@ pub(crate) fn follow_up(
 }
 
 /// For a fault that has reached its caller's queue.
-pub(crate) async fn told(layer: &Layer, fault: &Entry, service: &str) -> Option<()> {
+pub(crate) async fn told(layer: &Arc<Layer>, fault: &Entry, service: &str) -> Option<()> {
     let about = Origin::decode(&layer.store().request(fault.request, false).await.ok()??.context).ok()?.tells_of?;
     layer.told(&layer.store().request(about, false).await.ok()??, service).await;
     Some(())

@@ -15,6 +15,7 @@ use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, 
 use crate::held::{Copies, Holder};
 use crate::metrics::Meters;
 use crate::pauses::Pause;
+use crate::placement::Host;
 use crate::waiting::Waiting;
 use crate::{Directory, aggregate, follow_up, upkeep, worker};
 
@@ -31,6 +32,7 @@ pub struct Layer {
     pub(crate) meters: Meters,
     pub(crate) lookout: Arc<Lookout>,
     pub(crate) waiting: Waiting,
+    pub(crate) host: Host,
     /// What wakes each queue's worker, by the queue's id.
     workers: Mutex<HashMap<i64, (QueueName, Arc<Notify>)>>,
     /// The store's pauses, as last read.
@@ -74,6 +76,7 @@ impl Layer {
             meters: Meters::new(metrics),
             lookout: metrics.lookout().clone(),
             waiting: Waiting::default(),
+            host: Host::default(),
             workers: Mutex::default(),
             pauses: Mutex::default(),
             reading_pauses: tokio::sync::Mutex::default(),

@@ -8,7 +8,7 @@ use http::{HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 use tokio::time::Instant;
 use wsmb_pipeline::{
-    Call, Code, Context, Failure, Message, Outcome, PartResult, Sent, Service, Tickets, Verdict, gather,
+    Call, Code, Context, Failure, Message, Outcome, PartResult, Responded, Sent, Service, Tickets, Verdict, gather,
 };
 use wsmb_soap::{Class, Version};
 use wsmb_store::{Entry, Error, Request, State};
@@ -17,6 +17,7 @@ use wsmb_xml::{Edits, escape_text};
 use crate::calling::Way;
 use crate::coding::in_accepted_coding;
 use crate::layer::not_stored;
+use crate::placement::relay::Relay;
 use crate::record::{Origin, decode_outcome};
 use crate::{Layer, judge};
 
@@ -63,6 +64,10 @@ impl Caller<'_> {
                 break (request, result);
             }
             if Instant::now() >= deadline || self.has_hung_up() || self.waits_in_vain(id).await {
+                // An earlier stage keeps its message, and asks again.
+                if Relay::of(self.call, self.context).is_some() {
+                    return Err(Failure::busy().because("an earlier request with the same key is still pending"));
+                }
                 let reason =
                     "the message is accepted and pending; do not send it anew, but poll the Location for its outcome";
                 return Err(Failure { ticket: Some(ticket), ..Failure::new(Code::Pending, reason).sent(Sent::Queued) });
@@ -84,7 +89,11 @@ impl Caller<'_> {
                 reply.headers.extend(waiter.cookies().into_iter().map(|cookie| (SET_COOKIE, cookie)))
             }
             Err(failure)
-                if request.messages.iter().any(|entry| matches!(entry.state, State::InDoubt | State::Expired)) =>
+                if matches!(failure.code, Code::InDoubt | Code::Expired)
+                    || request.messages.iter().any(|entry| {
+                        matches!(entry.state, State::InDoubt | State::Expired)
+                            || (entry.is_stuck_later() && failure.sent != Sent::No)
+                    }) =>
             {
                 failure.ticket = Some(ticket)
             }
@@ -131,7 +140,12 @@ impl Caller<'_> {
 
 impl Layer {
     /// The caller now has the fault that the request met, as it would without a queue, so no operator needs to.
-    pub(crate) async fn told(&self, request: &Request, service: &str) {
+    pub(crate) async fn told(self: &Arc<Self>, request: &Request, service: &str) {
+        self.resolve_dead(request, service).await;
+        let _ = self.told_later(request, false).await;
+    }
+
+    pub(crate) async fn resolve_dead(&self, request: &Request, service: &str) {
         let dead = request.messages.iter().filter(|entry| entry.state == State::Dead).cloned();
         let (seen, unseen): (Vec<_>, Vec<_>) = dead.partition(|entry| entry.reached);
         if seen.len() + unseen.len() > 0 {
@@ -163,11 +177,16 @@ impl Layer {
     }
 
     pub(crate) async fn results(&self, request: &Request, call: &Call<'_>) -> Result<Vec<PartResult>, Error> {
-        let split = Origin::decode(&request.context).is_ok_and(|origin| origin.split);
+        let origin = Origin::decode(&request.context).unwrap_or_default();
+        let (split, responded) = (origin.split, origin.responded.then(|| origin.context().service).flatten());
         let mut results = Vec::with_capacity(request.messages.len());
         for entry in &request.messages {
             let part = entry.name.rsplit('#').next().and_then(|position| position.parse().ok()).filter(|_| split);
-            results.push(PartResult { id: entry.name.as_str().into(), part, result: self.result(entry, call).await? });
+            let mut result = self.result(entry, call).await?;
+            if let (Ok(Outcome::Reply(reply)), Some(service)) = (&mut result, &responded) {
+                reply.extensions.insert(Responded(service.clone()));
+            }
+            results.push(PartResult { id: entry.name.as_str().into(), part, result });
         }
         Ok(results)
     }

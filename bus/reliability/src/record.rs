@@ -20,6 +20,7 @@ use wsmb_store::{NewMessage, NewRequest};
 use wsmb_xml::xpath::Scalar;
 
 use crate::calling::Address;
+use crate::placement::relay::Link;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -51,6 +52,7 @@ sparse! {
         trail: Vec<Hop>,
         operation: Option<Arc<str>>,
         element: Option<Arc<str>>,
+        port: Option<usize>,
         part: Option<(usize, usize)>,
         judgement: Option<Judgement>,
         variables: Vec<(Arc<str>, Variable)>,
@@ -85,6 +87,8 @@ sparse! {
         /// The masked values that the message holds, which no mask may find any more under their new names.
         secrets: Vec<Arc<str>>,
         too_many_secrets: bool,
+        /// For the outcome of a message that was handed on: the request that met it.
+        source: Option<i64>,
     }
 }
 
@@ -106,8 +110,11 @@ sparse! {
         pub reply_to: Option<Address>,
         pub fault_to: Option<Address>,
         pub answer_to: Option<ReplyQueue>,
-        /// For a fault on its way to a broker's queue: the request that met it.
+        /// For a fault on its way to a broker's queue, or a reply that waits for its steps: the request that met it.
         pub tells_of: Option<i64>,
+        pub link: Option<Link>,
+        /// Its message waits for a placed service's steps, so its reply has been through that service's too.
+        pub responded: bool,
     }
 }
 
@@ -141,6 +148,7 @@ impl From<&Context> for StoredContext {
         Self {
             id,
             caller,
+            port: context.port,
             one_way: context.one_way,
             carried: context.carried.clone(),
             traceparent: context.trace.map(|trace| trace.to_string()),
@@ -168,6 +176,7 @@ impl From<StoredContext> for Context {
             id,
             caller,
             signer,
+            port,
             one_way,
             carried,
             traceparent,
@@ -194,6 +203,7 @@ impl From<StoredContext> for Context {
             version: if soap12 { Version::V12 } else { Version::V11 },
             addressing: Addressing::NAMESPACES.into_iter().find(|known| Some(*known) == addressing.as_deref()),
             variables: variables.collect(),
+            port,
             one_way,
             carried,
             trace: traceparent.as_deref().and_then(TraceParent::parse),
@@ -304,6 +314,15 @@ pub(crate) fn encode_outcome(result: &Result<Outcome, Failure>) -> Bytes {
         }
     };
     frame(&head, &[])
+}
+
+/// Notes in an encoded outcome which request met it.
+pub(crate) fn with_source(outcome: Bytes, request: i64) -> Bytes {
+    unframe(outcome.clone()).map_or(outcome, |(head, rest)| frame(&Head { source: Some(request), ..head }, &[&rest]))
+}
+
+pub(crate) fn source_of(outcome: Bytes) -> Option<i64> {
+    unframe(outcome).ok()?.0.source
 }
 
 fn frame(head: &Head, pieces: &[&[u8]]) -> Bytes {

@@ -11,6 +11,8 @@ use crate::Reliable;
 use crate::dedupe::Digest;
 use crate::follow_up::{CALLBACK, REPORT};
 use crate::outcome::Caller;
+use crate::placement::is_intake;
+use crate::placement::relay::Relay;
 use crate::record::{Origin, encode_message};
 
 /// An order key is stored and shown up to this length. All of it counts.
@@ -27,6 +29,8 @@ impl Reliable {
         let mut origin = Origin::new(context);
         (origin.split, origin.reply_to, origin.fault_to) = (prepared.split, way.reply_to.clone(), way.fault_to.clone());
         origin.answer_to.clone_from(&way.answer_to);
+        origin.link = Relay::of(caller.call, context).map(|relay| relay.link.clone());
+        origin.responded = prepared.deliveries.first().is_some_and(|only| is_intake(&only.endpoint.id));
         let wants = [
             (way.calls_back() || way.answer_to.is_some(), CALLBACK),
             (prepared.split && !queue.report.is_empty(), REPORT),
@@ -43,24 +47,22 @@ impl Reliable {
     fn new_message(&self, delivery: &Delivery, queued: bool) -> Result<NewMessage, Failure> {
         let (message, context) = (&delivery.message, &delivery.message.context);
         let service = context.service.clone().unwrap_or_default();
+        let is_at_door = is_intake(&delivery.endpoint.id);
+        let priority = self.policy.queue.priority.as_ref().map_or(Ok(context.priority), |own| own.priority(message));
         Ok(NewMessage {
-            order: self.order(delivery, &service)?,
+            order: if is_at_door { self.order_at_door(delivery, &service)? } else { self.order(delivery, &service)? },
             queue: QueueName { service, operation: self.scope.clone(), destination: delivery.endpoint.id.clone() },
             name: context.id.to_string(),
             operation: context.operation_name().unwrap_or("").to_owned(),
             body: encode_message(message, (self.layer.speller)(message)),
-            priority: self
-                .policy
-                .queue
-                .priority
-                .as_ref()
-                .map_or(Ok(context.priority), |priority| priority.priority(message))?,
+            // What it reads may be there only after the steps.
+            priority: if is_at_door { priority.unwrap_or(context.priority) } else { priority? },
             expires_at: context.expires_at,
             direct: !queued,
         })
     }
 
-    fn order(
+    pub(crate) fn order(
         &self,
         Delivery { message, endpoint, copies }: &Delivery,
         service: &str,

@@ -50,7 +50,9 @@ pub(crate) async fn wake_workers(layer: &Arc<Layer>) -> Result<(), Error> {
     let depths = layer.store().depths().await?;
     let queues = if depths.is_empty() { HashMap::new() } else { queues(layer).await? };
     let waiting = depths.iter().filter(|depth| depth.state.is_pending() && depth.state != State::Reserved);
-    for (queue, name) in waiting.filter_map(|depth| queues.get_key_value(&depth.queue)) {
+    let waiting = waiting.filter_map(|depth| queues.get_key_value(&depth.queue));
+    layer.note_stranded(waiting.clone().map(|(_, name)| name));
+    for (queue, name) in waiting {
         wake_queue(layer, *queue, name);
     }
     layer.owed.notify_one();

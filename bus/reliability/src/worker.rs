@@ -63,6 +63,7 @@ pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Ar
     let mut has_warned = false;
     while !*stopping.borrow() && !layer.is_retired(queue, &wake) {
         let route = directory.borrow_and_update().route(&name);
+        let route = route.filter(|route| layer.runs(&route.owner));
         let news = async {
             tokio::select! {
                 _ = stopping.wait_for(|stop| *stop) => {}
@@ -167,9 +168,13 @@ impl Worker<'_> {
         }
     }
 
-    /// Between this node's attempts. All nodes work on a queue, so each has an equal part of its `rate`.
+    /// Between this node's attempts. Each node that works on a queue has an equal part of its `rate`.
     fn interval(&self) -> Option<Duration> {
-        self.route.policy.queue.interval.map(|interval| interval * self.layer.living_nodes() as u32)
+        self.route
+            .policy
+            .queue
+            .interval
+            .map(|interval| interval * self.layer.nodes_running(&self.route.owner).max(1) as u32)
     }
 
     /// Starts an attempt in each slot that there is a message for. If some stay empty, gives how long the queue
@@ -210,7 +215,9 @@ impl Worker<'_> {
 /// The slot is held until the outcome is on disk, so a crash leaves no more in doubt than may be in flight.
 async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, _slot: Slot) {
     let heavy = AtomicBool::new(false);
+    let relay = route.relay(&entry);
     let call = Call::new(None, None, &heavy).for_stored(entry.request, entry.position);
+    let call = call.relaying(relay.as_deref().map(|relay| relay as _));
     let mut idempotent = route.is_idempotent(&entry);
     let mut trace = None;
     let attempt = async {
@@ -239,7 +246,9 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
     drop(result);
     layer.note_attempt(&route.owner, &route.label, &entry, &settlement, trace);
     let has_told = entry.operation == follow_up::FAULT_OPERATION && settlement.error.is_none();
-    layer.settle(&entry, settlement, &route.owner).await;
+    if !relay.is_some_and(|relay| relay.is_settled()) {
+        layer.settle(&entry, settlement, &route.owner).await;
+    }
     if has_told {
         follow_up::told(&layer, &entry, &route.owner).await;
     }

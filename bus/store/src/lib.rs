@@ -27,6 +27,7 @@ pub use commands::{
     NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement, Subscription,
     Taken, Taking, Then,
 };
+pub use commands::{Conclusion, PROGRESS, Progress, RELAY_BITS, Reading};
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use news::News;

@@ -73,8 +73,11 @@ impl Builder<'_> {
         };
         if self.before_queue.contains(&endpoint.id) {
             self.notes.leads_to_queue = true;
-            self.notes.queues_below.push(place.clone());
+            if !self.hands_on_to(&endpoint, position.0, place)? {
+                self.notes.queues_below.push(place.clone());
+            }
         }
+        self.placing.note_use(&endpoint, self.notes.label.as_ref());
         self.notes.endpoints.push(endpoint.clone());
         Ok(Some(Target::Fixed(endpoint)))
     }
@@ -141,6 +144,7 @@ impl Builder<'_> {
         place: &Place,
     ) -> Result<Arc<Endpoint>, Problem> {
         let channel = self.channel(url, options);
+        let connection = self.background.len().checked_sub(1).filter(|_| wsmb_amqp::Address::is_one(url));
         let shown = channel.as_ref().map_or("", |channel| &channel.shown);
         let (name, description) = names(slot, shown);
 
@@ -172,6 +176,7 @@ impl Builder<'_> {
             None => channel,
         };
         let id = slot.id(others, &fingerprint(url));
+        connection.inspect(|index| self.placing.note_upkeep(*index, &id));
         if leads_to_gate {
             self.before_gate.insert(id.clone());
         }

@@ -1,6 +1,5 @@
 //! What steps that call destinations, or use the store, may ask of the builder; and a service's mirror.
 
-use std::mem::replace;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -23,13 +22,13 @@ impl Builder<'_> {
         self.note(built)
     }
 
-    /// The destinations of a step, and whether any leads to a queue. That is no queue of the request's own.
+    /// The destinations of a step, and whether any leads to a queue that takes nothing over. That is no queue of the request's own.
     fn apart(&mut self, to: &Located<To>, step: &str, site: &Site<'_>) -> Result<(Targets, bool), Problem> {
         let (operation, below) = (self.notes.operation.clone(), self.notes.queues_below.len());
-        let before = replace(&mut self.notes.leads_to_queue, false);
+        let before = self.notes.leads_to_queue;
         let targets = self.to(to, Slot::Route { operation: &operation, when: &format!("({step})") }, site.contract);
-        self.notes.queues_below.truncate(below);
-        let leads_to_queue = replace(&mut self.notes.leads_to_queue, before);
+        let leads_to_queue = !self.notes.queues_below.split_off(below).is_empty();
+        self.notes.leads_to_queue = before;
         Ok((targets?, leads_to_queue))
     }
 }

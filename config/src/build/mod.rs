@@ -9,6 +9,7 @@ mod held;
 mod json;
 mod library;
 mod observe;
+mod placement;
 mod plan;
 mod pool;
 mod service;
@@ -30,6 +31,7 @@ use wsmb_security::callers::Callers;
 use wsmb_soap::wsdl::Contract;
 
 pub(crate) use library::Library;
+pub use placement::is_label;
 pub use service::service_name;
 pub(crate) use setup::compile;
 
@@ -73,6 +75,7 @@ pub(crate) struct Builder<'a> {
     before_queue: HashSet<Arc<str>>,
     /// Likewise for those that lead to a service in `guarded`.
     before_gate: HashSet<Arc<str>>,
+    placing: placement::Placing,
     /// The services that list callers, or lead to one that does.
     guarded: HashSet<String>,
     detours: Vec<wsmb_handlers::Switch>,
@@ -108,6 +111,8 @@ struct Notes {
     /// It has an `aggregate`, which stores its requests.
     collects: bool,
     mirrors: bool,
+    /// What it is placed by.
+    label: Option<Arc<str>>,
 }
 
 impl<'a> Builder<'a> {
@@ -139,6 +144,7 @@ impl<'a> Builder<'a> {
             held: BTreeMap::new(),
             before_queue: HashSet::new(),
             before_gate: HashSet::new(),
+            placing: placement::Placing::new(layer, metrics),
             guarded: HashSet::new(),
             findings,
             prefixes: prefixes.collect(),
@@ -193,9 +199,14 @@ impl<'a> Builder<'a> {
         }
         self.findings.warnings.extend(self.library.warnings);
         let holders = self.held.into_values().flat_map(|held| held.holder).collect();
+        self.placing.confine(&mut self.background, self.layer);
         let named = self.destinations.into_values().flatten().collect();
-        self.layer
-            .set_directory(Directory::new(self.listings, named, holders).with_collectors(self.collectors), self.keeper);
+        self.layer.set_directory(
+            Directory::new(self.listings, named, holders)
+                .with_collectors(self.collectors)
+                .with_placements(self.placing.placements),
+            self.keeper,
+        );
         Assembly {
             paths,
             consumers: self.consumers,

@@ -42,12 +42,10 @@ impl Builder<'_> {
         let below_to = take(&mut self.notes.queues_below);
         let triggers = self.triggers(service, options, contract);
         let below_redirects = take(&mut self.notes.queues_below);
-        let triggered = |inner: Arc<dyn Dispatch>| {
-            let inner = mirror.iter().fold(inner, |inner, mirror| mirror.around(inner));
-            match triggers.is_empty() {
-                true => inner,
-                false => Arc::new(Triggered { inner, triggers: triggers.clone() }) as Arc<dyn Dispatch>,
-            }
+        let mirrored = |inner| mirror.iter().fold(inner, |inner, mirror| mirror.around(inner));
+        let triggered = |inner: Arc<dyn Dispatch>| match triggers.is_empty() {
+            true => inner,
+            false => Arc::new(Triggered { inner, triggers: triggers.clone() }) as Arc<dyn Dispatch>,
         };
         let response = self.steps(&options.response, owner, Stage::Response, contract, &|name| {
             inherits(name, |own| own.response.is_some())
@@ -55,6 +53,9 @@ impl Builder<'_> {
         let mut policies = Policies::new();
         self.add_policy("", options.reliability.as_ref(), &mut policies);
         self.notes.consumes = options.from.iter().flat_map(|all| all.iter()).any(|own| Address::is_one(&own.url));
+        if self.notes.label.is_some() {
+            policies.entry(String::new()).or_insert_with(|| Arc::new(Policy::of_deliveries().with_queue()));
+        }
         if self.notes.consumes {
             policies.entry(String::new()).or_insert_with(|| Arc::new(Policy::of_deliveries()));
         }
@@ -62,10 +63,12 @@ impl Builder<'_> {
             parallel: options.parallel.map_or(1, usize::from),
             deadline: options.deadline.map_or(DEADLINE, |span| span.0),
         };
+        let to = self.note(to).unwrap_or(Some(Arc::new([])));
+        let inner = mirrored(self.dispatch("", &policies, direct, [&below_routes, &below_to, &below_redirects]));
         let default = Plan {
             request: Arc::new(request),
-            to: self.note(to).unwrap_or(Some(Arc::new([]))),
-            dispatch: triggered(self.dispatch("", &policies, direct, [&below_routes, &below_to, &below_redirects])),
+            dispatch: triggered(self.placed((service, ""), inner, (&policies, direct), to.clone())),
+            to,
             response: Arc::new(response),
             idempotent: options.idempotent,
             allowed: match &options.callers {
@@ -104,10 +107,12 @@ impl Builder<'_> {
                 if to.is_some() { &own_to } else { &below_to },
                 &below_redirects,
             ];
+            let inner = mirrored(self.dispatch(operation, &policies, direct, below));
+            let to = to.or_else(|| default.to.clone());
             let plan = Plan {
-                dispatch: triggered(self.dispatch(operation, &policies, direct, below)),
+                dispatch: triggered(self.placed((service, operation), inner, (&policies, direct), to.clone())),
                 request: request.unwrap_or_else(|| default.request.clone()),
-                to: to.or_else(|| default.to.clone()),
+                to,
                 response: response.unwrap_or_else(|| default.response.clone()),
                 idempotent: own.idempotent.unwrap_or(default.idempotent),
                 allowed: own.callers.as_ref().map_or(default.allowed.clone(), |names| self.allowed(names)),
@@ -126,7 +131,7 @@ impl Builder<'_> {
 
     /// Refuses the steps that cannot do their work among the others, or where requests are stored.
     fn check_habits(&mut self, plan: &Plan, place: &Place) {
-        let stored_by = plan.dispatch.keys().into_iter().find(|key| matches!(*key, "dedupe" | "queue"));
+        let stored_by = plan.dispatch.keys().into_iter().find(|key| matches!(*key, "place" | "dedupe" | "queue"));
         let mut is_split = false;
         for (name, step) in plan.request.iter() {
             let habits = step.habits();
@@ -149,7 +154,10 @@ impl Builder<'_> {
 
     fn add_policy(&mut self, scope: &str, options: Option<&ReliabilityOptions<To>>, policies: &mut Policies) {
         match options.map(|options| Policy::new(options, self)) {
-            Some(Ok(policy)) => drop(policies.insert(scope.to_owned(), Arc::new(policy))),
+            Some(Ok(policy)) => {
+                let policy = if self.notes.label.is_some() { policy.with_queue() } else { policy };
+                policies.insert(scope.to_owned(), Arc::new(policy));
+            }
             Some(Err(problems)) => problems.into_iter().for_each(|problem| self.note(Err(problem)).unwrap_or(())),
             None => {}
         }
@@ -170,12 +178,7 @@ impl Builder<'_> {
         };
         self.notes.leads_to_queue |= policy.is_queued();
         if policy.is_queued() || self.notes.consumes {
-            let twice = match policy.is_queued() {
-                true => "this service has a queue, and so does the one that it sends to; keep one of the two",
-                false => {
-                    "this service's AMQP entrance implies a queue, and the one that it sends to has one too; move the entrance there, or its `reliability` here"
-                }
-            };
+            let twice = self.advice_on_two_queues(policy.is_queued());
             self.findings.errors.extend(below.into_iter().flatten().map(|place| place.problem(twice)));
         }
         Arc::new(Reliable { layer: self.layer.clone(), policy: policy.clone(), scope: scope.as_str().into(), direct })

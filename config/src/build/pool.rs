@@ -63,6 +63,7 @@ impl Builder<'_> {
         ));
         if let Some(health) = &options.health {
             let expect = self.optional(health.expect.as_ref());
+            self.placing.note_upkeep(self.background.len(), &id);
             self.background.push(Arc::new(HealthCheck::new(pool.clone(), health, expect, self.bounds)?));
         }
         let line = self.line(options, &name, &key);

@@ -67,6 +67,7 @@ impl<'a> Builder<'a> {
                 .place
                 .problem("a service's name may hold letters, digits, `-`, `_` and `.`; use `from` for its path"));
         }
+        self.begin_placing(name, options);
         let (loaded, desk) = match &options.serves {
             Some(url) if options.wsdl.is_some() || options.to.is_some() => {
                 return Err(url.place.problem(

@@ -51,6 +51,8 @@ pub(crate) struct ServiceOptions {
     pub deadline: Option<Span>,
     /// Dedupe, expiry, order and a durable queue.
     pub reliability: Option<ReliabilityOptions<To>>,
+    /// Run the service's steps and deliveries only on the nodes that have [this label](placement.md). It implies `queue`.
+    pub place: Option<Located<String>>,
     /// Copy some operations to a second back end, and compare its replies with the real ones.
     pub mirror: Option<Located<wsmb_handlers::mirror::Options<To>>>,
     /// Keep the service's messages, masked, for `wsmb history` and the console.

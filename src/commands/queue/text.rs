@@ -221,19 +221,21 @@ fn queue(queue: &Value) -> Vec<String> {
     [cell(&queue["service"]), cell(&queue["destination"])]
         .into_iter()
         .chain(counts)
-        .chain([age(&queue["oldest"]), halt(queue).unwrap_or("").to_owned()])
+        .chain([age(&queue["oldest"]), halt(queue).unwrap_or_default()])
         .collect()
 }
 
-fn halt(queue: &Value) -> Option<&'static str> {
-    Some(match queue["halted"].as_str()? {
+fn halt(queue: &Value) -> Option<String> {
+    let why = match queue["halted"].as_str()? {
+        "no-node" => return Some(format!("no node has the label {}", cell(&queue["place"]))),
         "paused" => "paused by an operator",
         "schedule" => "outside its schedule",
         "breaker" => "the destination is failing, and is being probed",
         "unknown-service" => "the configuration no longer has this service",
         "unknown-destination" => "the configuration no longer has this destination; see `retry --to`",
         _ => return None,
-    })
+    };
+    Some(why.to_owned())
 }
 
 fn cause(cause: &Value) -> Vec<String> {

@@ -19,6 +19,7 @@ impl Layer {
     /// Why a queue starts no attempt, if that is so.
     pub(crate) fn halt(&self, queue: &QueueName) -> Option<&'static str> {
         match self.directory().route(queue) {
+            Some(route) if self.lacks_node(&route.owner) => Some("no-node"),
             Some(route) => self.suspension(&route).or((route.circuit() != Circuit::Closed).then_some("breaker")),
             None if self.directory().is_pulled(queue) => {
                 self.is_paused(&queue.service, Holder::label(queue)).then_some("paused")
@@ -61,7 +62,7 @@ impl Operator<'_> {
             *oldest = depth.oldest.min(*oldest);
         }
         let rows = rows.into_iter().map(|((service, destination, halted), (counts, oldest))| {
-            json!({ "service": service, "destination": destination, "messages": counts, "oldest": timestamp(oldest), "halted": halted })
+            json!({ "service": service, "destination": destination, "place": self.0.place_of(service), "messages": counts, "oldest": timestamp(oldest), "halted": halted })
         });
 
         let mut causes = Vec::new();

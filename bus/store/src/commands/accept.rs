@@ -200,7 +200,7 @@ impl Transaction<'_> {
         Ok(None)
     }
 
-    fn add(&mut self, request: &NewRequest) -> Result<(i64, Vec<Entry>), Error> {
+    pub(super) fn add(&mut self, request: &NewRequest) -> Result<(i64, Vec<Entry>), Error> {
         let (id, count, key) = (self.new_id()?, request.messages.len() as i64, request.key.as_ref());
         if let Some(key) = key {
             self.foreseen.free_keys.remove(&key.hash);

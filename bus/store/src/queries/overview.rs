@@ -91,7 +91,8 @@ impl Store {
     /// For each service: how many keys a dead or in-doubt message holds, and how many a gap does.
     pub async fn held_keys(&self) -> Result<[Vec<(String, i64)>; 2], Error> {
         let by_message = "SELECT service, count(DISTINCT lane) FROM messages CROSS JOIN queues
-                          WHERE coalesce(place, 1) = 0 AND state > 5 AND queues.id = queue GROUP BY service";
+                          WHERE coalesce(place, 1) = 0 AND state > 5 AND (state + 0 < 9 OR error IS NOT NULL)
+                            AND queues.id = queue GROUP BY service";
         let by_gap = "SELECT service, count(*) FROM sequences WHERE gap_since IS NOT NULL GROUP BY service";
         self.read(move |sql| {
             let mut count = |statement| sql.all(statement, params![], |row| Ok((row.get()?, row.get()?)));
@@ -116,8 +117,9 @@ impl Store {
                     trouble.causes.extend(example.map(|example| Cause { messages, example }));
                 }
             }
-            let heads =
-                format!("{} WHERE coalesce(place, 1) = 0 AND state > 5 ORDER BY id + 0 LIMIT ?1", *SELECT_ENTRY);
+            // A message that was handed on keeps its key, and has an error once that needs an operator.
+            let holding = "coalesce(place, 1) = 0 AND state > 5 AND (state + 0 < 9 OR error IS NOT NULL)";
+            let heads = format!("{} WHERE {holding} ORDER BY id + 0 LIMIT ?1", *SELECT_ENTRY);
             for head in sql.all(&heads, params![most as i64], Entry::read)? {
                 let behind = "SELECT count(*) FROM messages WHERE lane = ?1 AND place IS NOT NULL AND place > 0";
                 trouble.holds.push(Hold { waiting: sql.number(behind, params![head.lane])?.unwrap_or(0), head });

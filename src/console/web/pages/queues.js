@@ -28,6 +28,7 @@ export const HALTS = {
   paused: "An operator has paused it",
   breaker: "Its destination is down, and is being probed",
   schedule: "It is outside its schedule",
+  "no-node": "No node has its service's label",
   "unknown-destination": "The configuration no longer has its destination",
   "unknown-service": "The configuration no longer has its service",
 };

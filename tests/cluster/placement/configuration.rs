@@ -1,0 +1,32 @@
+//! Mistakes in placement are found before a node starts.
+
+use super::*;
+
+#[test]
+fn each_mistake_is_named_with_its_line_and_column() {
+    let others = "  b: {place: b, to: URL}\n  via: {to: 'service:b'}\n  part: {to: URL, operations: {op: {reliability: {queue: {}}}}}";
+    for (keys, at, expected) in [
+        ("place: 'a b', to: URL", "'a b'", "expected one label"),
+        ("place: '', to: URL", "''", "expected one label"),
+        ("place: a, serves: 'queue:q'", "a,", "every node runs it"),
+        ("place: a, to: 'service:via'", "'service", "name that service itself here"),
+        ("place: a, to: 'service:part'", "'service", "a queue for all its operations"),
+        ("place: a, to: {pool: ['service:b']}", "{pool", "name that service itself here"),
+        ("reliability: {queue: {}}, to: 'service:via'", "'service", "a service that has a `place`"),
+        ("place: a, to: {url: 'service:b', failed_when: //bad}", "{url", "would miss `failed_when`"),
+        ("place: a, request: {scatter: {to: [URL, 'service:b']}}", "'service", "leads to another"),
+        ("place: a, request: {cache: {ttl: 1m}}, to: URL", "s:", "because of `place`"),
+    ] {
+        let expand = |text: String| text.replace("URL", "'http://127.0.0.1:1'");
+        let line = expand(format!("  s: {{{keys}}}"));
+        let config = expand(format!("services:\n{line}\n{others}"));
+        let found = Folder::new().file("wsmb.yaml", config).run(&["check"]).failure();
+        assert_has(&found, expected);
+        assert_has(&found, &format!("wsmb.yaml:2:{}:", line.find(at).unwrap() + 1));
+    }
+}
+
+#[test]
+fn a_label_that_no_service_could_have_is_refused() {
+    assert_has(Folder::new().run(&["run", "--label", "a;b"]).stderr, "a label has only letters");
+}
