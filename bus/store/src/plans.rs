@@ -1,5 +1,4 @@
-//! The statements about held messages, subscriptions, marks, records, aggregates and parked parts use an index, on both
-//! databases.
+//! The statements that run for each message use an index, on both databases, singly and in batches.
 
 use std::sync::{Arc, Barrier};
 
@@ -8,12 +7,15 @@ use futures_util::future::try_join_all;
 use crate::sql::{Sql, SqlExt, Value, params};
 use crate::tests::stores;
 use crate::{
-    Error, HistoryLimits, Mark, NewMessage, NewPassage, NewRequest, Parking, Pick, Piece, Record, Session, Store,
+    Error, HistoryLimits, Key, Mark, NewMessage, NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Session,
+    Settlement, State, Store, Then,
 };
 
-const GROWING: [&str; 11] = [
+const GROWING: [&str; 13] = [
     "history",
     "messages",
+    "endings",
+    "attempts",
     "bodies",
     "requests",
     "marks",
@@ -24,6 +26,25 @@ const GROWING: [&str; 11] = [
     "pieces",
     "parked",
 ];
+
+/// Enough of them for each statement to run over arrays.
+async fn deliver_in_batches(store: &Store, message: &NewMessage) -> Result<(), Error> {
+    let request = |number: u8| {
+        let order = Order { key: String::new(), lane: (number % 8).into(), route: 0, track: 0, sequence: None };
+        let key = Key { hash: [number; 16], fingerprint: [0; 16], until: 0, take_from: None, takes_over: false };
+        let messages = vec![NewMessage { order: Some(order), ..message.clone() }];
+        NewRequest { key: Some(key), messages, ..NewRequest::default() }
+    };
+    try_join_all((0..24).map(|number| store.accept(request(number)))).await?;
+    let (then, error) = (Then::End(State::Delivered), Some(Default::default()));
+    let settlement = Settlement { then, error, ending: Some("reply".into()), reached: true, repeatable: false };
+    let queue = store.queues().await?.pop().unwrap().0;
+    while let claims @ [_, ..] = &store.claim(queue, 8, 1).await?.0[..] {
+        try_join_all(claims.iter().map(|claim| store.settle(&claim.entry, settlement.clone()))).await?;
+    }
+    assert_eq!((store.purge(100).await?, store.expire(1).await?, store.adopt_orphans().await?), (24, vec![], vec![]));
+    Ok(())
+}
 
 async fn use_every_statement(store: &Store) -> Result<(), Error> {
     let subscription = store.subscribe("topic:t".into(), String::new(), i64::MAX, 1).await?.unwrap();
@@ -38,7 +59,9 @@ async fn use_every_statement(store: &Store) -> Result<(), Error> {
         order: None,
         direct: false,
     };
-    let waiting = copy.clone();
+    let (waiting, mut other) = (copy.clone(), copy.clone());
+    other.queue.service = "other".into();
+    deliver_in_batches(store, &other).await?;
     store.accept(NewRequest { messages: vec![copy; 3], ..NewRequest::default() }).await?;
     store.pending(queue.clone(), 0).await?;
     let pick = Pick { among: None, most: 1, bytes: 1, hide_for: Some(0), most_takings: None };
@@ -78,7 +101,6 @@ fn prepared(sql: &mut dyn Sql) -> Result<Vec<(String, usize, Vec<String>)>, Erro
                 WHERE cardinality(parameter_types) > 0";
     let statements: Vec<(String, String, i64)> =
         sql.all(list, params![], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
-    sql.execute("SET plan_cache_mode = force_generic_plan", params![])?;
     let explain = |(name, statement, count): (String, String, i64)| {
         let explain = format!("EXPLAIN EXECUTE {name}({})", vec!["NULL"; count as usize].join(", "));
         Ok((statement.replace('$', "?"), count as usize, sql.all(&explain, params![], |row| row.get())?))
@@ -89,6 +111,8 @@ fn prepared(sql: &mut dyn Sql) -> Result<Vec<(String, usize, Vec<String>)>, Erro
 #[tokio::test]
 async fn no_statement_walks_or_sorts_a_table_that_grows() {
     let (_folder, [(_, sqlite), (_, postgres)]) = stores();
+    // The planner is at its worst when it knows that the tables are empty.
+    postgres.write(|transaction| transaction.sql.execute("ANALYZE", params![])).await.unwrap();
     use_every_statement(&postgres).await.unwrap();
     // Each reader has its own connection, and waiting for one another brings out all of them.
     let all_readers = Arc::new(Barrier::new(crate::store::READERS));
@@ -100,7 +124,9 @@ async fn no_statement_walks_or_sorts_a_table_that_grows() {
     });
     let mut statements = try_join_all(readers).await.unwrap().concat();
     statements.extend(postgres.write(|transaction| prepared(transaction.sql)).await.unwrap());
-    assert!(statements.len() > 30, "{statements:#?}");
+    statements.extend(postgres.write_claim(|transaction| prepared(transaction.sql)).await.unwrap());
+    let batches = statements.iter().filter(|(statement, ..)| statement.contains("unnest")).count();
+    assert!(statements.len() > 60 && batches > 12, "{statements:#?}");
 
     let grows = |line: &str, word: &str| GROWING.iter().any(|table| line.contains(&format!("{word} {table}")));
     for (statement, count, plan) in statements {
@@ -109,7 +135,10 @@ async fn no_statement_walks_or_sorts_a_table_that_grows() {
             let walks = line.contains("Scan") && grows(line, " on") && !is_narrowed;
             assert!(!walks && !line.contains("Sort"), "PostgreSQL, {statement}: {plan:#?}");
         }
-        let explain = format!("EXPLAIN QUERY PLAN {statement}");
+        if statement.contains("unnest") {
+            continue;
+        }
+        let explain = format!("EXPLAIN QUERY PLAN {}", statement.split(" FOR UPDATE").next().unwrap());
         let plan = sqlite.write(move |transaction| {
             transaction.sql.all(&explain, &vec![Value::Null; count], |row| {
                 (0..3).try_for_each(|_| row.get::<i64>().map(drop)).and_then(|()| row.get::<String>())

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use wsmb_store::*;
 
 use crate::bench::*;
-use crate::invariants::check;
+use crate::invariants::{Inspector, check};
 use crate::server::{Server, fresh_database, psql};
 
 #[tokio::test]
@@ -52,6 +52,46 @@ async fn the_work_of_a_node_is_its_own_until_it_closes() {
     first.close();
     assert_eq!(second.adopt_orphans().await.unwrap().len(), 2);
     assert_eq!(third.adopt_orphans().await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_claim_passes_over_locked_messages_and_does_not_wait_for_other_writers() {
+    let bench = Bench::postgres();
+    bench.add_all(vec![message("locked"), message("free")]).await;
+    let hold =
+        "BEGIN; SELECT pg_advisory_xact_lock(-2004053346); SELECT 1 FROM messages WHERE name = 'locked' FOR UPDATE";
+    let location = bench.location.clone();
+    let writer = std::thread::spawn(move || {
+        let mut writer = Inspector::new(&location);
+        writer.run(hold);
+        writer
+    });
+    let writer = writer.join().unwrap();
+    bench.take_only("free").await;
+    std::thread::spawn(move || drop(writer)).join().unwrap();
+}
+
+#[tokio::test]
+async fn a_store_is_not_migrated_under_a_running_node() {
+    let url = fresh_database();
+    let running = Bench::at(url.clone());
+    psql(&url, "UPDATE wsmb.wsmb SET version = version - 1");
+    let opened = Store::open(&running.location, std::sync::Arc::new(|| START));
+    assert!(matches!(opened, Err(OpenError::InUse { .. })));
+}
+
+#[tokio::test]
+async fn nodes_hear_what_the_others_have_committed() {
+    let first = Bench::postgres();
+    let second = first.another_node();
+    let mut news = first.news();
+    let entry = second.add(message("a")).await;
+    second.drain().await;
+    let mut heard = Vec::new();
+    while !heard.contains(&News::Ended(entry.request)) {
+        heard.push(tokio::time::timeout(std::time::Duration::from_secs(30), news.recv()).await.unwrap().unwrap());
+    }
+    assert!(heard.contains(&News::Queue(entry.queue)), "{heard:?}");
 }
 
 #[tokio::test]

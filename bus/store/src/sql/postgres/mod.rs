@@ -6,7 +6,7 @@ mod dial;
 pub(crate) mod heartbeat;
 mod session;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 use tokio_postgres::types::Type;
@@ -58,10 +58,18 @@ impl Postgres {
         if let Some(barred) = self.patience.standing.as_ref().and_then(|standing| standing.borrow().barred.clone()) {
             return Err(barred);
         }
-        if self.session.as_mut().is_some_and(|session| session.script(script).is_ok()) {
-            return Ok(());
+        let began = Instant::now();
+        if let Some(mut session) = self.session.take() {
+            match session.script(script) {
+                Ok(()) => {
+                    self.session = Some(session);
+                    return Ok(());
+                }
+                // It was waited for in vain, and so would a new one be.
+                Err(error) if began.elapsed() > Duration::from_secs(2) => return Err(certain(error)),
+                Err(_) => {}
+            }
         }
-        self.session = None;
         // One that freezes or vanishes must give up its locks, since every other writer waits for them.
         let (name, idle) = self.node.map_or(("wsmb".to_owned(), 30), |node| (format!("{NODE}{node}"), 3));
         let mut session = Session::open(&self.address, &name, self.patience.clone())?;
