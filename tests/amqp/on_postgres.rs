@@ -38,3 +38,17 @@ fn an_id_with_a_nul_is_no_obstacle() {
         backend.requests().iter().any(|request| request.header("Idempotency-Key") == Some("a\\u{0}\\nb"))
     });
 }
+
+#[test]
+fn only_the_nodes_of_a_placed_service_consume_for_it_and_its_caller_gets_the_last_stages_reply() {
+    let (mq, backend) = (mq(), Backend::failing(2, || fault("Server", "closed").into()));
+    let services = "{s: {place: a, from: FROM_QUEUE, to: 'service:b'}, b: {place: b, to: BACKEND}}";
+    let config = format!("store: '{}'\nservices: {services}", postgres::fresh_database());
+    let start = |label| folder().env("WSMB_LABELS", label).start(mq.expand(&mq.url, &backend, &config));
+    let (other, own) = (start("b"), start("a").when_consuming());
+    assert_eq!(mq.call(Letter::item(1)).number(), 1);
+    assert_has(mq.call(Letter::item(2)).content().text(), "closed");
+    own.drain();
+    assert_eq!(mq.look("in").unwrap().consumer_count(), 1);
+    assert_lacks(other.process.stdout(), "consumes");
+}

@@ -7,6 +7,7 @@ use wsmb_pipeline::{Expression, lock};
 use wsmb_store::{Error, QueueName};
 
 use crate::directory::Listing;
+use crate::placement::is_intake;
 use crate::{Directory, Layer, Policy, url_of};
 
 #[derive(Default)]
@@ -88,6 +89,14 @@ impl Layer {
                 }
                 (None, None) => continue,
             };
+            let waits_in_order = |own: &Stored| {
+                *own.name.service == *service
+                    && is_intake(&own.name.destination)
+                    && now.policy(service, &own.name.operation).keeps_arrival_order()
+            };
+            let loses_place = now.place_of(service).is_some() && next.place_of(service).is_none();
+            let order =
+                order.or((loses_place && backlogs.iter().any(waits_in_order)).then(|| "loses its `place`".into()));
             hazards.extend(order.map(|why| format!("`{service}` {why}, so new messages could overtake its backlog")));
             if let Some(why) = keys
                 && self.store().has_live_keys(service.to_owned()).await?

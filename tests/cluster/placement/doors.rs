@@ -27,7 +27,7 @@ fn forwarded_credentials_reach_the_last_stage_and_leave_the_store() {
     node.send(item(1).with("Authorization", "Bearer hush-hush")).expect_status(200);
     assert_eq!(backend.last().header("Authorization"), Some("Bearer hush-hush"));
     node.drain();
-    let database = cluster.0.split('\'').nth(1).unwrap();
+    let database = cluster.database();
     assert_eq!(psql(database, "SELECT count(*) FROM wsmb.bodies"), "0");
     let holding = "SELECT count(*) FROM wsmb.endings WHERE position('hush-hush'::bytea IN bytes) > 0";
     assert_eq!(psql(database, holding), "0");
@@ -97,4 +97,41 @@ topics: {news: {subscribers: {stage: {to: 'service:b'}}}}";
     other.post("/news", item(4).body).expect_status(202);
     assert_eq!(signers(&backend.wait_for(2)[1]), ["a,b"]);
     other.drain();
+}
+
+#[test]
+fn a_request_still_goes_to_the_address_of_its_port_and_a_reply_gets_its_callers_version_back() {
+    let backend = Backend::echo();
+    let wsdl = Wsdl::new(&schema(&(element("op", "") + &element("admin", ""))));
+    let wsdl = wsdl.port("Old", "soap", &format!("{}/old", backend.url())).operation("Op", "op", "");
+    let wsdl = wsdl.port("New", "soap12", &format!("{}/new", backend.url())).operation("Op", "op", "");
+    let services = "
+  s: {place: a, to: {url: 'service:b', on_send: {soap_version: '1.2'}}}
+  b: {place: a, wsdl: b.wsdl}";
+    let node = folder().file("b.wsdl", wsdl.text()).env("WSMB_LABELS", "a").start(Cluster::new(&backend, services).0);
+    assert_has(node.post("/s", envelope(&op(""))).expect_status(200).text(), SOAP11);
+    assert_eq!(backend.last().target(), "/new");
+}
+
+#[test]
+fn a_masked_value_stays_masked_at_every_stage_under_any_name() {
+    let backend = Backend::start(|request| fault("Server", &format!("{} is blocked", request.element("pan").unwrap())));
+    let services = "
+  s: {place: a, request: [{set: {node: //pan, value: //card}}, {remove: //card}], response: {xslt: sign.xsl}, to: 'service:b'}
+  b: {place: b, SIGNED, to: BACKEND}
+mask: //card";
+    let [a, _b] = Cluster::new(&backend, services).nodes(["a", "b"]);
+    let request = call("<op><card>4111222233334444</card><pan/></op>").with("Idempotency-Key", "m");
+    assert_has(a.outcome(&a.accept(asynchronous(request))).text(), "4111222233334444 is blocked");
+    let shown = a.queue("show m");
+    assert!(shown.matches("******** is blocked").count() >= 4, "{shown}");
+    assert_lacks(shown + &a.queue("summary"), "4111222233334444");
+}
+
+#[test]
+fn no_handshake_reaches_the_back_end_from_a_node_without_the_label() {
+    let backend = Backend::ok();
+    let other = Cluster::new(&backend, "\n  s: {place: a, to: BACKEND}").node("other");
+    other.send(post("").with("Authorization", "NTLM TlRMTVNTUAABAAAA")).expect_fault(500, "connection-auth");
+    assert_eq!(backend.connections(), 0);
 }

@@ -28,6 +28,10 @@ impl Cluster {
         Self::new(backend, &STAGES.replace("KEYS_A", a).replace("KEYS_B", b).replace("KEYS_C", c))
     }
 
+    fn database(&self) -> &str {
+        self.0.split('\'').nth(1).unwrap()
+    }
+
     /// A node whose name is its labels.
     fn node(&self, labels: &str) -> Bus {
         Bus::launch(signing(labels).file("wsmb.yaml", &self.0), &["run", "--node", labels, "--label", labels])

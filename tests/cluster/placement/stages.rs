@@ -1,6 +1,7 @@
 //! Where the work is done, and what a lost node does to it.
 
 use super::*;
+use crate::relay::{Cut, Relay};
 
 #[test]
 fn each_stage_runs_its_steps_on_its_own_node_and_any_node_gives_the_final_reply() {
@@ -82,6 +83,46 @@ fn killing_the_nodes_of_earlier_stages_loses_repeats_and_reorders_nothing() {
 }
 
 #[test]
+fn hand_offs_whose_commits_are_cut_happen_once() {
+    let backend = Backend::done();
+    let cluster = Cluster::of_stages(&backend, ["reliability: {ASYNC}", "reliability: {ASYNC}", ""]);
+    let relay = Relay::before(cluster.database());
+    let _b = Cluster(cluster.0.replace(cluster.database(), &relay.url)).node("b");
+    let rest = cluster.node("a,c");
+    let mut accepted = Vec::new();
+    for cut in [Cut::Before, Cut::After, Cut::After].repeat(3) {
+        relay.cut_at(b"COMMIT\0", cut);
+        eventually("a commit is cut", || {
+            accepted.push(rest.accept(item(accepted.len() as u32)));
+            relay.has_cut()
+        });
+    }
+    accepted.iter().for_each(|accepted| assert_eq!(signers(&rest.outcome(accepted)), ["a,c", "b", "a,c"]));
+    let mut numbers = backend.numbers();
+    numbers.sort_unstable();
+    assert_eq!(numbers, Vec::from_iter(0..accepted.len() as u32));
+}
+
+#[test]
+fn a_node_that_froze_in_its_steps_hands_nothing_on_when_it_wakes() {
+    let (backend, gate) = (Backend::done(), Gate::default());
+    let lookup = gate.backend();
+    let enrich = format!("enrich: {{to: {{url: '{}', idempotent: true}}, into: //op}}", lookup.url());
+    let cluster = Cluster::new(&backend, &format!("\n  s: {{place: a, to: BACKEND, request: {{{enrich}}}}}"));
+    let mut frozen = cluster.node("a");
+    let accepted = frozen.accept(asynchronous(item(1)));
+    lookup.wait_for(1);
+    frozen.process.signal("STOP");
+    gate.open();
+    let other = cluster.node("a");
+    other.outcome(&accepted).expect_status(200);
+    frozen.process.signal("CONT");
+    frozen.log_line("took the attempt over");
+    other.drain();
+    assert_eq!((lookup.count(), backend.count()), (2, 1));
+}
+
+#[test]
 fn a_node_without_the_label_repeats_a_dead_nodes_steps_but_not_its_delivery() {
     let (backend, lookup) = (Backend::start(|_| Act::Hang), Backend::start(|_| Act::Hang));
     let enrich = format!("enrich: {{to: {{url: '{}', idempotent: true}}, into: //op}}", lookup.url());
@@ -133,8 +174,25 @@ fn the_backlog_of_a_service_that_is_no_longer_placed_goes_on_and_old_replies_sta
     assert!(own.terminate().success());
     let late = other.accept(asynchronous(item(2)));
 
-    other.folder.write("wsmb.yaml", cluster.0.replace("place: a, ", ""));
-    other.folder.clone().env("WSMB_ADMIN", other.admin).run(&["reload"]).success();
+    reload(&other, &cluster.0.replace("place: a, ", "")).success();
     assert_eq!(signers(&other.outcome(&late)), ["other"]);
     assert_eq!(signers(&other.outcome(&early)), ["a"]);
+}
+
+#[test]
+fn nothing_lets_a_request_pass_the_ordered_backlog_or_the_steps_that_it_waits_for() {
+    let backend = Backend::done();
+    let service = "\n  s: {place: a, SIGNED, to: {use: erp}, reliability: {order: {key: //k}, ASYNC}}";
+    let cluster = Cluster::new(&backend, &format!("{service}\ndestinations: {{erp: {{url: BACKEND}}}}"));
+    let other = cluster.node("other");
+    let accepted = other.accept(item(1));
+    assert_has(reload(&other, &cluster.0.replace("place: a, ", "")).failure(), "loses its `place`");
+    assert_has(other.try_queue("retry --state pending --to erp").failure(), "has yet to pass the steps of `s`");
+    reload(&other, &cluster.0.replace("place: a", "place: other")).success();
+    assert_eq!(signers(&other.outcome(&accepted)), ["other"]);
+}
+
+fn reload(node: &Bus, config: &str) -> Output {
+    node.folder.write("wsmb.yaml", config);
+    node.folder.clone().env("WSMB_ADMIN", node.admin).run(&["reload"])
 }

@@ -154,6 +154,12 @@ impl Operator<'_> {
         if Holder::owns(&queue.service) {
             return Err(Error::Invalid(format!("the messages of {} stay with their subscriber", queue.service)));
         }
+        if directory.placements.stations.find(&queue.destination).is_some() {
+            return Err(Error::Invalid(format!(
+                "a message in {} has yet to pass the steps of `{}`, so it cannot be moved; retry it without --to",
+                queue.destination, queue.service
+            )));
+        }
         if directory.service(&queue.service).is_none() && !crate::directory::is_procedure(&queue.service) {
             return Err(Error::Invalid(format!(
                 "the service `{}` is not in the configuration; put it back first",
