@@ -39,6 +39,10 @@ enum Command {
     Check(check::Options),
     /// Run a configuration's cases offline, with mocked destinations
     Test(commands::test::Options),
+    /// Draw a configuration, as Mermaid or DOT
+    Graph(commands::graph::Options),
+    /// List the patterns that would make a configuration safer, or apply one
+    Refine(commands::refine::Options),
     /// List the operations of a WSDL
     Operations(contract::OperationsOptions),
     /// Print a valid request for an operation
@@ -87,6 +91,8 @@ fn main() -> ExitCode {
         Command::Init(options) => init::run(options),
         Command::Check(options) => check::run(options),
         Command::Test(options) => commands::test::run(options),
+        Command::Graph(options) => commands::graph::run(options),
+        Command::Refine(options) => commands::refine::run(options),
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),

@@ -9,6 +9,7 @@ use wsmb_pipeline::options::{List, Located, Map, Place, Problem, Short};
 
 use crate::cases::mocks::Mocks;
 use crate::options::{DestinationOptions, EntranceOptions, FileOptions, ServiceOptions, To};
+use crate::topology::survey::Surveyor;
 use crate::{LogOptions, yaml};
 
 /// What is wrong so far.
@@ -27,6 +28,7 @@ pub(crate) struct Findings {
     /// Present while the files are read for `wsmb test`.
     pub rehearsal: Option<yaml::Rehearsal>,
     pub mocks: Mocks,
+    pub surveyor: Surveyor,
 }
 
 impl Findings {

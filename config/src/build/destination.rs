@@ -46,7 +46,8 @@ impl Builder<'_> {
         for (index, entry) in to.0.iter().enumerate() {
             let others: Vec<&str> = written[..index].iter().chain(&written[index + 1..]).map(String::as_str).collect();
             let target = self.target(entry, (slot, &others), &entry.place, contract);
-            targets.extend(self.note(target).flatten());
+            let target = self.note(target).flatten();
+            targets.extend(target.inspect(|own| self.findings.surveyor.meet(own, &entry.place, slot, &self.building)));
         }
         Ok(targets.into())
     }

@@ -2,6 +2,7 @@
 
 mod de;
 mod rehearsal;
+mod stand_in;
 mod substitute;
 
 use std::fmt;
@@ -14,7 +15,7 @@ use serde_saphyr::Spanned;
 use wsmb_pipeline::options::{Place, Problem};
 
 use crate::read::Findings;
-pub(crate) use rehearsal::Rehearsal;
+pub(crate) use rehearsal::{Rehearsal, SECRET_KEYS};
 
 /// Reading goes round once for each mistake.
 const MAX_ERRORS: usize = 100;
@@ -38,7 +39,8 @@ enum Value {
 
 /// Reads a file into options. Each mistake is noted and left out, so that the ones after it are found too.
 pub(crate) fn read<T: DeserializeOwned>(path: &Path, is_included: bool, findings: &mut Findings) -> Result<T, Problem> {
-    let mut root = parse(path, is_included)?;
+    let mut root = parse(path, is_included, findings)?;
+    findings.surveyor.with(|notes| stand_in::fill(&mut root, notes));
     let gaps = match (&mut findings.rehearsal, &mut root.value) {
         (Some(rehearsal), _) => rehearsal.prepare(&mut root),
         (None, Value::Map(entries)) => {
@@ -98,9 +100,11 @@ impl Node {
     }
 }
 
-fn parse(path: &Path, is_included: bool) -> Result<Node, Problem> {
+fn parse(path: &Path, is_included: bool, findings: &Findings) -> Result<Node, Problem> {
     let whole = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
-    let text = read_text(path).map_err(|cause| whole.problem(cause))?;
+    let draft = findings.surveyor.with(|notes| notes.drafts.remove(path)).flatten();
+    let text = draft.map_or_else(|| read_text(path), Ok).map_err(|cause| whole.problem(cause))?;
+    findings.surveyor.with(|notes| notes.texts.push((path.to_owned(), text.clone())));
     // That is how a file looks while it is written, or after the disk was full.
     if is_included && text.trim().is_empty() {
         return Err(whole.problem("the included file is empty; remove it, or write a comment in it"));
@@ -121,7 +125,7 @@ fn parse(path: &Path, is_included: bool) -> Result<Node, Problem> {
 }
 
 /// The text of a file in one of YAML's encodings: UTF-8, or UTF-16 with a byte order mark.
-fn read_text(path: &Path) -> Result<String, String> {
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     let bytes = wsmb_xml::files::read(path).map_err(|error| format!("cannot be read: {error}"))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),

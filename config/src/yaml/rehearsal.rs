@@ -12,11 +12,11 @@ use crate::options::test::TestSetupOptions;
 /// The keys that no other command fills in, so that a case cannot keep a bus from starting for want of a variable.
 pub(super) const TEST_KEYS: [&str; 2] = ["tests", "test_setup"];
 /// Settings of the process. A case has no listener, and a store and a log of its own.
-const UNUSED: [&str; 5] = ["listen", "admin", "store", "log", "tracing"];
-const SECRET_KEYS: [&str; 7] =
+pub(super) const UNUSED: [&str; 5] = ["listen", "admin", "store", "log", "tracing"];
+pub(crate) const SECRET_KEYS: [&str; 7] =
     ["password", "password_hash", "api_key", "bearer", "client_secret", "client_id", "username"];
 /// It has the form of bcrypt, and no password gives it.
-const NO_HASH: &str = "$2b$04$.....................................................";
+pub(super) const NO_HASH: &str = "$2b$04$.....................................................";
 const TOKEN: &str = "test-token";
 
 #[derive(Debug, Default)]
@@ -174,7 +174,7 @@ impl Rehearsal {
 }
 
 /// Whether what stands between these two is in the `user:password@` of a URL.
-fn is_login(before: &str, after: &str) -> bool {
+pub(super) fn is_login(before: &str, after: &str) -> bool {
     before.split_once("://").is_some_and(|(_, start)| !start.contains(['/', '@']))
         && after.split_once('@').is_some_and(|(end, _)| !end.contains('/'))
 }
