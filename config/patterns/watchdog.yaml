@@ -42,3 +42,5 @@ changes:
     say: The standby is called with the same `credentials`, `tls` and `host`.
   - when: not(written/pool) and not(../@queued)
     say: Operations without a queue use the pool too, and refuse callers who use NTLM or Negotiate.
+  - when: written/url
+    say: Metrics and `wsmb queue` show the pool and its members, so look over dashboards and alerts that name {{ @name }}.

@@ -66,19 +66,28 @@ impl Notation {
     fn escape(self, line: &str) -> String {
         let mut escaped = String::new();
         for (index, c) in line.char_indices() {
-            // Mermaid reads HTML, Markdown, icons (`fa:fa-x`), formulas and directives in a label.
-            let is_plain = c.is_alphanumeric()
-                || " /,=?'".contains(c)
-                || (".-".contains(c) && line[..index].contains(char::is_alphabetic))
-                || (c == ':' && line[index + 1..].starts_with(|next: char| next == '/' || next == ' '));
             match (self, c) {
-                (Self::Mermaid, _) if !is_plain => escaped += &format!("#{};", u32::from(c)),
+                (Self::Mermaid, _) if !is_plain_in_mermaid(line.split_at(index)) => {
+                    escaped += &format!("#{};", u32::from(c))
+                }
                 (Self::Dot, '"' | '\\') => escaped.extend(['\\', c]),
                 (Self::Dot, '&') => escaped += "&amp;",
                 _ => escaped.push(c),
             }
         }
         escaped
+    }
+}
+
+/// Of the character between these two. Even in quotes, Mermaid reads HTML, Markdown, icons, formulas and some keywords.
+fn is_plain_in_mermaid((before, rest): (&str, &str)) -> bool {
+    let c = rest.chars().next().unwrap_or(' ');
+    let is_in_word = before.ends_with(char::is_alphanumeric) && rest[c.len_utf8()..].starts_with(char::is_alphanumeric);
+    match c {
+        _ if ["direction", "style", "classDef", ":fa-", "$$"].iter().any(|own| rest.starts_with(own)) => false,
+        '.' | '-' | ')' => before.contains(char::is_alphabetic),
+        '_' => is_in_word,
+        _ => c.is_alphanumeric() || " /,=?':${}(".contains(c),
     }
 }
 

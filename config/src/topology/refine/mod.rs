@@ -30,6 +30,7 @@ pub use matcher::Verdict;
 pub use pattern::{Catalogue, Given, Pattern};
 pub use revision::Revision;
 
+const NAMED_AT_MOST: usize = 20;
 const STRICT: &str = "The service becomes strict: it refuses an operation that it does not know, and a request that \
                       its back end might read differently.";
 
@@ -153,7 +154,9 @@ impl Survey {
             }
         }
         let said = shared.iter().filter(|(_, users)| !users.is_empty()).map(|(found, users)| {
-            format!("{} is shared, so {} reaches these too: {}.", found.subject(), pattern.name, users.join(", "))
+            let (named, rest) = users.split_at(users.len().min(NAMED_AT_MOST));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            format!("{} is shared, so {} reaches these too: {}{more}.", found.subject(), pattern.name, named.join(", "))
         });
         said.collect()
     }

@@ -131,7 +131,7 @@ impl<'s> Writer<'_, 's> {
 
         let (name, site) = match operation {
             "" if operations.own_plans().next().is_none() => ("every operation", Site::Service(service)),
-            "" => ("the operations that are not listed", Site::Service(service)),
+            "" => ("other operations", Site::Service(service)),
             _ => (operation, Site::Operation { own: spot, service }),
         };
         let attributes = [
