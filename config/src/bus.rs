@@ -19,6 +19,7 @@ use wsmb_soap::wsdl::Snapshots;
 use crate::build::{Assembly, Builder, Library};
 use crate::options::FileOptions;
 use crate::read::Findings;
+use crate::switches::Switchboard;
 use crate::{Config, Lasting, LogOptions};
 
 pub const CONTRACTS: &str = "contracts";
@@ -47,6 +48,7 @@ pub struct Bus {
     pub background: Vec<Arc<dyn Background>>,
     pub served: Vec<Served>,
     pub detours: Vec<wsmb_handlers::Switch>,
+    pub switches: Arc<Switchboard>,
     pub warnings: Vec<Problem>,
 }
 
@@ -125,11 +127,13 @@ impl Config {
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let Assembly { paths, consumers, background, served, detours, registry, office } =
+        let Assembly { paths, consumers, mut background, served, detours, registry, office } =
             Builder::new(&options, library, &lasting, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
         }
+        let switches = Arc::new(Switchboard::new(&detours, &served, &lasting));
+        background.push(switches.clone());
 
         Ok(Bus {
             listen,
@@ -155,6 +159,7 @@ impl Config {
             background,
             served,
             detours,
+            switches,
             warnings: findings.warnings.into_iter().collect(),
         })
     }

@@ -8,6 +8,7 @@ mod lasting;
 mod options;
 mod read;
 mod reference;
+pub mod switches;
 pub mod topology;
 mod yaml;
 

@@ -36,6 +36,11 @@ pub fn run(Options { name, position, json, client }: Options) -> Result<()> {
 
 fn line(detour: &Value) -> String {
     let [now, start] = ["on", "start_on"].map(|key| if detour[key] == true { "on" } else { "off" });
-    let until = if now == start { String::new() } else { format!(" (a restart turns it {start})") };
+    let until = match detour["holds"].as_str() {
+        Some("this-node") => " (on this node alone, until the store is back)".to_owned(),
+        _ if now == start => String::new(),
+        Some("every-node") => " (on every node, also after a restart)".to_owned(),
+        _ => format!(" (a restart turns it {start})"),
+    };
     format!("{} is {now}{until}\n", detour["name"].as_str().unwrap_or(""))
 }

@@ -189,6 +189,7 @@ impl Reloader {
     /// For the first configuration as for every other, before it gets a request.
     async fn put_in_force(&mut self, bus: &Arc<Bus>, traffic: Bound, admin: Bound) {
         bus.layer.start().await;
+        bus.switches.adopt().await;
         self.current.set(bus.clone());
         let patience = bus.site.bounds.limits.read_timeout.0;
         self.traffic.adopt(traffic, patience);

@@ -12,6 +12,7 @@ mod field;
 mod fixtures;
 mod harness;
 mod ledger;
+mod nodes;
 mod on_postgres;
 mod poison;
 mod properties;

@@ -75,7 +75,7 @@ fn namespaces_cannot_blow_a_message_up() {
 #[test]
 fn attachments_reach_pushed_subscribers_as_they_are_and_pulling_ones_as_base64() {
     let backend = Backend::ok();
-    let bus = topic_on(LOCAL, &backend, "subscribers: {a: {}, b: {to: BACKEND}}");
+    let bus = topic_on(&backend, "subscribers: {a: {}, b: {to: BACKEND}}");
     let content = format!("<op><photo>{INCLUDE}</photo></op>");
     let whole = package("/s", &envelope(&content));
     bus.accept(whole.clone());
@@ -117,7 +117,7 @@ fn an_answer_relates_to_an_addressed_request() {
 #[test]
 fn no_subscriber_gets_or_can_test_for_the_senders_credentials() {
     let backend = Backend::ok();
-    let bus = topic_on(LOCAL, &backend, "subscribers: {a: {}, b: {to: BACKEND}}");
+    let bus = topic_on(&backend, "subscribers: {a: {}, b: {to: BACKEND}}");
     let prying = bus.subscribe(&selector("contains(/, 'hunter') or header('X-Api-Key')"));
     let header = "<Security><UsernameToken><Username>ann</Username><Password>hunter1</Password></UsernameToken></Security>\
                   <SessionHeader><sessionId>hunter2</sessionId></SessionHeader><ApiKey>hunter3</ApiKey>\

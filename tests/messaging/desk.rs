@@ -3,35 +3,31 @@
 pub use crate::harness::*;
 
 pub const MESSAGING: &str = "urn:wsmb:messaging";
-pub const LOCAL: &str = "wsmb-data";
 /// Longer than any test waits, so an answer proves that something ended the wait.
 pub const LONG: &str = "<w:waitSeconds>60</w:waitSeconds>";
 
 /// `queue:q` with these settings. `/s` puts whole envelopes into it.
-pub fn queue_on(store: &str, settings: &str) -> Bus {
-    Bus::start(format!(
-        "{{store: '{store}', queues: {{q: {{visibility: 1h, {settings}}}}},
-           services: {{m: {{serves: 'queue:q'}}, s: {{to: 'queue:q'}}}}}}"
-    ))
-}
-
-pub fn queue(settings: &str) -> Bus {
-    queue_on(LOCAL, settings)
-}
-
-/// `topic:t` with these keys, in which `BACKEND` is the back end's URL. `/s` puts whole envelopes into it.
-pub fn topic_config(store: &str, keys: &str) -> String {
+pub fn queue_config(settings: &str) -> String {
     format!(
-        "{{store: '{store}', topics: {{t: {{{keys}}}}}, services: {{m: {{serves: 'topic:t'}}, s: {{to: 'topic:t'}}}}}}"
+        "{{queues: {{q: {{visibility: 1h, {settings}}}}}, services: {{m: {{serves: 'queue:q'}}, s: {{to: 'queue:q'}}}}}}"
     )
 }
 
-pub fn topic_on(store: &str, backend: &Backend, keys: &str) -> Bus {
-    start(backend, &topic_config(store, keys))
+pub fn queue(settings: &str) -> Bus {
+    Bus::start(queue_config(settings))
+}
+
+/// `topic:t` with these keys, in which `BACKEND` is the back end's URL. `/s` puts whole envelopes into it.
+pub fn topic_config(keys: &str) -> String {
+    format!("{{topics: {{t: {{{keys}}}}}, services: {{m: {{serves: 'topic:t'}}, s: {{to: 'topic:t'}}}}}}")
+}
+
+pub fn topic_on(backend: &Backend, keys: &str) -> Bus {
+    start(backend, &topic_config(keys))
 }
 
 pub fn topic(keys: &str) -> Bus {
-    Bus::start(topic_config(LOCAL, keys))
+    Bus::start(topic_config(keys))
 }
 
 pub fn field(name: &str, value: impl ToString) -> String {

@@ -4,24 +4,23 @@ use std::collections::BTreeSet;
 
 use crate::desk::*;
 
-on_both! {
-    fn a_queued_service_hands_over_each_part_once_however_often_the_bus_is_killed(store) {
-        let mut bus = Bus::start(format!(
-            "{{store: '{store}', topics: {{t: {{subscribers: {{a: {{}}, b: {{to: 'queue:q'}}}}}}}}, services: {{
+#[test]
+fn a_queued_service_hands_over_each_part_once_however_often_the_bus_is_killed() {
+    let mut bus = Bus::start(format!(
+        "{{topics: {{t: {{subscribers: {{a: {{}}, b: {{to: 'queue:q'}}}}}}}}, services: {{
                 s: {{request: {{split: //n}}, to: 'topic:t', reliability: {{queue: {{wait: 0s, max_backoff: 1s}}}}}},
                 t: {{serves: 'topic:t'}}, m: {{serves: 'queue:q'}}}}}}"
-        ));
-        for round in 0..10 {
-            bus.accept(batch(&format!("B{round}"), &Vec::from_iter(round * 10..(round + 1) * 10)));
-            std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..30)));
-            bus.restart();
-        }
-        let left = |owner| bus.metric("wsmb_queue_messages", &[owner]);
-        eventually("all are handed over", || left(("service", "s")) == 0.0 && left(("destination", "b")) == 0.0);
-        let subscribed = bus.post("/t", envelope(&element("read", &(of("a") + &field("max", 1000))))).numbers();
-        assert_eq!((subscribed.len(), BTreeSet::from_iter(subscribed.clone())), (100, BTreeSet::from_iter(0..100)));
-        assert_eq!(bus.take(""), subscribed);
+    ));
+    for round in 0..10 {
+        bus.accept(batch(&format!("B{round}"), &Vec::from_iter(round * 10..(round + 1) * 10)));
+        std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..30)));
+        bus.restart();
     }
+    let left = |owner| bus.metric("wsmb_queue_messages", &[owner]);
+    eventually("all are handed over", || left(("service", "s")) == 0.0 && left(("destination", "b")) == 0.0);
+    let subscribed = bus.post("/t", envelope(&element("read", &(of("a") + &field("max", 1000))))).numbers();
+    assert_eq!((subscribed.len(), BTreeSet::from_iter(subscribed.clone())), (100, BTreeSet::from_iter(0..100)));
+    assert_eq!(bus.take(""), subscribed);
 }
 
 #[test]

@@ -8,40 +8,40 @@ fn end_of(answer: &Http) -> SystemTime {
     humantime::parse_rfc3339(&answer.element("m:expiresAt").unwrap()).unwrap()
 }
 
-on_both! {
-    fn a_lease_that_lapses_takes_its_messages_with_it(store) {
-        let bus = topic_on(store, &Backend::ok(), "");
-        let (lapsing, staying) = (of(&bus.subscribe("")), of(&bus.subscribe("")));
-        bus.put(1..=3);
-        bus.call("renew", &(field("leaseSeconds", 1) + &lapsing));
-        bus.wait_until(3, "pending");
-        bus.put([4]);
-        for operation in ["receive", "renew", "unsubscribe"] {
-            bus.try_to(operation, &lapsing).expect_fault(500, "unknown-subscription");
-        }
-        assert_eq!((bus.take(&staying), bus.depth("pending")), (vec![1, 2, 3, 4], 0));
+#[test]
+fn a_lease_that_lapses_takes_its_messages_with_it() {
+    let bus = topic_on(&Backend::ok(), "");
+    let (lapsing, staying) = (of(&bus.subscribe("")), of(&bus.subscribe("")));
+    bus.put(1..=3);
+    bus.call("renew", &(field("leaseSeconds", 1) + &lapsing));
+    bus.wait_until(3, "pending");
+    bus.put([4]);
+    for operation in ["receive", "renew", "unsubscribe"] {
+        bus.try_to(operation, &lapsing).expect_fault(500, "unknown-subscription");
     }
+    assert_eq!((bus.take(&staying), bus.depth("pending")), (vec![1, 2, 3, 4], 0));
+}
 
-    fn a_new_subscriber_gets_nothing_of_one_that_has_left(store) {
-        let mut backend = Backend::down();
-        let bus = topic_on(store, &backend, "max_subscriptions: 1, callbacks: BACKEND/");
-        let old = bus.subscribe(&field("address", backend.url() + "/old"));
-        bus.put(1..=3);
-        bus.try_to("subscribe", "").expect_fault(503, "queue-full");
-        bus.call("unsubscribe", &of(&old));
-        bus.subscribe(&field("address", backend.url() + "/new"));
-        bus.drain();
-        backend.resume();
-        bus.put([4]);
-        bus.drain();
-        assert_eq!((backend.numbers(), backend.last().target()), (vec![4], "/new"));
-    }
+#[test]
+fn a_new_subscriber_gets_nothing_of_one_that_has_left() {
+    let mut backend = Backend::down();
+    let bus = topic_on(&backend, "max_subscriptions: 1, callbacks: BACKEND/");
+    let old = bus.subscribe(&field("address", backend.url() + "/old"));
+    bus.put(1..=3);
+    bus.try_to("subscribe", "").expect_fault(503, "queue-full");
+    bus.call("unsubscribe", &of(&old));
+    bus.subscribe(&field("address", backend.url() + "/new"));
+    bus.drain();
+    backend.resume();
+    bus.put([4]);
+    bus.drain();
+    assert_eq!((backend.numbers(), backend.last().target()), (vec![4], "/new"));
 }
 
 #[test]
 fn a_slot_that_is_used_again_pushes_to_its_new_address() {
     let (backend, database) = (Backend::done(), crate::postgres::fresh_database());
-    let bus = topic_on(&database, &backend, "callbacks: BACKEND/");
+    let bus = start(&backend, &with_store(&database, &topic_config("callbacks: BACKEND/")));
     let sql = |statement| crate::postgres::psql(&database, statement);
     for (number, path) in [(1, "/old"), (2, "/new")] {
         let subscription = bus.subscribe(&field("address", backend.url() + path));
@@ -87,7 +87,7 @@ fn unsubscribing_ends_a_long_poll_and_a_configured_subscriber_has_no_lease() {
 #[test]
 fn an_address_must_be_at_or_below_one_of_the_callbacks() {
     let (backend, other) = (Backend::done(), Backend::done());
-    let (bus, url) = (topic_on(LOCAL, &backend, "callbacks: BACKEND/in/"), backend.url());
+    let (bus, url) = (topic_on(&backend, "callbacks: BACKEND/in/"), backend.url());
     let below = ["/out", "/inner", "/in/../out", "/in/%2e%2e/out", "/in/..%2fout"].map(|path| format!("{url}{path}"));
     let elsewhere = [other.url() + "/in/", format!("{url}@{}/in/", other.address), "queue:q".into(), "in/".into()];
     for address in below.iter().chain(&elsewhere) {
@@ -103,12 +103,12 @@ fn an_address_must_be_at_or_below_one_of_the_callbacks() {
 #[test]
 fn an_address_that_is_no_longer_allowed_gets_nothing_and_its_messages_wait() {
     let backend = Backend::done();
-    let mut bus = topic_on(LOCAL, &backend, "callbacks: BACKEND/in/");
+    let mut bus = topic_on(&backend, "callbacks: BACKEND/in/");
     bus.subscribe(&field("address", backend.url() + "/in/a"));
-    bus.reconfigure(&backend, &topic_config(LOCAL, "callbacks: BACKEND/other/"));
+    bus.reconfigure(&backend, &topic_config("callbacks: BACKEND/other/"));
     bus.put([1]);
     assert_eq!((bus.metric("wsmb_queue_halted", &[("reason", "unknown-destination")]), backend.count()), (1.0, 0));
-    bus.reconfigure(&backend, &topic_config(LOCAL, "callbacks: BACKEND/in/"));
+    bus.reconfigure(&backend, &topic_config("callbacks: BACKEND/in/"));
     bus.drain();
     assert_eq!(backend.numbers_at("/in/a"), [1]);
 }

@@ -1,18 +1,5 @@
 //! The queues and topics that the bus holds, as their users meet them: the real binary, over HTTP.
 
-/// Makes two tests of each function, which is given the bus's `store`: one on each database.
-macro_rules! on_both {
-    ($(fn $name:ident($store:ident) $body:block)*) => {
-        $(fn $name($store: &str) $body)*
-        mod sqlite {
-            $(#[test] fn $name() { super::$name("wsmb-data") })*
-        }
-        mod postgres {
-            $(#[test] fn $name() { super::$name(&crate::postgres::fresh_database()) })*
-        }
-    };
-}
-
 mod configuration;
 mod content;
 mod desk;
@@ -34,3 +21,11 @@ mod topics;
 mod waiting;
 
 use support::postgres;
+
+#[test]
+fn the_same_holds_on_postgres() {
+    support::again_on_postgres(
+        &["hand_off::", "leases::", "operating::", "queues::", "selectors::", "topics::", "waiting::"],
+        &[],
+    );
+}

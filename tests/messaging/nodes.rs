@@ -5,8 +5,8 @@ use crate::postgres::fresh_database;
 
 #[test]
 fn a_subscription_holds_at_every_node_as_soon_as_it_is_confirmed() {
-    let (backend, database) = (Backend::ok(), fresh_database());
-    let [one, other] = [0, 1].map(|_| topic_on(&database, &backend, ""));
+    let database = fresh_database();
+    let [one, other] = [0, 1].map(|_| Bus::start(with_store(&database, &topic_config(""))));
     for number in 1..=5 {
         let subscription = of(&one.subscribe(""));
         other.put([number]);
@@ -19,7 +19,7 @@ fn a_subscription_holds_at_every_node_as_soon_as_it_is_confirmed() {
 #[test]
 fn a_long_poll_hears_of_what_another_node_takes_in_and_its_receipt_holds_there() {
     let database = fresh_database();
-    let [one, other] = [0, 1].map(|_| queue_on(&database, ""));
+    let [one, other] = [0, 1].map(|_| Bus::start(with_store(&database, &queue_config(""))));
     let mut waiting = one.wait_for("receive", &selector("//n"));
     other.put([1]);
     let answer = waiting.read();
@@ -31,7 +31,7 @@ fn a_long_poll_hears_of_what_another_node_takes_in_and_its_receipt_holds_there()
 #[test]
 fn a_selector_finds_what_an_operator_has_retried_at_another_node() {
     let database = fresh_database();
-    let [one, other] = [0, 1].map(|_| queue_on(&database, ""));
+    let [one, other] = [0, 1].map(|_| Bus::start(with_store(&database, &queue_config(""))));
     one.call("send", &(numbered(1) + &field("ttlSeconds", 1)));
     one.put([2]);
     one.wait_until(1, "expired");

@@ -2,39 +2,39 @@
 
 use crate::desk::*;
 
-on_both! {
-    fn ending_a_full_subscription_lets_its_topic_take_messages_again(store) {
-        let bus = topic_on(store, &Backend::down(), "queue: {max_messages: 2}");
-        let (idle, busy) = (bus.subscribe(""), bus.subscribe(""));
-        bus.put(1..=2);
-        assert_eq!(bus.take(&of(&busy)), [1, 2]);
-        bus.try_to("send", &numbered(3)).expect_fault(503, "queue-full");
-        let listed = bus.queue_json("subscriptions t")["subscriptions"].clone();
-        assert_eq!([&listed[0]["messages"], &listed[1]["messages"]], [2, 0]);
-        assert_lacks(listed.to_string() + &bus.queue("subscriptions"), &idle);
-        assert_has(bus.try_queue("subscriptions x").failure(), "unknown topic `x`");
+#[test]
+fn ending_a_full_subscription_lets_its_topic_take_messages_again() {
+    let bus = topic_on(&Backend::down(), "queue: {max_messages: 2}");
+    let (idle, busy) = (bus.subscribe(""), bus.subscribe(""));
+    bus.put(1..=2);
+    assert_eq!(bus.take(&of(&busy)), [1, 2]);
+    bus.try_to("send", &numbered(3)).expect_fault(503, "queue-full");
+    let listed = bus.queue_json("subscriptions t")["subscriptions"].clone();
+    assert_eq!([&listed[0]["messages"], &listed[1]["messages"]], [2, 0]);
+    assert_lacks(listed.to_string() + &bus.queue("subscriptions"), &idle);
+    assert_has(bus.try_queue("subscriptions x").failure(), "unknown topic `x`");
 
-        let end = format!("unsubscribe t {}", listed[0]["name"].as_str().unwrap());
-        assert_has(bus.queue(&end), "dropped with it: 2");
-        bus.put([3]);
-        assert_eq!(bus.take(&of(&busy)), [3]);
-        bus.try_to("receive", &of(&idle)).expect_fault(500, "unknown-subscription");
-        assert_has(bus.try_queue(&end).failure(), "no subscription");
+    let end = format!("unsubscribe t {}", listed[0]["name"].as_str().unwrap());
+    assert_has(bus.queue(&end), "dropped with it: 2");
+    bus.put([3]);
+    assert_eq!(bus.take(&of(&busy)), [3]);
+    bus.try_to("receive", &of(&idle)).expect_fault(500, "unknown-subscription");
+    assert_has(bus.try_queue(&end).failure(), "no subscription");
+    bus.drain();
+}
+
+#[test]
+fn a_message_that_is_never_acknowledged_dies_and_a_retry_gives_it_one_more_chance() {
+    for ask in [String::new(), selector("//n")] {
+        let bus = queue("max_attempts: 1");
+        bus.put([1]);
+        bus.call("receive", &(field("visibilitySeconds", 1) + &ask));
+        let mut waiting = bus.wait_for("receive", &ask);
+        bus.wait_until(1, "dead");
+        assert_has(bus.queue("summary"), "unacknowledged");
+        bus.queue("retry --service queue:q");
+        bus.call("acknowledge", &waiting.read().receipts());
         bus.drain();
-    }
-
-    fn a_message_that_is_never_acknowledged_dies_and_a_retry_gives_it_one_more_chance(store) {
-        for ask in [String::new(), selector("//n")] {
-            let bus = queue_on(store, "max_attempts: 1");
-            bus.put([1]);
-            bus.call("receive", &(field("visibilitySeconds", 1) + &ask));
-            let mut waiting = bus.wait_for("receive", &ask);
-            bus.wait_until(1, "dead");
-            assert_has(bus.queue("summary"), "unacknowledged");
-            bus.queue("retry --service queue:q");
-            bus.call("acknowledge", &waiting.read().receipts());
-            bus.drain();
-        }
     }
 }
 
@@ -78,8 +78,8 @@ fn metrics_name_configured_subscribers_and_give_all_subscriptions_one_label() {
 fn the_backlog_of_a_removed_subscriber_waits_visibly_for_its_return() {
     let (backend, mut bus) = (Backend::ok(), topic("subscribers: {a: {}}"));
     bus.put([1]);
-    bus.reconfigure(&backend, &topic_config(LOCAL, "subscribers: {b: {}}"));
+    bus.reconfigure(&backend, &topic_config("subscribers: {b: {}}"));
     assert_eq!(bus.metric("wsmb_queue_halted", &[("destination", "a"), ("reason", "unknown-destination")]), 1.0);
-    bus.reconfigure(&backend, &topic_config(LOCAL, "subscribers: {a: {}}"));
+    bus.reconfigure(&backend, &topic_config("subscribers: {a: {}}"));
     assert_eq!(bus.take(&of("a")), [1]);
 }

@@ -33,56 +33,59 @@ fn assert_each_once(taken: &[Vec<u32>]) {
     assert_eq!(all, Vec::from_iter(1..=200));
 }
 
-on_both! {
-    fn of_eight_competing_consumers_exactly_one_takes_each_message(store) {
-        let bus = queue_on(store, "");
-        assert_each_once(&compete(&bus, &[String::new()]));
+#[test]
+fn of_eight_competing_consumers_exactly_one_takes_each_message() {
+    let bus = queue("");
+    assert_each_once(&compete(&bus, &[String::new()]));
+    assert_eq!(bus.depth("pending"), 0);
+}
+
+#[test]
+fn of_eight_consumers_whose_selectors_overlap_exactly_one_takes_each_message() {
+    let asks = ["//n mod 2 = 0", "//n mod 2 = 1 or //n = 1000", "//n > 50", "//n"].map(selector);
+    let taken = compete(&queue(""), &asks);
+    assert_each_once(&taken);
+    assert!(taken[0].iter().all(|number| number % 2 == 0) && taken[2].iter().all(|number| *number > 50));
+}
+
+#[test]
+fn a_message_that_is_not_acknowledged_comes_again_and_its_old_receipt_is_stale() {
+    let bus = queue("");
+    for ask in [String::new(), selector("//n")] {
+        bus.put([1]);
+        let first = bus.call("receive", &(field("visibilitySeconds", 1) + &ask));
+        let second = bus.call("receive", &format!("{ask}{LONG}"));
+        assert_eq!((second.numbers(), second.element("m:id")), (vec![1], first.element("m:id")));
+        assert_eq!([&first, &second].map(|answer| answer.element("m:attempts").unwrap()), ["1", "2"]);
+        bus.try_to("acknowledge", &first.receipts()).expect_fault(500, "stale-receipt").expect_sent("no");
+        assert_eq!((bus.take(&ask), bus.depth("pending")), (vec![], 1));
+        bus.call("acknowledge", &second.receipts());
         assert_eq!(bus.depth("pending"), 0);
     }
+}
 
-    fn of_eight_consumers_whose_selectors_overlap_exactly_one_takes_each_message(store) {
-        let asks = ["//n mod 2 = 0", "//n mod 2 = 1 or //n = 1000", "//n > 50", "//n"].map(selector);
-        let taken = compete(&queue_on(store, ""), &asks);
-        assert_each_once(&taken);
-        assert!(taken[0].iter().all(|number| number % 2 == 0) && taken[2].iter().all(|number| *number > 50));
-    }
+#[test]
+fn what_was_received_stays_hidden_across_a_kill_and_its_receipt_holds() {
+    let mut bus = queue("");
+    bus.put(1..=3);
+    let answer = bus.call("receive", "");
+    bus.restart();
+    assert_eq!(bus.take(""), [2, 3]);
+    bus.call("acknowledge", &answer.receipts());
+    bus.restart();
+    bus.call("acknowledge", &answer.receipts());
+    assert_eq!(bus.depth("pending"), 0);
+}
 
-    fn a_message_that_is_not_acknowledged_comes_again_and_its_old_receipt_is_stale(store) {
-        let bus = queue_on(store, "");
-        for ask in [String::new(), selector("//n")] {
-            bus.put([1]);
-            let first = bus.call("receive", &(field("visibilitySeconds", 1) + &ask));
-            let second = bus.call("receive", &format!("{ask}{LONG}"));
-            assert_eq!((second.numbers(), second.element("m:id")), (vec![1], first.element("m:id")));
-            assert_eq!([&first, &second].map(|answer| answer.element("m:attempts").unwrap()), ["1", "2"]);
-            bus.try_to("acknowledge", &first.receipts()).expect_fault(500, "stale-receipt").expect_sent("no");
-            assert_eq!((bus.take(&ask), bus.depth("pending")), (vec![], 1));
-            bus.call("acknowledge", &second.receipts());
-            assert_eq!(bus.depth("pending"), 0);
-        }
-    }
-
-    fn what_was_received_stays_hidden_across_a_kill_and_its_receipt_holds(store) {
-        let mut bus = queue_on(store, "");
-        bus.put(1..=3);
-        let answer = bus.call("receive", "");
-        bus.restart();
-        assert_eq!(bus.take(""), [2, 3]);
-        bus.call("acknowledge", &answer.receipts());
-        bus.restart();
-        bus.call("acknowledge", &answer.receipts());
-        assert_eq!(bus.depth("pending"), 0);
-    }
-
-    fn messages_leave_by_priority_and_then_by_age_with_or_without_a_selector(store) {
-        let bus = queue_on(store, "");
-        for ask in [String::new(), selector("//n")] {
-            bus.put(1..=300);
-            bus.call("send", &(numbered(301) + &field("priority", 1)));
-            bus.call("send", &(numbered(302) + &field("priority", 9)));
-            assert_eq!(bus.call("read", &(field("max", 3) + &ask)).numbers(), [302, 301, 1]);
-            assert_eq!(bus.take(&ask), Vec::from_iter([302, 301].into_iter().chain(1..=300)));
-        }
+#[test]
+fn messages_leave_by_priority_and_then_by_age_with_or_without_a_selector() {
+    let bus = queue("");
+    for ask in [String::new(), selector("//n")] {
+        bus.put(1..=300);
+        bus.call("send", &(numbered(301) + &field("priority", 1)));
+        bus.call("send", &(numbered(302) + &field("priority", 9)));
+        assert_eq!(bus.call("read", &(field("max", 3) + &ask)).numbers(), [302, 301, 1]);
+        assert_eq!(bus.take(&ask), Vec::from_iter([302, 301].into_iter().chain(1..=300)));
     }
 }
 

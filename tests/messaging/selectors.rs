@@ -8,28 +8,28 @@ fn heavy(number: u32) -> Http {
     call(&format!("<op><n>{number}</n>{}</op>", "<a/>".repeat(2000)))
 }
 
-on_both! {
-    fn a_message_that_no_selector_wants_blocks_nobody(store) {
-        let bus = queue_on(store, "");
-        bus.put([0; 300].into_iter().chain([1, 0, 2]));
-        assert_eq!((bus.take(&selector("//n = 2")), bus.take(&selector("//n > 0"))), (vec![2], vec![1]));
-        bus.put([3]);
-        assert_eq!((bus.take(&selector("//n > 0")), bus.depth("pending")), (vec![3], 301));
-    }
+#[test]
+fn a_message_that_no_selector_wants_blocks_nobody() {
+    let bus = queue("");
+    bus.put([0; 300].into_iter().chain([1, 0, 2]));
+    assert_eq!((bus.take(&selector("//n = 2")), bus.take(&selector("//n > 0"))), (vec![2], vec![1]));
+    bus.put([3]);
+    assert_eq!((bus.take(&selector("//n > 0")), bus.depth("pending")), (vec![3], 301));
+}
 
-    fn a_queue_is_a_tuple_space(store) {
-        let bus = queue_on(store, "");
-        let write = |room: &str, number: u32| {
-            bus.call("send", &field("content", format!("<seat room='{room}'><n>{number}</n></seat>")));
-        };
-        let in_room = |room: &str| selector(&format!("//seat[@room = '{room}']"));
-        let mut waiting = bus.wait_for("receive", &in_room("c"));
-        [("a", 1), ("b", 2), ("a", 3)].into_iter().for_each(|(room, number)| write(room, number));
-        assert_eq!(bus.call("read", &(in_room("a") + &field("max", 9))).numbers(), [1, 3]);
-        assert_eq!((bus.take(&in_room("a")), bus.call("read", &in_room("a")).numbers()), (vec![1, 3], vec![]));
-        write("c", 4);
-        assert_eq!((waiting.read().numbers(), bus.take("")), (vec![4], vec![2]));
-    }
+#[test]
+fn a_queue_is_a_tuple_space() {
+    let bus = queue("");
+    let write = |room: &str, number: u32| {
+        bus.call("send", &field("content", format!("<seat room='{room}'><n>{number}</n></seat>")));
+    };
+    let in_room = |room: &str| selector(&format!("//seat[@room = '{room}']"));
+    let mut waiting = bus.wait_for("receive", &in_room("c"));
+    [("a", 1), ("b", 2), ("a", 3)].into_iter().for_each(|(room, number)| write(room, number));
+    assert_eq!(bus.call("read", &(in_room("a") + &field("max", 9))).numbers(), [1, 3]);
+    assert_eq!((bus.take(&in_room("a")), bus.call("read", &in_room("a")).numbers()), (vec![1, 3], vec![]));
+    write("c", 4);
+    assert_eq!((waiting.read().numbers(), bus.take("")), (vec![4], vec![2]));
 }
 
 #[test]

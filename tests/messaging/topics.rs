@@ -2,36 +2,36 @@
 
 use crate::desk::*;
 
-on_both! {
-    fn a_pulling_subscriber_that_was_away_gets_all_that_it_missed_in_order_across_a_kill(store) {
-        let mut bus = topic_on(store, &Backend::ok(), "subscribers: {all: {}, even: {when: '//n mod 2 = 0'}}");
-        bus.put(1..=10);
-        let (all, odd) = (bus.subscribe(""), bus.subscribe(&selector("//n mod 2 = 1")));
-        bus.put(11..=30);
-        bus.restart();
-        bus.put(31..=50);
-        assert_eq!(bus.take(&of("all")), Vec::from_iter(1..=50));
-        assert_eq!(bus.take(&of("even")), Vec::from_iter((2..=50).step_by(2)));
-        assert_eq!(bus.take(&of(&all)), Vec::from_iter(11..=50));
-        assert_eq!(bus.take(&of(&odd)), Vec::from_iter((11..=50).step_by(2)));
-        assert_eq!(bus.depth("pending"), 0);
-    }
+#[test]
+fn a_pulling_subscriber_that_was_away_gets_all_that_it_missed_in_order_across_a_kill() {
+    let mut bus = topic_on(&Backend::ok(), "subscribers: {all: {}, even: {when: '//n mod 2 = 0'}}");
+    bus.put(1..=10);
+    let (all, odd) = (bus.subscribe(""), bus.subscribe(&selector("//n mod 2 = 1")));
+    bus.put(11..=30);
+    bus.restart();
+    bus.put(31..=50);
+    assert_eq!(bus.take(&of("all")), Vec::from_iter(1..=50));
+    assert_eq!(bus.take(&of("even")), Vec::from_iter((2..=50).step_by(2)));
+    assert_eq!(bus.take(&of(&all)), Vec::from_iter(11..=50));
+    assert_eq!(bus.take(&of(&odd)), Vec::from_iter((11..=50).step_by(2)));
+    assert_eq!(bus.depth("pending"), 0);
+}
 
-    fn a_pushed_subscriber_that_was_away_gets_all_that_it_missed_in_order_across_a_kill(store) {
-        let mut backend = Backend::down();
-        // An attempt that the kill cuts short would otherwise be in doubt.
-        let keys = "subscribers: {fixed: {to: {url: BACKEND/fixed, idempotent: true}}},
+#[test]
+fn a_pushed_subscriber_that_was_away_gets_all_that_it_missed_in_order_across_a_kill() {
+    let mut backend = Backend::down();
+    // An attempt that the kill cuts short would otherwise be in doubt.
+    let keys = "subscribers: {fixed: {to: {url: BACKEND/fixed, idempotent: true}}},
                     callbacks: {url: BACKEND/own/, idempotent: true}";
-        let mut bus = topic_on(store, &backend, keys);
-        bus.subscribe(&(field("address", backend.url() + "/own/1?a=b") + &selector("//n > 5")));
-        bus.put(1..=20);
-        bus.restart();
-        bus.put(21..=40);
-        backend.resume();
-        bus.drain();
-        assert_eq!(backend.numbers_at("/fixed"), Vec::from_iter(1..=40));
-        assert_eq!(backend.numbers_at("/own/1?a=b"), Vec::from_iter(6..=40));
-    }
+    let mut bus = topic_on(&backend, keys);
+    bus.subscribe(&(field("address", backend.url() + "/own/1?a=b") + &selector("//n > 5")));
+    bus.put(1..=20);
+    bus.restart();
+    bus.put(21..=40);
+    backend.resume();
+    bus.drain();
+    assert_eq!(backend.numbers_at("/fixed"), Vec::from_iter(1..=40));
+    assert_eq!(backend.numbers_at("/own/1?a=b"), Vec::from_iter(6..=40));
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_subscriber_that_is_away_holds_up_no_other() {
     let backend = Backend::start(|request| if request.target() == "/here" { done(request) } else { Http::reply(503) });
     let keys =
         "subscribers: {away: {to: BACKEND/fixed}}, callbacks: {url: BACKEND/, breaker: {failures: 1, pause: 1h}}";
-    let bus = topic_on(LOCAL, &backend, keys);
+    let bus = topic_on(&backend, keys);
     bus.subscribe(&field("address", backend.url() + "/away"));
     bus.put([0]);
     eventually("it is tried again", || backend.numbers_at("/away").len() > 1);
@@ -54,8 +54,7 @@ fn a_subscriber_that_is_away_holds_up_no_other() {
 fn a_dead_letter_holds_its_subscriber_alone_unless_told_to_continue() {
     for (on_dead, got) in [("hold", &[1, 2][..]), ("continue", &[1, 2, 3])] {
         let backend = Backend::failing(2, || fault("Server", "no").into());
-        let bus =
-            topic_on(LOCAL, &backend, &format!("on_dead: {on_dead}, subscribers: {{a: {{to: BACKEND}}, b: {{}}}}"));
+        let bus = topic_on(&backend, &format!("on_dead: {on_dead}, subscribers: {{a: {{to: BACKEND}}, b: {{}}}}"));
         bus.put(1..=3);
         assert_eq!(bus.take(&of("b")), [1, 2, 3]);
         bus.wait_until(1, "dead");
@@ -72,7 +71,7 @@ fn a_dead_letter_holds_its_subscriber_alone_unless_told_to_continue() {
 #[test]
 fn a_kill_during_a_push_is_a_doubt_and_nothing_overtakes_it() {
     let backend = Backend::start(|_| Act::Hang);
-    let mut bus = topic_on(LOCAL, &backend, "subscribers: {a: {to: BACKEND}}");
+    let mut bus = topic_on(&backend, "subscribers: {a: {to: BACKEND}}");
     bus.put(1..=2);
     backend.wait_for(1);
     backend.script(done);
@@ -87,7 +86,7 @@ fn a_kill_during_a_push_is_a_doubt_and_nothing_overtakes_it() {
 #[test]
 fn a_pushed_copy_is_the_senders_envelope_byte_for_byte_with_its_id() {
     let backend = Backend::ok();
-    let bus = topic_on(LOCAL, &backend, "subscribers: {a: {to: BACKEND/a}, b: {to: BACKEND/b}}");
+    let bus = topic_on(&backend, "subscribers: {a: {to: BACKEND/a}, b: {to: BACKEND/b}}");
     let sent = envelope_with("<trace  xmlns='urn:t'>1</trace>", "<op a = 'b'><!-- c --></op>");
     bus.accept(post(&sent).with("SOAPAction", "\"urn:x\"").with("Idempotency-Key", "K"));
     for copy in backend.wait_for(2) {
@@ -115,7 +114,7 @@ fn one_full_subscriber_refuses_a_message_for_all() {
 
 #[test]
 fn only_a_pulling_subscriber_can_be_pulled_from() {
-    let bus = topic_on(LOCAL, &Backend::down(), "subscribers: {pushed: {to: BACKEND}}");
+    let bus = topic_on(&Backend::down(), "subscribers: {pushed: {to: BACKEND}}");
     bus.subscribe("");
     assert_has(bus.try_to("receive", &of("pushed")).expect_fault(500, "invalid-message").text(), "are pushed");
     assert_has(bus.try_to("receive", "").expect_fault(500, "invalid-message").text(), "needs a subscription");
@@ -127,8 +126,7 @@ fn only_a_pulling_subscriber_can_be_pulled_from() {
 #[test]
 fn a_backlog_follows_its_subscriber_from_pushed_to_pulling_and_back() {
     let mut backend = Backend::down();
-    let (pushed, pulling) =
-        (topic_config(LOCAL, "subscribers: {a: {to: BACKEND}}"), topic_config(LOCAL, "subscribers: {a: {}}"));
+    let (pushed, pulling) = (topic_config("subscribers: {a: {to: BACKEND}}"), topic_config("subscribers: {a: {}}"));
     let mut bus = start(&backend, &pushed);
     bus.put(1..=3);
     bus.reconfigure(&backend, &pulling);
@@ -148,8 +146,7 @@ fn a_backlog_follows_its_subscriber_from_pushed_to_pulling_and_back() {
 fn the_copies_of_a_large_message_are_in_flight_together_in_the_memory_of_one() {
     let gate = Gate::default();
     let backend = gate.backend();
-    let config =
-        topic_config(LOCAL, "callbacks: BACKEND/").replacen('{', "{limits: {in_flight: 16MiB, message: 2MiB}, ", 1);
+    let config = topic_config("callbacks: BACKEND/").replacen('{', "{limits: {in_flight: 16MiB, message: 2MiB}, ", 1);
     let bus = start(&backend, &config);
     (0..30).for_each(|number| drop(bus.subscribe(&field("address", format!("{}/{number}", backend.url())))));
     let large = envelope(&format!("<op>{}</op>", "x".repeat(1 << 20)));

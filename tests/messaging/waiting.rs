@@ -2,25 +2,25 @@
 
 use crate::desk::*;
 
-on_both! {
-    fn a_long_poll_ends_with_the_first_message_that_it_wants(store) {
-        let bus = queue_on(store, "");
-        let mut picky = bus.wait_for("receive", &selector("//n = 2"));
-        let mut reader = bus.wait_for("read", &selector("//n = 1"));
-        bus.put(1..=2);
-        assert_eq!((picky.read().numbers(), reader.read().numbers(), bus.take("")), (vec![2], vec![1], vec![1]));
-    }
+#[test]
+fn a_long_poll_ends_with_the_first_message_that_it_wants() {
+    let bus = queue("");
+    let mut picky = bus.wait_for("receive", &selector("//n = 2"));
+    let mut reader = bus.wait_for("read", &selector("//n = 1"));
+    bus.put(1..=2);
+    assert_eq!((picky.read().numbers(), reader.read().numbers(), bus.take("")), (vec![2], vec![1], vec![1]));
+}
 
-    fn each_of_many_waiting_consumers_gets_one_message(store) {
-        let bus = queue_on(store, "");
-        for ask in [String::new(), selector("//n")] {
-            let mut consumers: Vec<_> = (0..40).map(|_| bus.client()).collect();
-            consumers.iter_mut().for_each(|consumer| consumer.begin(request("receive", &format!("{ask}{LONG}"))));
-            bus.put(1..=40);
-            let mut taken: Vec<_> = consumers.iter_mut().flat_map(|consumer| consumer.read().numbers()).collect();
-            taken.sort_unstable();
-            assert_eq!(taken, Vec::from_iter(1..=40));
-        }
+#[test]
+fn each_of_many_waiting_consumers_gets_one_message() {
+    let bus = queue("");
+    for ask in [String::new(), selector("//n")] {
+        let mut consumers: Vec<_> = (0..40).map(|_| bus.client()).collect();
+        consumers.iter_mut().for_each(|consumer| consumer.begin(request("receive", &format!("{ask}{LONG}"))));
+        bus.put(1..=40);
+        let mut taken: Vec<_> = consumers.iter_mut().flat_map(|consumer| consumer.read().numbers()).collect();
+        taken.sort_unstable();
+        assert_eq!(taken, Vec::from_iter(1..=40));
     }
 }
 

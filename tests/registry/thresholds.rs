@@ -42,7 +42,7 @@ fn an_override_decides_when_a_trigger_fires_and_how_much_it_sheds() {
 }
 
 #[test]
-fn an_override_lasts_until_the_files_threshold_changes_or_the_bus_restarts() {
+fn an_override_lasts_until_the_files_threshold_changes_or_a_lone_bus_restarts() {
     let all = instances::<1>();
     let mut bus = before(&all, "to: @0, triggers: {busy: {errors: 20%, window: 2s}}");
     set(&bus, "50%25").expect_status(200);
@@ -52,7 +52,9 @@ fn an_override_lasts_until_the_files_threshold_changes_or_the_bus_restarts() {
     assert_eq!(thresholds(&bus), json!(["30%", null]));
     set(&bus, "50%25").expect_status(200);
     bus.restart();
-    assert_eq!(thresholds(&bus), json!(["30%", null]));
+    assert_eq!(thresholds(&bus), if is_on_postgres() { json!(["50%", "30%"]) } else { json!(["30%", null]) });
+    reload(&bus, "30%", "20%");
+    assert_eq!(thresholds(&bus), json!(["20%", null]));
 }
 
 #[test]

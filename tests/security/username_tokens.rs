@@ -103,6 +103,21 @@ fn a_digest_works_once_even_across_a_restart_and_on_another_body() {
 }
 
 #[test]
+fn a_digest_works_once_for_all_nodes_of_a_cluster() {
+    let (backend, config) = (Backend::ok(), format!("{CALLERS}services: {{s: {{to: BACKEND, callers: acme}}}}"));
+    let config = with_store(&postgres::fresh_database(), &config);
+    let nodes = [0, 1].map(|_| folder().bus(&backend, &config));
+    for nonce in ["n1", "n2", "n3", "n4", "n5"] {
+        let mut callers = nodes.each_ref().map(Bus::client);
+        let request = secured(&digest("s3cret-a", nonce, &time(0)));
+        callers.iter_mut().for_each(|caller| caller.begin(request.clone()));
+        let mut faults = callers.map(|mut caller| caller.read().fault_code());
+        faults.sort();
+        assert_eq!(faults, [None, Some("replayed".to_owned())]);
+    }
+}
+
+#[test]
 fn a_resend_gets_its_reply_with_the_same_digest_or_a_new_one() {
     let backend = Backend::ok();
     let bus = guarded(&backend, "callers: acme, reliability: {dedupe: {}}");

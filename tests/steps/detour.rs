@@ -4,7 +4,7 @@ const DETOUR: &str =
     "request: {detour: {name: audit, steps: {set: {header: X-Audit, text: taken}}, to: BACKEND/other}}";
 
 #[test]
-fn a_switch_outlasts_a_reload_but_not_a_restart() {
+fn a_switch_outlasts_a_reload_but_a_restart_only_in_a_cluster() {
     let backend = Backend::ok();
     let mut bus = service(&backend, DETOUR);
     let is_taken = |bus: &Bus| {
@@ -13,14 +13,25 @@ fn a_switch_outlasts_a_reload_but_not_a_restart() {
         backend.last().target() == "/other"
     };
     assert!(!is_taken(&bus));
-    assert_eq!(command(&bus, &["detour", "audit", "on"]).success(), "audit is on (a restart turns it off)\n");
+    let reach = if is_on_postgres() { "on every node, also after a restart" } else { "a restart turns it off" };
+    let switched = command(&bus, &["detour", "audit", "on"]).success();
+    assert_eq!(switched, format!("audit is on ({reach})\n"));
     assert!(is_taken(&bus));
     command(&bus, &["reload"]).success();
     assert!(is_taken(&bus));
     assert_has(command(&bus, &["detour", "audt", "off"]).failure(), "did you mean `audit`?");
     bus.ask_admin(Http::request("PUT", "/api/detours?name=audit&on=false")).expect_status(401);
     bus.restart();
-    assert_eq!((is_taken(&bus), command(&bus, &["detour"]).success().as_str()), (false, "audit is off\n"));
+    let expected = if is_on_postgres() {
+        (true, &*switched)
+    } else {
+        (
+            false,
+            "audit is off
+",
+        )
+    };
+    assert_eq!((is_taken(&bus), command(&bus, &["detour"]).success().as_str()), expected);
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::Mutex;
 use wsmb_pipeline::{Failure, Outcome, Verdict};
-use wsmb_store::{Key, NewMessage, NewRequest, QueueName, Request, Settlement, State, Then};
+pub(crate) use wsmb_store::Turn;
+use wsmb_store::{Error, Key, NewMessage, NewRequest, QueueName, Request, Settlement, State, Then};
 
 use crate::layer::not_stored;
 use crate::outcome::Caller;
@@ -12,20 +13,19 @@ use crate::record::encode_outcome;
 use crate::resend::may_run;
 use crate::{Reliable, Slot};
 
-/// While it is held, no other request with the same key gets to its steps on this node.
-pub(crate) type Turn = OwnedMutexGuard<()>;
-
 pub(crate) enum Lookup {
-    /// The request is new, or parts of it have had no effect and are to run again.
+    /// The request is new, or parts of it have had no effect and are to run again. While the turn is held, no
+    /// other request with the same key gets to its steps, on any node.
     Runs(Turn),
     Duplicate(Result<Outcome, Failure>),
 }
 
 impl Reliable {
     pub(crate) async fn look_up(&self, key: &Key, caller: &Caller<'_>) -> Result<Lookup, Failure> {
-        let name = format!("{:x}", u128::from_le_bytes(key.hash));
+        let name = format!("key {:x}", u128::from_le_bytes(key.hash));
         let line: Arc<Mutex<()>> = self.layer.kept.keep(&name, Mutex::default);
-        let turn = line.lock_owned().await;
+        let turn = Turn::take(self.layer.clone(), name, line.lock_owned().await).await;
+        let turn = turn.map_err(|error| not_stored(Error { uncertain: false, ..error }))?;
         let first = match self.layer.store().holder(key.hash).await.map_err(not_stored)? {
             Some(first) => self.read(first).await?,
             None => None,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use http::header::{CONTENT_TYPE, DATE, SERVER, SET_COOKIE};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
-use wsmb_pipeline::guard::{Circuit, Permit};
+use wsmb_pipeline::guard::{Circuit, Line, Permit};
 use wsmb_pipeline::{
     Call, Message, Operations, Outcome, Spelling, TraceParent, Trouble, logged_id, start_in_order, time_until,
 };
@@ -39,16 +39,17 @@ struct Worker<'p> {
 struct Pace {
     slots: Arc<Semaphore>,
     concurrency: usize,
+    /// The cap of its destination.
+    line: Option<Arc<Line>>,
     /// With a `rate`, the time of the next attempt.
     next_start: Instant,
 }
 
 impl Pace {
     fn fit(&mut self, route: &Route, layer: &Layer) {
-        let in_turn = layer.directory().collectors.iter().any(|collector| collector.takes_in_turn(&route.endpoint));
-        let unlined = in_turn.then_some(1);
-        let caps =
-            [route.endpoint.line.as_ref().map(|(line, _)| line.concurrency).or(unlined), route.policy.queue.per_node];
+        let in_turn = || layer.directory().collectors.iter().find_map(|own| own.turn_at(&route.endpoint));
+        self.line = route.endpoint.line.as_ref().map(|(line, _)| line.clone()).or_else(in_turn);
+        let caps = [self.line.as_ref().map(|line| line.concurrency), route.policy.queue.per_node];
         let concurrency = caps.into_iter().flatten().min().unwrap_or(CONCURRENCY);
         if concurrency != self.concurrency {
             (self.slots, self.concurrency) = (Arc::new(Semaphore::new(concurrency)), concurrency);
@@ -59,7 +60,7 @@ impl Pace {
 
 pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Arc<Notify>) {
     let (mut directory, mut stopping) = (layer.directory.subscribe(), layer.stopping.subscribe());
-    let mut pace = Pace { slots: Arc::new(Semaphore::new(0)), concurrency: 0, next_start: Instant::now() };
+    let mut pace = Pace { slots: Arc::new(Semaphore::new(0)), concurrency: 0, line: None, next_start: Instant::now() };
     let mut has_warned = false;
     while !*stopping.borrow() && !layer.is_retired(queue, &wake) {
         let route = directory.borrow_and_update().route(&name);
@@ -129,7 +130,7 @@ impl Worker<'_> {
 
     /// Waits until at least one attempt may start, and gives leave for as many as may.
     async fn free_slots(&self) -> Vec<Slot> {
-        let line = self.route.endpoint.line.as_ref().map(|(line, _)| line);
+        let line = self.pace.line.as_ref();
         loop {
             while let Err(until) = self.allowance(0) {
                 sleep_until(until.min(Instant::now() + RECHECK)).await;

@@ -8,6 +8,7 @@ pub mod copy;
 mod entry;
 mod error;
 mod foresight;
+mod listener;
 mod news;
 mod nodes;
 #[cfg(test)]
@@ -20,22 +21,25 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod turn;
 mod writer;
 
 pub use commands::{
-    Acceptance, Aggregate, Capacity, Claim, Collected, Demand, HistoryLimits, KeptPassage, Key, Mark, NewMessage,
-    NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement, Subscription,
-    Taken, Taking, Then,
+    Acceptance, Aggregate, Capacity, Claim, Collected, Company, Demand, HistoryLimits, KeptPassage, Key, Mark,
+    NewMessage, NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement,
+    Subject, Subscription, Taken, Taking, Then,
 };
 pub use commands::{Conclusion, PROGRESS, Progress, RELAY_BITS, Reading};
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
+pub use listener::Listener;
 pub use news::News;
 pub use nodes::{Node, Profile};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
 pub use sql::postgres::Address;
 pub use state::State;
 pub use store::{Clock, Lender, Location, Store};
+pub use turn::Turn;
 
 /// Milliseconds since 1970.
 pub type Time = i64;

@@ -33,6 +33,11 @@ pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 pub trait Lender: Send + Sync {
     /// `None` until it is open.
     fn store(&self) -> Option<&Store>;
+
+    /// Likewise, if other nodes can change it.
+    fn shared(&self) -> Option<&Store> {
+        self.store().filter(|store| store.is_shared())
+    }
 }
 
 type Query = Box<dyn FnOnce(Result<&mut dyn Sql, Error>) + Send>;

@@ -182,6 +182,14 @@ impl Broker {
         }
     }
 
+    /// `false` if the broker does not say.
+    pub(crate) async fn has_consumers(&self, name: &ShortString) -> bool {
+        let Ok(channel) = self.channel().await else { return false };
+        let passive = QueueDeclareOptions::default().passive();
+        let queue = promptly(channel.queue_declare(name.clone(), passive, FieldTable::default())).await;
+        queue.is_ok_and(|queue| queue.consumer_count() > 0)
+    }
+
     /// An exchange is never made, since only its owner knows its type.
     pub(crate) async fn check_exchange(&self, name: &ShortString) -> Result<(), String> {
         let (channel, passive) =

@@ -6,18 +6,22 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use lapin::options::{BasicCancelOptions, BasicConsumeOptions, BasicQosOptions, QueueBindOptions};
 use lapin::types::FieldTable;
 use lapin::{Channel, Consumer};
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use wsmb_pipeline::{Bounds, Endpoint, Inbox, Service, start_in_order};
+use wsmb_store::{Lender, Turn};
 
 use crate::broker::{explain, promptly};
 use crate::{Address, Broker};
 
 const RETRY: Duration = Duration::from_millis(500);
+/// By then a broker has given up a consumer that is silent, so one that is still there is none of the cluster's.
+const HAND_OVER: Duration = Duration::from_secs(120);
 
 pub struct AmqpEntrance {
     pub address: Address,
@@ -26,9 +30,11 @@ pub struct AmqpEntrance {
     /// Its channel is a [`Replier`](crate::Replier).
     pub replier: Arc<Endpoint>,
     pub inbox: Arc<dyn Inbox>,
+    pub lender: Arc<dyn Lender>,
     pub bounds: Arc<Bounds>,
     pub prefetch: u16,
-    /// Each delivery is stored before the next is looked at, so that none can overtake one that had to wait.
+    /// Each delivery is stored before the next is looked at, so that none can overtake one that had to wait. In a
+    /// cluster, one node consumes and the others stand by.
     pub one_at_a_time: bool,
     /// Overrules the charset labels of requests.
     pub charset: Option<Arc<str>>,
@@ -64,17 +70,17 @@ pub(crate) async fn run(post: Post, mut stop: watch::Receiver<bool>) {
     let (name, entrance) = (post.entrance().service.name.clone(), post.entrance().address.to_string());
     let service = &*name;
     let consuming = post.entrance().broker.consumers.with_label_values(&[service, &entrance]);
-    let (mut trouble, mut returning) = (None, 0);
+    let (mut trouble, mut returning, mut turn) = (None, 0, None);
     loop {
         let subscribed = tokio::select! {
-            subscribed = async { post.entrance().subscribe().await } => subscribed,
+            subscribed = post.subscribe(&mut turn) => subscribed,
             _ = stop.wait_for(|stop| *stop) => break,
         };
         let end = match subscribed {
             Ok((channel, deliveries)) => {
                 consuming.set(1.0);
                 trouble.take().inspect(|_| tracing::info!(service, entrance, "consuming again"));
-                post.consume(channel, deliveries, std::mem::take(&mut returning), &stop).await
+                post.consume(channel, deliveries, std::mem::take(&mut returning), turn.as_mut(), &stop).await
             }
             Err(cause) => End::Broken(cause),
         };
@@ -85,7 +91,11 @@ pub(crate) async fn run(post: Post, mut stop: watch::Receiver<bool>) {
                 returning = post.entrance().prefetch.into();
                 "the bus has nowhere to put a message"
             }
-            End::Broken(cause) => cause,
+            End::Broken(cause) => {
+                // Another node may reach the broker.
+                turn = None;
+                cause
+            }
         };
         if trouble.replace(cause.to_owned()).as_deref() != Some(cause) {
             tracing::warn!(service, entrance, cause, "not consuming; the bus resumes by itself");
@@ -129,11 +139,31 @@ impl Post {
         self.0.borrow().clone()
     }
 
+    /// Where order matters, only once this node has the `turn`. It holds no configuration while it waits for that.
+    async fn subscribe(&self, turn: &mut Option<Turn>) -> Result<(Channel, Consumer), String> {
+        if self.entrance().one_at_a_time && turn.is_none() {
+            let (lender, queue) = (self.entrance().lender.clone(), self.entrance().address.route().1);
+            let name = format!("consumer {} {:?}", self.entrance().service.name, queue.as_str());
+            let taken = Turn::take(lender, name, ()).await.map_err(|error| format!("the store: {error}"))?;
+            // What the last holder has in hand goes back to the queue only when the broker drops that consumer.
+            if turn.insert(taken).was_abandoned {
+                let vacated = async {
+                    while self.entrance().broker.has_consumers(&queue).await {
+                        sleep(RETRY).await;
+                    }
+                };
+                let _ = timeout(HAND_OVER, vacated).await;
+            }
+        }
+        self.entrance().subscribe().await
+    }
+
     async fn consume(
         &self,
         channel: Channel,
         mut deliveries: Consumer,
         returning: usize,
+        mut turn: Option<&mut Turn>,
         stop: &watch::Receiver<bool>,
     ) -> End {
         let (name, one_at_a_time, mut stop) =
@@ -155,6 +185,9 @@ impl Post {
             };
             let next = tokio::select! {
                 biased;
+                Some(()) = OptionFuture::from(turn.as_mut().map(|turn| turn.lost())) => {
+                    break End::Broken("another node has taken the queue over".into());
+                }
                 Some(_) = tasks.join_next() => continue,
                 () = async { drop(stop.wait_for(|stop| *stop).await) }, if !is_stopping => None,
                 next = next, if is_free => Some(next),

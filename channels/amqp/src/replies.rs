@@ -59,6 +59,9 @@ impl Replies {
         }
         let hint = |cause: String| match cause.contains("ACCESS_REFUSED") && !self.is_configured {
             true => format!("{cause}; allow the user `wsmb.replies.*`, or name a queue with &replies=NAME"),
+            false if cause.contains("exclusive use") => {
+                format!("{cause}; a queue in `replies` serves one node, so name one for each, or `place` the service")
+            }
             false => cause,
         };
         broker.ensure_queue(&self.queue, arguments).await.map_err(hint)?;

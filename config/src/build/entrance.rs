@@ -96,6 +96,7 @@ impl Builder<'_> {
             service: service.clone(),
             replier,
             inbox: self.layer.inbox(),
+            lender: self.layer.lender(),
             bounds: self.bounds.clone(),
             prefetch: options.prefetch.map_or(PREFETCH, u16::from),
             one_at_a_time: listing.policies.values().any(|policy| policy.keeps_arrival_order()),

@@ -86,7 +86,7 @@ impl Flows<To> for Builder<'_> {
         let (service, scope) = (self.service_name().into(), self.notes.operation.as_str().into());
         let to = targets.clone();
         let rules = Rules { service, scope, key, count, until, timeout, holds_back, merge, most_bytes, to };
-        let collector = Collector::new(self.layer, rules);
+        let collector = Collector::new(self.layer, rules, self.keeper);
         if !self.service_name().is_empty() {
             self.collectors.push(collector.clone());
         }

@@ -57,6 +57,7 @@ impl Builder<'_> {
             redirect,
             alert: alert.transpose()?.unwrap_or_default(),
             backlog: self.layer.clone(),
+            lender: self.layer.clone(),
             bounds: self.bounds,
             metrics: self.metrics,
             meters: &self.registry,

@@ -119,7 +119,7 @@ BROKERS = [
         "Entrances",
         "One stops while its broker is away or the store is full.",
         "{{service}}: {{entrance}}",
-        lowest("service, entrance", "wsmb_broker_consuming", SERVICE),
+        highest("service, entrance", "wsmb_broker_consuming", SERVICE),
         good="consuming",
         bad="stopped",
         bad_at=0,

@@ -50,3 +50,12 @@ export const failures = (figures) => Math.max(figures.failed, figures.undelivere
 
 /** @param {unknown} error */
 export const explain = (error) => (error instanceof Error ? error.message : String(error));
+
+/** Where an operator's switch or override holds. @param {Reach} holds */
+export function reach(holds) {
+  return {
+    "until-restart": "on this bus, until a restart",
+    "every-node": "on every node, also after a restart",
+    "this-node": "on this node alone, until the store is back",
+  }[holds];
+}

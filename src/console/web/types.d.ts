@@ -110,7 +110,10 @@ interface Trigger {
   level: number;
   threshold: string;
   overrides: string | null;
+  holds: Reach;
 }
+
+type Reach = "until-restart" | "every-node" | "this-node";
 
 interface Shown {
   status: number | null;

@@ -21,7 +21,7 @@ pub use client::Client;
 pub use http::Http;
 pub use process::{Folder, Output, Process};
 pub use soap::*;
-pub use stores::{again_on_postgres, is_on_postgres};
+pub use stores::{again_on_postgres, is_on_postgres, with_store};
 
 /// How long a test waits for something that should happen at once. Only a failing test waits it out.
 pub const PATIENCE: Duration = Duration::from_secs(30);

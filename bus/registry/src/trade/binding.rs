@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use wsmb_pipeline::guard::{Health, Line, Permit};
+use wsmb_pipeline::guard::{Health, Line};
 use wsmb_pipeline::{Call, Code, Destination, Failure, Message, Outcome, Sent, now, time_until};
 
+use super::capacity::{Capacity, Place};
 use super::choosing::{Pick, Question};
 use super::market::Stand;
 use super::offer::{Offer, Way};
@@ -41,11 +42,22 @@ impl<'b> Binding<'b> {
     pub async fn send(&self, message: Message, call: &Call<'_>) -> Sending {
         message.refuse_connection_auth("a request goes to a trader")?;
         let call = &call.detached();
-        self.counted(match (&self.wish.reservation, &self.wish.offer) {
+        let spare = self.registry.version().map(|version| (version, message.spare()));
+        let mut bound = self.bind(message, call).await;
+        if let Some((version, message)) = spare.filter(|_| is_unknown(&bound))
+            && self.registry.confirms(|| self.registry.version() > Some(version)).await
+        {
+            bound = Box::pin(self.bind(message, call)).await;
+        }
+        self.counted(bound)
+    }
+
+    async fn bind(&self, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        match (&self.wish.reservation, &self.wish.offer) {
             (Some(id), _) => Box::pin(self.reserved(id, message, call)).await,
             (None, Some(name)) => Box::pin(self.named(name, message, call)).await,
             (None, None) => self.traded(message, call).await,
-        })
+        }
     }
 
     pub fn counted(&self, bound: Result<Bound, Failure>) -> Sending {
@@ -67,9 +79,12 @@ impl<'b> Binding<'b> {
         let mut offer = self.bound(&tie).await?;
         if offer.is_none() {
             // Until an offer has taken this message it may go on to another, so no other message may follow it yet.
-            let forming = tie.forming();
-            let _turn = forming.lock().await;
+            let _turn = Box::pin(tie.forming()).await?;
             tie.find().await?;
+            if tie.offer().is_some() {
+                // An offer that this node has yet to hear of has not ended.
+                self.registry.refresh().await?;
+            }
             offer = self.bound(&tie).await?;
             if offer.is_none() {
                 let bound = Box::pin(self.chosen(message, Some(&mut tie), call)).await;
@@ -213,12 +228,8 @@ impl<'b> Binding<'b> {
         if !offer.kind.is_a(&self.stand.kind.name) {
             return Err(refusal("the reservation is for another type"));
         }
-        let permit = match entry.line() {
-            // Beyond its own places it may use those that are free to all.
-            Some(own) => match own.try_enter().or_else(|| offer.line()?.try_enter()) {
-                None => Some(self.wait(&own, &offer, &message).await?),
-                permit => permit,
-            },
+        let permit = match entry.line().zip(offer.capacity()) {
+            Some((own, capacity)) => Some(self.wait(capacity, Some(&own), &offer, &message).await?),
             None => None,
         };
         self.only(offer, permit, message, None, call).await
@@ -228,7 +239,7 @@ impl<'b> Binding<'b> {
     pub async fn only(
         &self,
         offer: Arc<Offer>,
-        permit: Option<Permit>,
+        permit: Option<Place>,
         message: Message,
         tie: Option<&Tie<'_>>,
         call: &Call<'_>,
@@ -245,14 +256,14 @@ impl<'b> Binding<'b> {
     async fn attempt(
         &self,
         offer: &Offer,
-        permit: Option<Permit>,
+        permit: Option<Place>,
         message: Message,
         tie: Option<&Tie<'_>>,
         call: &Call<'_>,
     ) -> Sending {
         let flight = offer.live.vitals.begin();
-        let _permit = match (permit, offer.line()) {
-            (None, Some(line)) => Some(Box::pin(self.wait(line, offer, &message)).await?),
+        let _permit = match (permit, offer.capacity()) {
+            (None, Some(capacity)) => Some(Box::pin(self.wait(capacity, None, offer, &message)).await?),
             (permit, _) => permit,
         };
         let result = match &offer.way {
@@ -272,11 +283,17 @@ impl<'b> Binding<'b> {
         })
     }
 
-    async fn wait(&self, line: &Arc<Line>, offer: &Offer, message: &Message) -> Result<Permit, Failure> {
+    async fn wait(
+        &self,
+        capacity: &Capacity,
+        reserved: Option<&Arc<Line>>,
+        offer: &Offer,
+        message: &Message,
+    ) -> Result<Place, Failure> {
         let time_left = message.context.expires_at.map(time_until);
-        let patience = self.wish.timeout.unwrap_or(line.wait).min(time_left.unwrap_or(Duration::MAX));
+        let patience = self.wish.timeout.unwrap_or(capacity.patience()).min(time_left.unwrap_or(Duration::MAX));
         let full = || Failure::busy().because(format!("the offer {} stays at its capacity", offer.name));
-        line.enter(message.context.priority.min(i64::MAX - 1), patience).await.ok_or_else(full)
+        capacity.enter(reserved, message.context.priority, patience).await.ok_or_else(full)
     }
 
     /// Into another federation, as the member that is in both.
@@ -295,7 +312,7 @@ impl<'b> Binding<'b> {
         // Callers share the member's name over there, so their keys must not meet.
         let session = tie.zip(self.wish.session.as_ref()).map(|(tie, (_, lease))| (tie.name(), *lease));
         let wish = Wish { session, via: self.wish.via.clone(), timeout: self.wish.timeout, ..Wish::default() };
-        other.enter(&bridge.kind.name, wish, message, call).await
+        other.enter(self.registry, &bridge.kind.name, wish, message, call).await
     }
 
     pub fn no_offer(&self, why: &str) -> Failure {
@@ -325,6 +342,12 @@ impl Offer {
             Way::Bridge(_) => false,
         }
     }
+}
+
+/// Whether a message was given to no offer, for want of something that another node may just have added.
+fn is_unknown(bound: &Result<Bound, Failure>) -> bool {
+    let (Err(failure) | Ok((Err(failure), None))) = bound else { return false };
+    matches!(failure.code, Code::NoOffer | Code::BadReservation | Code::BadInquiry | Code::Forbidden)
 }
 
 pub(super) fn not_exported(message: &Message) -> Failure {

@@ -31,13 +31,14 @@ impl Market {
     /// Sends a message in through the door, for a trader or a bridge.
     pub(super) async fn enter(
         &self,
+        registry: &Registry,
         kind: &str,
         wish: Wish,
         mut message: Message,
         call: &Call<'_>,
     ) -> Result<Outcome, Failure> {
         // One that has proved no caller yet does so at the door.
-        if message.context.caller.as_ref().is_some_and(|caller| !self.is_member(caller)) {
+        if !registry.confirms(|| message.context.caller.as_ref().is_none_or(|caller| self.is_member(caller))).await {
             return Err(self.stranger());
         }
         message.extensions.insert(Errand(self.rules.name.clone(), wish));
@@ -120,10 +121,12 @@ impl Gate for MembersOnly {
             |market: &Market, bus: &str| market.rules.shares.get(bus).is_some_and(|share| share.has(&self.door.kind));
         match (request.context.caller.as_deref(), market) {
             (None, _) | (_, None) => Err(self.challenge()),
-            (Some(caller), Some(market)) if !market.is_member(caller) && !shares(&market, caller) => {
-                Err(market.stranger().because(format!("{caller} is no member")))
+            (Some(caller), Some(market)) => {
+                match self.door.registry.confirms(|| market.is_member(caller) || shares(&market, caller)).await {
+                    true => Ok(request),
+                    false => Err(market.stranger().because(format!("{caller} is no member"))),
+                }
             }
-            _ => Ok(request),
         }
     }
 

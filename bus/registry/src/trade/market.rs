@@ -165,6 +165,7 @@ impl Market {
                 endpoint.map_or_else(|| self.rules.way(name, &terms, listed.is_some()), |own| Ok(Way::Endpoint(own)));
             let offer = Offer::new(name.into(), kind, terms, way?, since, former.as_deref());
             offer.until.store(until, Relaxed);
+            offer.cap(&self.rules);
             Ok(Arc::new(offer))
         });
         if let Err(cause) = &built {

@@ -7,11 +7,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use prometheus::IntGauge;
 use serde_json::Value;
 use url::{Position, Url};
-use wsmb_pipeline::guard::{Breaker, Circuit, Line, LineOptions};
+use wsmb_pipeline::guard::{Breaker, Circuit};
 use wsmb_pipeline::{Destination, Endpoint};
 use wsmb_xml::xpath::Scalar;
 
-use super::{Address, Link, Terms, Type};
+use super::capacity::Capacity;
+use super::{Address, Link, Rules, Terms, Type};
 use crate::vitals::Vitals;
 
 /// For what has no series of its own.
@@ -49,7 +50,7 @@ pub(super) enum Way {
 pub(super) struct Live {
     pub vitals: Vitals,
     /// Once it has had a capacity.
-    pub line: OnceLock<Arc<Line>>,
+    capacity: OnceLock<Arc<Capacity>>,
     /// When it was last chosen.
     pub turn: AtomicU64,
     pub bindings: AtomicU64,
@@ -76,22 +77,25 @@ impl Offer {
                 breaker,
                 Arc::new(Live {
                     vitals: Vitals::new(),
-                    line: OnceLock::new(),
+                    capacity: OnceLock::new(),
                     turn: next_turn().into(),
                     bindings: 0.into(),
                 }),
             ),
         };
-        if let Some(capacity) = terms.capacity {
-            live.line
-                .get_or_init(|| Line::new(capacity, &LineOptions::default(), UNPUBLISHED.clone()))
-                .resize(capacity);
-        }
         Self { name, kind, terms, way, since, until: i64::MAX.into(), is_gone: false.into(), breaker, live }
     }
 
-    pub fn line(&self) -> Option<&Arc<Line>> {
-        self.terms.capacity.and(self.live.line.get())
+    /// Puts its `capacity` in force.
+    pub fn cap(&self, rules: &Rules) {
+        if let Some(slots) = self.terms.capacity {
+            let key = format!("offer {}/{}", rules.name, self.identity());
+            self.live.capacity.get_or_init(|| Capacity::new(slots, &rules.cluster, key)).resize(slots);
+        }
+    }
+
+    pub fn capacity(&self) -> Option<&Arc<Capacity>> {
+        self.terms.capacity.and(self.live.capacity.get())
     }
 
     /// What a session is bound to. Another member can take the name once it is free, and does not get the sessions.

@@ -1,14 +1,14 @@
 //! All markets, kept in step with the store. It outlasts configurations.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use wsmb_pipeline::{Background, Code, Failure, lock, now};
-use wsmb_store::{Error, Lender, Record, Store};
+use wsmb_store::{Error, Lender, News, Record, Store};
 
 use super::records::{FENCE, Records, Sort, View, parse_name};
 use super::session::Sessions;
@@ -16,6 +16,7 @@ use super::{Market, Rules};
 use crate::Meters;
 
 const TICK: Duration = Duration::from_millis(500);
+const SWEEP: Duration = Duration::from_secs(10);
 const PAGE: usize = 1000;
 /// A node that is out of touch for longer than this has to read all records again.
 const TOMBSTONES: i64 = 3600 * 1000;
@@ -23,25 +24,37 @@ const TOMBSTONES: i64 = 3600 * 1000;
 pub struct Registry {
     /// Tells this bus from the others that it is linked to.
     pub(super) id: String,
+    /// In a cluster, it stands in for that.
+    pub(super) cluster_id: OnceLock<String>,
     markets: Mutex<BTreeMap<Arc<str>, Arc<Market>>>,
     /// Whoever changes a market holds this.
     records: Mutex<Records>,
-    /// The last version that was read, and when.
-    read: tokio::sync::Mutex<(i64, i64)>,
+    read: tokio::sync::Mutex<Read>,
+    /// The last that was read.
+    pub(super) version: AtomicI64,
     /// Held for a change at the fence, so that those of one node take turns rather than try again.
     turn: tokio::sync::Mutex<()>,
     is_loaded: AtomicBool,
-    lender: OnceLock<Arc<dyn Lender>>,
+    pub(super) lender: OnceLock<Arc<dyn Lender>>,
     pub(super) sessions: Sessions,
+}
+
+/// When the records were last read.
+#[derive(Default)]
+pub(super) struct Read {
+    at: i64,
+    pub begun: Option<Instant>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         Self {
             id: format!("{:016x}", fastrand::u64(..)),
+            cluster_id: OnceLock::new(),
             markets: Mutex::default(),
             records: Mutex::default(),
             read: tokio::sync::Mutex::default(),
+            version: AtomicI64::new(0),
             turn: tokio::sync::Mutex::default(),
             is_loaded: AtomicBool::new(false),
             lender: OnceLock::new(),
@@ -88,25 +101,28 @@ impl Registry {
     /// A market, once it has all that was stored before the bus started. Until then an ex-member would be let in.
     pub(super) async fn open(&self, name: &str) -> Result<Option<Arc<Market>>, Failure> {
         if !self.is_loaded.load(Acquire) {
-            Box::pin(self.catch_up(i64::MAX)).await.map_err(unavailable)?;
+            Box::pin(self.catch_up(|_| self.is_loaded.load(Acquire))).await.map_err(unavailable)?;
         }
         Ok(self.market(name))
     }
 
-    /// Reads and applies the records that have changed, unless `version` has been read already.
-    async fn catch_up(&self, version: i64) -> Result<(), Error> {
+    /// Reads and applies the records that have changed, unless the last reading `will_do`.
+    pub(super) async fn catch_up(&self, will_do: impl FnOnce(&Read) -> bool) -> Result<(), Error> {
         let mut read = self.read.lock().await;
-        if let Some(store) = self.store().filter(|_| read.0 < version) {
-            let afresh = now() - read.1 > TOMBSTONES / 2;
-            let mut changes = store.records_after(if afresh { 0 } else { read.0 }, PAGE).await?;
+        if let Some(store) = self.store().filter(|_| !will_do(&read)) {
+            self.adopt_identity().await?;
+            let (afresh, known, begun) = (now() - read.at > TOMBSTONES / 2, self.version.load(Acquire), Instant::now());
+            let mut changes = store.records_after(if afresh { 0 } else { known }, PAGE).await?;
             while let Some(last) = changes.last().filter(|_| changes.len() % PAGE == 0).map(|last| last.version) {
                 match store.records_after(last, PAGE).await? {
                     more if more.is_empty() => break,
                     more => changes.extend(more),
                 }
             }
-            *read = (changes.last().map_or(read.0, |last| last.version), now());
+            let version = changes.last().map_or(known, |last| last.version);
             self.apply(changes, afresh);
+            self.version.store(version, Release);
+            *read = Read { at: now(), begun: Some(begun) };
         }
         self.is_loaded.store(true, Release);
         Ok(())
@@ -127,7 +143,7 @@ impl Registry {
         self.follow(&names, &records);
     }
 
-    fn follow(&self, names: &[String], records: &Records) {
+    pub(super) fn follow(&self, names: &[String], records: &Records) {
         let mut held = Vec::<Arc<Market>>::new();
         let mut changed: Vec<_> = names.iter().filter_map(|name| parse_name(name)).collect();
         // An offer counts only while its member is in.
@@ -158,7 +174,9 @@ impl Registry {
             }
             let store = self.store().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
             let version = store.put_records(changes).await.map_err(unavailable)?;
-            self.catch_up(version.unwrap_or(i64::MAX)).await.map_err(unavailable)?;
+            self.catch_up(|_| version.is_some_and(|own| own <= self.version.load(Acquire)))
+                .await
+                .map_err(unavailable)?;
             if version.is_some() {
                 return Ok(result);
             }
@@ -181,16 +199,21 @@ impl Registry {
 #[async_trait]
 impl Background for Registry {
     async fn run(&self) {
-        for tick in 0_u64.. {
+        let Some(store) = self.store() else { return };
+        let (mut changes, mut swept) = (store.listen_for(News::Records), None::<Instant>);
+        loop {
             // A store that is away has been logged, and the markets go on as they are.
-            let _ = self.catch_up(i64::MAX).await;
+            if self.catch_up(|_| false).await.is_err() {
+                self.hold_leases_over();
+            }
             self.end_lapsed();
             self.markets().iter().for_each(|market| market.hold_reservations());
-            if let Some(store) = self.store().filter(|_| tick % 20 == 0) {
+            if swept.is_none_or(|at| at.elapsed() >= SWEEP) {
+                swept = Some(Instant::now());
                 self.sessions.forget_lapsed();
                 while store.forget_records(TOMBSTONES, PAGE).await.is_ok_and(|count| count >= PAGE) {}
             }
-            tokio::time::sleep(TICK).await;
+            changes.wait(TICK).await;
         }
     }
 }

@@ -1,14 +1,14 @@
-//! Capacity that is set aside for a time. A reservation takes places in its offer's line, and has a line of its own.
+//! Capacity that is set aside for a time. A reservation takes slots from what its offer has for all, and has a line for them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::task::AbortHandle;
-use wsmb_pipeline::guard::{Line, LineOptions, Permit};
+use wsmb_pipeline::guard::Line;
 use wsmb_pipeline::{now, time_until};
 
+use super::capacity::{Capacity, line};
 use super::market::State;
-use super::offer::UNPUBLISHED;
 use super::records::{Reserved, Sort, View};
 use super::{Market, Terms};
 
@@ -25,7 +25,7 @@ pub(super) struct Entry {
 
 struct Hold {
     /// The offer's.
-    from: Arc<Line>,
+    from: Arc<Capacity>,
     own: Arc<Line>,
     task: AbortHandle,
 }
@@ -67,9 +67,9 @@ impl Market {
         let mut book = std::mem::take(&mut state.book);
         for entry in book.0.values_mut() {
             let offer = state.offers.get(&*entry.offer).filter(|offer| state.honours(&entry.reserved, &offer.terms));
-            let line = offer.and_then(|offer| offer.line());
-            if line.map(Arc::as_ptr) != entry.hold.as_ref().map(|hold| Arc::as_ptr(&hold.from)) {
-                entry.hold = line.map(|line| Arc::new(Hold::new(line.clone(), &entry.reserved)));
+            let capacity = offer.and_then(|offer| offer.capacity());
+            if capacity.map(Arc::as_ptr) != entry.hold.as_ref().map(|hold| Arc::as_ptr(&hold.from)) {
+                entry.hold = capacity.map(|capacity| Arc::new(Hold::new(capacity.clone(), &entry.reserved)));
             }
         }
         state.book = book;
@@ -83,15 +83,15 @@ impl State {
 }
 
 impl Hold {
-    fn new(from: Arc<Line>, &Reserved { slots, from: start, until, .. }: &Reserved) -> Self {
-        let own = Line::new(slots, &LineOptions::default(), UNPUBLISHED.clone());
-        // Each of its own places opens once it has one of the offer's.
-        let closed: Vec<Permit> = std::iter::from_fn(|| own.try_enter()).collect();
-        let offered = from.clone();
+    fn new(from: Arc<Capacity>, reserved: &Reserved) -> Self {
+        let (Reserved { id, from: start, until, .. }, own) = (reserved.clone(), line(reserved.slots));
+        let (capacity, places) = (from.clone(), own.clone());
+        let reserve = move || capacity.reserve(&id, &places);
+        // One that has begun is in force before it is confirmed.
+        let taken = (start <= now()).then(&reserve);
         let task = tokio::spawn(async move {
             tokio::time::sleep(time_until(start)).await;
-            let take = async |place: Permit| offered.enter(i64::MAX, time_until(until)).await.inspect(|_| drop(place));
-            let _taken = futures_util::future::join_all(closed.into_iter().map(take)).await;
+            let _taken = taken.unwrap_or_else(reserve);
             tokio::time::sleep(time_until(until)).await;
         });
         Self { from, own, task: task.abort_handle() }

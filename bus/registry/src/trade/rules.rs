@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
+use wsmb_pipeline::guard::Shares;
 use wsmb_pipeline::options::{Size, Span, nearest};
 use wsmb_pipeline::{Endpoint, Service};
 
@@ -33,6 +34,8 @@ pub struct Rules {
     /// The `trader:` destinations, each with the service or the named destination that it is written in.
     pub traders: Vec<(String, Arc<Trader>)>,
     pub bounds: Bounds,
+    /// Where nodes divide the offers' capacities.
+    pub cluster: Arc<Shares>,
 }
 
 /// An offer of the configuration.

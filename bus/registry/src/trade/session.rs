@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use wsmb_pipeline::{Code, Failure, Kept, lock, now};
-use wsmb_store::{Session, Store};
+use wsmb_store::{Lender, Session, Store, Turn};
 
 use super::Registry;
 use super::registry::unavailable;
@@ -32,6 +32,7 @@ impl Sessions {
 /// One caller's session with one type.
 pub(super) struct Tie<'t> {
     sessions: &'t Sessions,
+    lender: &'t Arc<dyn Lender>,
     store: &'t Store,
     hash: [u8; 16],
     lease: i64,
@@ -43,14 +44,15 @@ pub(super) struct Tie<'t> {
 impl<'t> Tie<'t> {
     /// It has the binding that is in memory.
     pub fn new(registry: &'t Registry, scope: [&str; 4], lease: Duration) -> Result<Self, Failure> {
-        let store = registry.store().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
+        let open = registry.lender.get().zip(registry.store());
+        let (lender, store) = open.ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus has no store"))?;
         let mut hasher = blake3::Hasher::new();
         // No UTF-8 has this byte.
         scope.iter().for_each(|part| _ = hasher.update(part.as_bytes()).update(&[0xff]));
         let (mut hash, sessions) = ([0; 16], &registry.sessions);
         hasher.finalize_xof().fill(&mut hash);
         let session = lock(&sessions.settled).get(&hash).filter(|session| now() < session.until).cloned();
-        Ok(Self { sessions, store, hash, lease: lease.as_millis() as i64, session, is_new: false })
+        Ok(Self { sessions, lender, store, hash, lease: lease.as_millis() as i64, session, is_new: false })
     }
 
     /// A name for it that tells nothing of its caller or its key.
@@ -64,8 +66,10 @@ impl<'t> Tie<'t> {
     }
 
     /// What a message holds while it looks for the session's offer, or chooses one.
-    pub fn forming(&self) -> Arc<tokio::sync::Mutex<()>> {
-        self.sessions.forming.keep(&self.name(), Default::default)
+    pub async fn forming(&self) -> Result<Turn, Failure> {
+        let line: Arc<tokio::sync::Mutex<()>> = self.sessions.forming.keep(&self.name(), Default::default);
+        let name = format!("session {}", self.name());
+        Turn::take(self.lender.clone(), name, line.lock_owned().await).await.map_err(unavailable)
     }
 
     pub async fn find(&mut self) -> Result<(), Failure> {

@@ -91,7 +91,7 @@ impl Destination for Trader {
         let wish = self.wish(&mut message)?;
         message.context.idempotent |= self.idempotent;
         match market.rules.is_federation() {
-            true => Box::pin(market.enter(&self.kind, wish, message, call)).await,
+            true => Box::pin(market.enter(&self.registry, &self.kind, wish, message, call)).await,
             false => Binding::new(&self.registry, &market, &self.kind, &wish).send(message, call).await,
         }
     }

@@ -32,6 +32,11 @@ impl Trigger {
         &self.name
     }
 
+    /// Its service, its name and the file's threshold.
+    pub fn as_written(&self) -> String {
+        format!("{} {:?} {}", self.service, self.name, lock(&self.memory.setting).in_file)
+    }
+
     pub fn redirects_to(&self) -> &[Target] {
         if let Some(Diversion::Redirect(to)) = &self.diversion { to } else { &[] }
     }
@@ -42,7 +47,7 @@ impl Trigger {
             ("queue", self.line.is_some()),
             ("redirect", matches!(self.diversion, Some(Diversion::Redirect(_)))),
             ("shed", matches!(self.diversion, Some(Diversion::Shed))),
-            ("alert", !self.alert_to.is_empty()),
+            ("alert", !self.alarm.to.is_empty()),
         ];
         Status {
             service: self.service.to_string(),

@@ -4,29 +4,34 @@ mod alert;
 mod control;
 mod dispatch;
 mod episode;
+mod herald;
+mod ledger;
 mod measure;
 mod options;
 mod threshold;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use prometheus::{Gauge, IntCounterVec};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, sleep_until};
 use wsmb_pipeline::guard::{Line, LineOptions};
 use wsmb_pipeline::options::{Located, Problem, Span};
 use wsmb_pipeline::{Background, Backlog, Bounds, Context, Endpoint, Expression, Keeper, Metrics, Targets, lock};
+use wsmb_store::Lender;
 
 pub use control::Status;
 pub use dispatch::Triggered;
 pub use options::TriggerOptions;
 
 use crate::Meters;
-use alert::{Episode, Outboxes};
+use alert::{Alarm, Alert, Episode, Outboxes, Reading};
 use episode::{Level, Phase};
+use herald::{Event, Herald};
 use measure::{Measure, Window};
 use threshold::{Setting, Threshold};
 
@@ -38,6 +43,7 @@ pub struct Parts<'a> {
     pub redirect: Option<Targets>,
     pub alert: Vec<Arc<Endpoint>>,
     pub backlog: Arc<dyn Backlog>,
+    pub lender: Arc<dyn Lender>,
     pub bounds: &'a Arc<Bounds>,
     pub metrics: &'a Metrics,
     pub meters: &'a Meters,
@@ -61,13 +67,12 @@ pub struct Trigger {
     diversion: Option<Diversion>,
     only: Option<Expression>,
     line: Option<(Arc<Line>, Option<Expression>)>,
-    alert_to: Vec<Arc<Endpoint>>,
+    alarm: Arc<Alarm>,
     backlog: Arc<dyn Backlog>,
-    bounds: Arc<Bounds>,
+    lender: Arc<dyn Lender>,
     firing: Gauge,
     value: Gauge,
     actions: IntCounterVec,
-    alerts: IntCounterVec,
 }
 
 /// What goes on across a reload, for as long as a service has a trigger of this name and measure.
@@ -75,7 +80,9 @@ struct Memory {
     is_acting: AtomicBool,
     course: Mutex<Course>,
     setting: Mutex<Setting>,
-    outboxes: Outboxes,
+    outboxes: Arc<Outboxes>,
+    /// In a cluster, once the trigger has had an `alert`.
+    herald: OnceLock<UnboundedSender<Event>>,
 }
 
 #[derive(Default)]
@@ -91,7 +98,8 @@ impl Memory {
             is_acting: AtomicBool::new(false),
             course: Mutex::default(),
             setting: Mutex::new(Setting::new(in_file, in_file)),
-            outboxes: Outboxes::default(),
+            outboxes: Arc::default(),
+            herald: OnceLock::new(),
         });
         let kept = memory.clone();
         // Whoever changes the threshold in the file has the later word than whoever overrode it.
@@ -102,6 +110,10 @@ impl Memory {
             }
         });
         memory
+    }
+
+    fn reading(&self, measure: Measure, course: &Course) -> Reading {
+        Reading { value: measure.show(course.value), threshold: measure.show(lock(&self.setting).current.value()) }
     }
 }
 
@@ -131,24 +143,33 @@ impl Trigger {
             let limits = LineOptions { length, wait, priority: None };
             (Line::kept(parts.keeper, &key, queue.concurrency, &limits, waiting), parts.priority)
         });
+        let memory = Memory::kept(parts.keeper, &key, threshold);
+        let alarm = Arc::new(Alarm {
+            service: parts.service.into(),
+            name: name.value.clone(),
+            measure,
+            to: parts.alert,
+            outboxes: memory.outboxes.clone(),
+            bounds: parts.bounds.clone(),
+            counts: meters.alerts.clone(),
+        });
         Ok(Self {
             service: parts.service.into(),
             name: name.value.clone(),
             measure,
             recover_at: options.recover_at.map_or(0.8, |share| share.0),
             window: parts.keeper.keep(&format!("{key} {length:?} {operations:?}"), || Window::new(length)),
-            memory: Memory::kept(parts.keeper, &key, threshold),
+            memory,
             operations,
             diversion,
             only: parts.only,
             line,
-            alert_to: parts.alert,
+            alarm,
             backlog: parts.backlog,
-            bounds: parts.bounds.clone(),
+            lender: parts.lender,
             firing: meters.firing.with_label_values(&labels),
             value: meters.values.with_label_values(&labels),
             actions: meters.actions.clone(),
-            alerts: meters.alerts.clone(),
         })
     }
 
@@ -181,19 +202,42 @@ impl Trigger {
         self.firing.set((phase != Phase::Calm).into());
         match (phase, course.episode.take()) {
             (Phase::Calm, None) => {}
-            (Phase::Calm, Some(ended)) => self.announce(&ended, true, course.value),
+            (Phase::Calm, Some(ended)) => self.announce(ended, true, course),
             (_, None) => {
                 let begun = course.episode.insert(Episode { id: Context::new(None).id, since: SystemTime::now() });
-                self.announce(begun, false, course.value);
+                self.announce(begun.clone(), false, course);
             }
             (_, running) => course.episode = running,
         }
+    }
+
+    fn announce(&self, episode: Episode, has_ended: bool, course: &Course) {
+        let (service, trigger, measure) = (&*self.service, &*self.name, self.measure.name());
+        let reading = self.memory.reading(self.measure, course);
+        match has_ended {
+            true => tracing::info!(service, trigger, measure, value = reading.value, "a trigger's episode has ended"),
+            false => tracing::warn!(service, trigger, measure, value = reading.value, "a trigger is firing"),
+        }
+        let alert = Alert { episode, has_ended, at: SystemTime::now(), reading };
+        match self.memory.herald.get() {
+            Some(herald) => drop(herald.send(Event::Changed(alert))),
+            None => self.alarm.send_alone(&alert),
+        }
+    }
+
+    fn join_cluster(&self) {
+        if self.lender.shared().is_some() && !self.alarm.to.is_empty() {
+            let start = || Herald::start(self.lender.clone(), self.alarm.clone(), Arc::downgrade(&self.memory));
+            self.memory.herald.get_or_init(start);
+        }
+        self.memory.herald.get().inspect(|herald| drop(herald.send(Event::Reloaded(self.alarm.clone()))));
     }
 }
 
 #[async_trait]
 impl Background for Trigger {
     async fn run(&self) {
+        self.join_cluster();
         let mut depth = 0;
         loop {
             sleep_until(self.window.end_of_tick()).await;

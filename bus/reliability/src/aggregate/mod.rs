@@ -5,12 +5,17 @@ mod join;
 pub(crate) mod release;
 mod sender;
 
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use prometheus::IntGauge;
+use wsmb_pipeline::guard::{Line, LineOptions};
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
-use wsmb_pipeline::{Call, Code, Context, Destination, Endpoint, Expression, Failure, Message, Outcome, Targets, now};
+use wsmb_pipeline::{
+    Call, Code, Context, Destination, Endpoint, Expression, Failure, Keeper, Message, Outcome, Targets, now,
+};
 use wsmb_store::{Collected, Mark, Piece};
 use wsmb_xml::WHITESPACE;
 
@@ -43,6 +48,9 @@ pub struct Collector {
     /// Names it in the store.
     pub(crate) name: String,
     pub(crate) rules: Rules,
+    /// With `until`, queues hand it one piece at a time, on all nodes together. A last piece that overtook another
+    /// would have its aggregate sent without that one.
+    turn: Option<Arc<Line>>,
 }
 
 /// The service and the scope in a collector's name. A service's name has no space.
@@ -52,15 +60,22 @@ pub(crate) fn owner(collector: &str) -> (&str, &str) {
 
 impl Collector {
     /// The bus then opens a store.
-    pub fn new(layer: &Arc<Layer>, rules: Rules) -> Arc<Self> {
+    pub fn new(layer: &Arc<Layer>, rules: Rules, keeper: &Keeper) -> Arc<Self> {
         layer.want_store();
-        Arc::new(Self { layer: Arc::downgrade(layer), name: format!("{} {}", rules.service, rules.scope), rules })
+        let name = format!("{} {}", rules.service, rules.scope);
+        let turn = rules.until.is_some().then(|| {
+            let (key, unpublished) = (format!("aggregate {name}"), IntGauge::new("turn", "turn").expect("it is valid"));
+            let line = Line::kept(keeper, &key, NonZeroUsize::MIN, &LineOptions::default(), unpublished);
+            let (shares, shared) = (layer.shares.clone(), line.clone());
+            keeper.at_swap(move || shares.add(&key, &shared));
+            line
+        });
+        Arc::new(Self { layer: Arc::downgrade(layer), name, rules, turn })
     }
 
-    /// Whether `endpoint` is this collector, and a queue must hand it one piece at a time. A last piece that overtook
-    /// another would have its aggregate sent without that one.
-    pub(crate) fn takes_in_turn(&self, endpoint: &Endpoint) -> bool {
-        self.rules.until.is_some() && std::ptr::addr_eq(self, Arc::as_ptr(&endpoint.channel))
+    /// The line for queues that lead to `endpoint`, if that is this collector and it has one.
+    pub(crate) fn turn_at(&self, endpoint: &Endpoint) -> Option<Arc<Line>> {
+        self.turn.clone().filter(|_| std::ptr::addr_eq(self, Arc::as_ptr(&endpoint.channel)))
     }
 
     fn piece(&self, message: &Message, layer: &Layer, call: &Call<'_>) -> Result<Piece, Failure> {

@@ -40,7 +40,7 @@ pub(super) async fn agree(layer: &Layer) -> bool {
         using: count(wish.using),
         wanted: count(wish.wanted).min(i32::MAX.into()),
     };
-    let is_short = wishes.iter().any(|wish| wish.wanted == wish.places);
+    let is_short = wishes.iter().any(|wish| wish.wanted == wish.places && wish.places > 0);
     match layer.store().share(wishes.iter().map(demand).collect()).await {
         Ok(allowed) => wishes.into_iter().zip(allowed).for_each(|(wish, allowed)| wish.grant(allowed as usize)),
         Err(_) => sleep(EAGER).await,

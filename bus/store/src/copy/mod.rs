@@ -12,7 +12,7 @@ use crate::{Error, Location, OpenError};
 use rows::{Cell, Table};
 
 /// They tell which nodes are running, and a copy has none.
-const NOT_DATA: [&str; 2] = ["nodes", "shares"];
+const NOT_DATA: [&str; 3] = ["nodes", "shares", "turns"];
 const PAUSE: &str = "INSERT INTO pauses VALUES ('', '') ON CONFLICT DO NOTHING";
 const IN_USE: &str = "a bus or another `wsmb store` is using it; stop that first";
 const MISSING: &str = "there is no store there";

@@ -49,8 +49,8 @@ impl<'a> Market<'a> {
 impl<'a> Builder<'a> {
     pub(super) fn rules(&mut self, market: &Market<'a>) -> Rules {
         let bounds = market.limits.map(|limits| limits.value).unwrap_or_default();
-        let mut rules =
-            Rules { name: market.name.into(), types: self.trading.types.clone(), bounds, ..Rules::default() };
+        let (types, cluster) = (self.trading.types.clone(), self.layer.shares.clone());
+        let mut rules = Rules { name: market.name.into(), types, bounds, cluster, ..Rules::default() };
         if let Some((name, options)) = market.federation {
             self.federate(name, options, &mut rules);
         }

@@ -2,19 +2,20 @@
 
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
+import { reach } from "../format.js";
 import { aside, ask, badge, button, card, code, heading, live, table } from "../widgets.js";
 
-/** @typedef {{ name: string, on: boolean, start_on: boolean }} Detour */
+/** @typedef {{ name: string, on: boolean, start_on: boolean, holds: Reach }} Detour */
 
 /** @param {boolean} on */
 const position = (on) => (on ? "on" : "off");
 
 /** @param {Detour} detour @param {() => unknown} refresh */
-function turn({ name, on }, refresh) {
+function turn({ name, on, holds }, refresh) {
   const content = h(
     "p",
     {},
-    `New messages ${on ? "no longer take" : "take"} the detour at once. This holds for this bus, until it restarts.`,
+    `New messages ${on ? "no longer take" : "take"} the detour at once. This holds ${reach(holds)}.`,
   );
   const save = () => call("PUT", "detours", { name, on: String(!on) }).then(refresh);
   return ask(`Turn the detour ${name} ${position(!on)}`, [content], "Switch", save);
@@ -35,7 +36,9 @@ export function detours({ signal }) {
             "State",
             (own) => [
               own.on ? badge("info", "on") : "off",
-              own.on !== own.start_on && aside(`a restart turns it ${position(own.start_on)}`),
+              own.holds === "until-restart"
+                ? own.on !== own.start_on && aside(`a restart turns it ${position(own.start_on)}`)
+                : aside(reach(own.holds)),
             ],
           ],
           ["Actions", (own) => button(`Turn ${position(!own.on)}`, () => turn(own, region.refresh)), "actions"],

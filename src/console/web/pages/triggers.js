@@ -2,6 +2,7 @@
 
 import { call, get } from "../api.js";
 import { h } from "../dom.js";
+import { reach } from "../format.js";
 import {
   aside,
   ask,
@@ -21,14 +22,14 @@ import {
 const EXAMPLES = { rate: "10/s or 500/h", latency: "250ms or 5s", errors: "20%", depth: "1000" };
 
 /** @param {Trigger} trigger @param {() => unknown} refresh */
-function change({ service, name, measure, threshold, overrides }, refresh) {
+function change({ service, name, measure, threshold, overrides, holds }, refresh) {
   const input = textInput("", threshold);
   const content = [
     field(`Threshold for ${measure}, such as ${EXAMPLES[measure]}`, input),
     h(
       "p",
       { class: "faint" },
-      `It overrides the file's ${overrides ?? threshold} on this bus, until a restart or until the file's threshold is changed.`,
+      `It overrides the file's ${overrides ?? threshold} ${reach(holds)}. It ends when the file's threshold is changed.`,
     ),
   ];
   const save = () => call("PUT", "triggers", { service, trigger: name, threshold: input.value }).then(refresh);

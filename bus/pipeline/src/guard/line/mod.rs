@@ -87,8 +87,8 @@ impl Line {
     }
 
     /// Those in flight keep their places, even if there are now fewer.
-    pub fn resize(&self, concurrency: NonZeroUsize) {
-        self.room.change(|places| places.all = concurrency.get());
+    pub fn resize(&self, concurrency: usize) {
+        self.room.change(|places| places.all = concurrency);
     }
 
     pub fn has_room(&self) -> bool {

@@ -72,7 +72,7 @@ impl Counter {
         let request = &Request { method, path, query, headers: &message.headers, body: &message.payload().bytes };
         // The same words whether or not there is such a federation.
         let stranger = || forbidden(format!("this caller is no member of the federation {federation:.100}"));
-        let market = self.registry.open(federation).await?.ok_or_else(stranger)?;
+        let market = self.registry.open_afresh(federation).await?.ok_or_else(stranger)?;
         let visit = Visit { registry: &self.registry, market: market.clone(), member: Some(caller), request };
         let segments = request.segments();
         let answer = match (method.as_str(), &segments.iter().map(String::as_str).collect::<Vec<_>>()[..]) {

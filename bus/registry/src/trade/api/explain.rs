@@ -167,7 +167,7 @@ impl Weighed {
         } else {
             None
         };
-        Self { unfit, is_full: offer.line().is_some_and(|line| !line.has_room()), score: judge.score(&offer), offer }
+        Self { unfit, is_full: offer.capacity().is_some_and(|own| !own.has_room()), score: judge.score(&offer), offer }
     }
 
     fn tier(&self) -> (bool, bool, bool) {

@@ -140,7 +140,7 @@ impl Registry {
             ["federations", name, ref below @ ..] if !name.is_empty() => (name, below),
             ref below => ("", below),
         };
-        let market = self.open(federation).await?;
+        let market = self.open_afresh(federation).await?;
         let market = market.ok_or_else(|| missing(format!("there is no federation `{federation:.100}`")))?;
         match (request.method, &segments[..]) {
             (&Method::GET, ["federations"]) => Ok(self.federations().into()),

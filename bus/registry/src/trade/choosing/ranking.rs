@@ -11,10 +11,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use wsmb_pipeline::guard::Permit;
-
 use super::Judge;
 use crate::pool::Choose;
+use crate::trade::capacity::Place;
 use crate::trade::offer::{Offer, next_turn};
 
 const REVIEW_PER_OFFER: Duration = Duration::from_micros(100);
@@ -59,7 +58,7 @@ impl Eq for Rank {}
 pub struct Pick {
     pub offer: Arc<Offer>,
     /// `None` if it is at its capacity, as all that fit are.
-    pub permit: Option<Permit>,
+    pub permit: Option<Place>,
 }
 
 /// Whether a ranking holds only the offers for which `where` can hold, or serves messages that differ in that.
@@ -165,7 +164,7 @@ impl Ranking {
                     continue;
                 }
             }
-            match offer.line().map_or(Some(Permit::default()), |line| line.try_enter()) {
+            match offer.capacity().map_or(Some(Place::default()), |own| own.try_enter()) {
                 None => self.full.push_back(offer),
                 // Another request may just have been made the breaker's probe.
                 Some(_) if !offer.breaker.probe() => self.aside.push(offer),
@@ -186,7 +185,7 @@ impl Ranking {
         let offer = self.full.remove(self.full.iter().position(waits)?)?;
         self.full.push_back(offer.clone());
         offer.live.turn.store(next_turn(), Relaxed);
-        Some(Pick { permit: offer.line().and_then(|line| line.try_enter()), offer })
+        Some(Pick { permit: offer.capacity().and_then(|own| own.try_enter()), offer })
     }
 
     fn review(&mut self, judge: &Judge<'_>) {

@@ -173,7 +173,7 @@ fn refusal(reply: &Message) -> Option<Code> {
 
 impl Registry {
     pub(in crate::trade) fn id_of(&self, market: &Market) -> String {
-        format!("{}.{}", self.id, market.rules.name)
+        format!("{}.{}", self.cluster_id.get().unwrap_or(&self.id), market.rules.name)
     }
 
     /// Adds a market to those that a message or a question has come through, unless it is among them.

@@ -98,7 +98,10 @@ impl Binding<'_> {
             return Err(not_exported(&message));
         }
         let offer = match name.split_once('/') {
-            None => share.among(self.stand, self.stand.own.get(name).into_iter().collect())?.pop(),
+            None => {
+                self.registry.confirms(|| self.stand.own.get(name).is_some()).await;
+                share.among(self.stand, self.stand.own.get(name).into_iter().collect())?.pop()
+            }
             Some((first, rest)) => {
                 let leads_there = |link: &&Arc<Link>| *link.name == *first && rest.split('/').count() <= link.hops;
                 share.onward(self.market, self.stand).find(leads_there).map(|link| {
