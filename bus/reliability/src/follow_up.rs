@@ -41,11 +41,12 @@ pub(crate) async fn run(layer: Arc<Layer>) {
             _ = stopping.wait_for(|stop| *stop) => return,
             () = layer.owed.notified() => {}
         }
-        let mut after = 0;
+        let (mut after, is_own) = (0, layer.own_debts());
         while let Ok(owing) = layer.store().owing(after, BATCH).await
             && let Some(&last) = owing.last()
         {
             // What fails stays owed, and is tried again at the next round of upkeep.
+            let owing: Vec<_> = owing.into_iter().filter(&is_own).collect();
             stream::iter(owing).for_each_concurrent(32, async |id| drop(pay(&layer, id).await)).await;
             after = last;
         }

@@ -232,7 +232,7 @@ impl Layer {
             return;
         }
         if ends {
-            self.owed.notify_one();
+            self.may_owe(entry.request);
         }
         if entry.order_key.is_some() || !ends {
             self.wake_service(service);

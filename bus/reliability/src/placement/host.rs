@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use wsmb_pipeline::lock;
 use wsmb_store::{Node, Profile, QueueName};
 
+use super::debts::Debts;
 use crate::Layer;
 
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub(crate) struct Host {
     labels: Mutex<Option<Vec<String>>>,
     /// The services that the log has said to wait for a node.
     stranded: Mutex<BTreeSet<Arc<str>>>,
+    pub(super) debts: Mutex<Debts>,
 }
 
 impl Layer {

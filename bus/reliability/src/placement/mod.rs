@@ -4,6 +4,7 @@
 //! ([`stations`]), and hands the message on to the service's own queues. A queue whose destination is such a service
 //! hands on likewise. Each hand-off is one transaction, and the outcome comes back the same way ([`relay`]).
 
+mod debts;
 mod door;
 mod host;
 pub(crate) mod relay;

@@ -194,7 +194,7 @@ impl Layer {
         };
         added.iter().zip(&queue).for_each(|(errand, queue)| self.wake(errand.queue, queue));
         self.waiting.tell(entry.request);
-        self.owed.notify_one();
+        self.may_owe(entry.request);
         if entry.order_key.is_some() {
             self.wake_service(&link.owner);
         }
