@@ -52,6 +52,8 @@ enum Command {
     /// Copy a store to another folder or database, or pause one that no bus is using
     #[command(subcommand)]
     Store(commands::store::Options),
+    /// See, cancel and resume the procedures of a running bus
+    Procedures(commands::procedures::Options),
     /// List the aggregates that a running bus is collecting
     Aggregates(flows::AggregatesOptions),
     /// See how the replies of a running bus's mirrors differ from the real ones
@@ -97,6 +99,7 @@ fn main() -> ExitCode {
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
         Command::Store(options) => commands::store::run(options),
+        Command::Procedures(options) => commands::procedures::run(options),
         Command::Aggregates(options) => flows::aggregates(options),
         Command::Mirror(options) => flows::mirror(options),
         Command::Offers(options) => trade::offers::run(*options),

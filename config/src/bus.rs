@@ -41,6 +41,7 @@ pub struct Bus {
     pub layer: Arc<Layer>,
     pub site: Arc<Site>,
     pub registry: Arc<Registry>,
+    pub procedures: Arc<wsmb_procedures::Procedures>,
     pub log: LogOptions,
     pub contracts: Snapshots,
     pub lasting: Lasting,
@@ -127,7 +128,7 @@ impl Config {
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
-        let Assembly { paths, consumers, mut background, served, detours, registry, office } =
+        let Assembly { paths, consumers, mut background, served, detours, registry, procedures, office } =
             Builder::new(&options, library, &lasting, &mut findings).build();
         if !findings.errors.is_empty() {
             return Err(findings.errors.into_iter().collect());
@@ -152,6 +153,7 @@ impl Config {
             }),
             layer: layer.clone(),
             registry,
+            procedures,
             log,
             contracts,
             lasting,

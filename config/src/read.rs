@@ -167,6 +167,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
         queues,
         topics,
         registry,
+        procedures,
         services,
         tests,
     } = included;
@@ -207,6 +208,7 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
     add("offer", &mut into.registry.offers, registry.offers, findings);
     add("link", &mut into.registry.links, registry.links, findings);
     add("federation", &mut into.registry.federations, registry.federations, findings);
+    add("procedure", &mut into.procedures, procedures, findings);
     add("service", &mut into.services, services, findings);
     if let Some(Located { value, place }) = tests {
         add("case", &mut into.tests.get_or_insert(Located { value: Map::default(), place }).value, value, findings);

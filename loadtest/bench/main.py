@@ -12,6 +12,7 @@ from .cluster import database
 from .cluster.measure import measure_endurance, measure_nodes, measure_rates
 from .measure import measure, measure_start
 from .options import Options, parse
+from .procedures.measure import measure_procedures
 from .proxies import Proxy
 from .proxies.camel import Camel
 from .proxies.cxf import Cxf, NativeCxf
@@ -78,6 +79,9 @@ def _run(options: Options) -> Report:
                 if options.endurance:
                     report.cluster.minutes = measure_endurance(rig, server, options.endurance)
                     report.write(OUTPUT)
+        if options.procedures:
+            report.procedures.rounds = measure_procedures(rig, options)
+            report.write(OUTPUT)
         if options.amqp:
             report.messaging.rows += measure_amqp(rig, options)
             report.write(OUTPUT)

@@ -9,7 +9,7 @@ from . import payloads
 from .scenarios import SCENARIOS, Scenario
 
 _SIZES = [1, 10, 100]
-_ALL = [*SCENARIOS, "queue", "backlog", "cluster", "endurance", "amqp", "held"]
+_ALL = [*SCENARIOS, "queue", "backlog", "cluster", "endurance", "procedures", "amqp", "held"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Options:
     cluster: bool
     endurance: int
     """Its minutes, or 0 to leave it out."""
+    procedures: bool
     amqp: bool
     held: bool
     proxies: list[str]
@@ -60,6 +61,7 @@ def parse(proxies: Collection[str]) -> Options:
         backlog=given.backlog if with_wsmb and "backlog" in chosen else 0,
         cluster=with_wsmb and "cluster" in chosen,
         endurance=given.minutes if with_wsmb and "endurance" in chosen else 0,
+        procedures=with_wsmb and "procedures" in chosen,
         amqp=with_wsmb and "amqp" in chosen,
         held=with_wsmb and "held" in chosen,
         proxies=[name for name in proxies if name in (given.proxy or proxies)],

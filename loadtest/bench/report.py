@@ -10,6 +10,7 @@ from statistics import median
 from .amqp.results import MessagingResults
 from .cluster.results import ClusterResults
 from .measure import Result, Start
+from .procedures.results import ProcedureResults
 from .queue.results import QueueResults
 from .table import table
 
@@ -34,6 +35,7 @@ class Report:
     results: list[Result] = field(default_factory=list)
     queue: QueueResults = field(default_factory=QueueResults)
     cluster: ClusterResults = field(default_factory=ClusterResults)
+    procedures: ProcedureResults = field(default_factory=ProcedureResults)
     messaging: MessagingResults = field(default_factory=MessagingResults)
 
     def write(self, folder: Path) -> None:
@@ -49,7 +51,8 @@ class Report:
         lines = table(_HEADINGS, [*map(self._row, self.results)], labels=3)
         if not all(result.warmed_up for result in self.results):
             lines += ["† Not steady when `--warm-up` ran out: do not quote ratios to it.", ""]
-        lines += self.queue.markdown() + self.cluster.markdown() + self.messaging.markdown()
+        lines += self.queue.markdown() + self.cluster.markdown() + self.procedures.markdown()
+        lines += self.messaging.markdown()
         if start := self.start:
             ready, idle = f"{start.ready_ms:.0f} ms", f"{start.idle_resident_mb:.1f} MB"
             lines += [f"wsmb is ready in {ready}, and holds {idle} when idle.", ""]

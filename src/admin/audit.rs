@@ -10,7 +10,8 @@ use wsmb_pipeline::logged_id;
 pub const TARGET: &str = module_path!();
 
 /// Parameters that name parts of the bus. Any other may quote a message, so its value is left out.
-const NAMING: [&str; 17] = [
+const NAMING: [&str; 18] = [
+    "undo",
     "service",
     "operation",
     "destination",

@@ -6,6 +6,7 @@ mod call;
 mod detours;
 mod flows;
 mod observe;
+mod procedures;
 mod queue;
 mod registry;
 mod reload;
@@ -63,6 +64,7 @@ impl Admin {
                 observe::handle(&observatory, request.method(), request.uri()).await
             }
             (_, path) if path.starts_with(registry::ROOT) => registry::handle(&bus(), request).await,
+            (_, path) if path.starts_with(procedures::ROOT) => answer(procedures::handle(&bus(), request).await),
             (_, "/api/reload") => reload::handle(&self.current, request).await,
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
             (&Method::GET, "/api/topology") => answer(Ok(Topology::of(&bus()))),
@@ -110,6 +112,7 @@ impl Admin {
             "/metrics" => {
                 let bus = self.current.bus();
                 bus.layer.measure().await;
+                bus.procedures.measure(&bus.layer).await;
                 text_reply(StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", bus.site.metrics.render())
             }
             "/console/sign-in" if request.method() == Method::POST => self.sign_in(&request),

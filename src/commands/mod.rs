@@ -11,6 +11,7 @@ pub mod hash_password;
 pub mod history;
 pub mod init;
 mod passage;
+pub mod procedures;
 mod progress;
 pub mod queue;
 pub mod refine;

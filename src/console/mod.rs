@@ -15,6 +15,7 @@ const FILES: &[(&str, &str)] = files! {
     "index.html" "icon.svg" "base.css" "parts.css" "drawings.css"
     "main.js" "api.js" "dom.js" "format.js" "widgets.js" "chart.js" "message.js" "passage.js" "layout.js" "shell.js"
     "pages/overview.js" "pages/attention.js" "pages/operation.js" "pages/map.js" "pages/validation.js"
+    "plan.js" "pages/procedures.js"
     "pages/queues.js" "pages/stored.js" "pages/letter.js" "pages/triggers.js" "pages/registry.js" "pages/offers.js"
     "pages/send.js" "pages/tap.js" "pages/history.js" "pages/reload.js" "pages/detours.js"
 };

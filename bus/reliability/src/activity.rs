@@ -18,13 +18,14 @@ pub enum Activity {
 }
 
 impl Layer {
-    pub async fn activity(&self) -> Result<Activity, Error> {
+    pub async fn activity(self: &std::sync::Arc<Self>) -> Result<Activity, Error> {
         if !self.has_store() {
             return Ok(Activity::Idle);
         }
         // A message that ends can leave a debt, and a debt that is paid leaves a message.
         // So does an aggregate.
         let before = self.activity_of_aggregates().await?.max(self.activity_of_messages().await?);
+        let before = before.max(crate::tasks::activity(self).await?);
         let owes = !self.store().owing(0, 1).await?.is_empty();
         Ok(if owes { Activity::Delivering } else { before.max(self.activity_of_messages().await?) })
     }

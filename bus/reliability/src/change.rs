@@ -74,7 +74,7 @@ impl Layer {
     }
 
     /// Those of the last build. `renamed` has the service that takes the requests of each that is gone.
-    pub async fn consequences(&self, renamed: &HashMap<&str, &str>) -> Result<Consequences, Error> {
+    pub async fn consequences(self: &Arc<Self>, renamed: &HashMap<&str, &str>) -> Result<Consequences, Error> {
         let Some(next) = self.next() else { return Ok(Consequences::default()) };
         let (now, mut backlogs, mut hazards) = (self.directory(), self.stored().await?, BTreeSet::new());
         backlogs.retain(|own| own.unresolved > 0);
@@ -105,7 +105,11 @@ impl Layer {
                     .insert(format!("`{service}` {why}, so a resend of a recent request would be carried out again"));
             }
         }
-        Ok(Consequences { hazards, warnings: backlogs.iter().filter_map(|own| fate(own, &now, &next)).collect() })
+        let stranded = crate::tasks::losses(self, &next).await?;
+        Ok(Consequences {
+            hazards,
+            warnings: backlogs.iter().filter_map(|own| fate(own, &now, &next)).chain(stranded).collect(),
+        })
     }
 }
 

@@ -122,6 +122,7 @@ pub struct Directory {
     pub(crate) collectors: Vec<Arc<Collector>>,
     pub(crate) performers: Performers,
     pub(crate) placements: Placements,
+    pub(crate) conductor: Option<Arc<dyn crate::Conductor>>,
     /// For the backlog of a service that no longer has `reliability`.
     plain: Arc<Policy>,
 }
@@ -152,6 +153,10 @@ impl Directory {
 
     pub fn with_collectors(self, collectors: Vec<Arc<Collector>>) -> Self {
         Self { collectors, ..self }
+    }
+
+    pub fn with_procedures(self, conductor: Arc<dyn crate::Conductor>, performers: Performers) -> Self {
+        Self { conductor: Some(conductor), performers, ..self }
     }
 
     pub fn needs_store(&self) -> bool {

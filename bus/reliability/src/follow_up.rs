@@ -63,7 +63,7 @@ async fn pay(layer: &Arc<Layer>, id: i64) -> Result<(), Error> {
     if request.owes & PROGRESS != 0 {
         Box::pin(layer.tell_progress(&request, &origin)).await?;
     }
-    if request.open || request.owes & !RELAY_BITS == 0 {
+    if request.open || request.owes & !RELAY_BITS == 0 || crate::tasks::pay(layer, &request).await {
         return Ok(());
     }
     let (context, heavy) = (origin.context(), AtomicBool::new(false));

@@ -133,6 +133,7 @@ impl Layer {
             upkeep::catch_up(self).await;
             self.tasks.spawn(upkeep::run(self.clone()));
             self.tasks.spawn(follow_up::run(self.clone()));
+            self.tasks.spawn(crate::tasks::keep_time(self.clone()));
             self.tasks.spawn(aggregate::release::run(self.clone()));
         }
     }

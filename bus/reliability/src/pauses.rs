@@ -7,6 +7,7 @@ use wsmb_store::{Error, QueueName};
 
 use crate::change::Stored;
 use crate::directory::stored_label;
+use crate::held::Holder;
 use crate::{Directory, Layer};
 
 /// A service and a destination's name. An empty one stands for all.
@@ -20,13 +21,15 @@ fn covers(pause: &Pause, service: &str, destination: &str) -> bool {
     fits(&pause.0, service) && fits(&pause.1, destination)
 }
 
-/// The queue that each destination of a service has, or would have after its first message.
+/// The queue that each destination of a service or a procedure has, or would have after its first message.
 fn possible_queues(directory: &Directory) -> impl Iterator<Item = QueueName> {
-    directory.listings().flat_map(|listing| {
-        listing.endpoints.iter().chain(&listing.entrances).map(|endpoint| QueueName {
-            service: listing.service.name.clone(),
+    let services =
+        directory.listings().flat_map(|own| [&own.endpoints, &own.entrances].map(|all| (&own.service.name, all)));
+    services.chain(&directory.performers).flat_map(|(owner, endpoints)| {
+        endpoints.iter().map(|own| QueueName {
+            service: owner.clone(),
             operation: "".into(),
-            destination: endpoint.id.clone(),
+            destination: own.id.clone(),
         })
     })
 }
@@ -45,7 +48,7 @@ fn heirs(pause: &Pause, directory: &Directory, stored: &[Stored]) -> Vec<Pause> 
     // A backlog may have had the name between two changes, and the store has no trace of that.
     let is_untraced = is_former && !own().any(had_name);
     let heir = |own: &Stored| {
-        let route = directory.route(&own.name).filter(|_| directory.service(&own.name.service).is_some())?;
+        let route = directory.route(&own.name).filter(|_| !Holder::owns(&own.name.service))?;
         let was_held = match own.unresolved {
             0 => is_former && had_name(own),
             _ => had_name(own) || (is_untraced && route.endpoint.id != own.name.destination),

@@ -30,12 +30,14 @@ pub use commands::{
     Subject, Subscription, Taken, Taking, Then,
 };
 pub use commands::{Conclusion, PROGRESS, Progress, RELAY_BITS, Reading};
+pub use commands::{End, Filled, Move, NewInstance, Started, TASK};
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use listener::Listener;
 pub use news::News;
 pub use nodes::{Node, Profile};
 pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
+pub use queries::{Dossier, Instance, Task};
 pub use sql::postgres::Address;
 pub use state::State;
 pub use store::{Clock, Lender, Location, Store};

@@ -7,7 +7,7 @@ use crate::{Error, OpenError};
 
 /// `ID` is a row's own number, and `BYTES` is binary; each database has its word for them. What follows
 /// `-- PostgreSQL:` runs only there.
-pub(crate) const MIGRATIONS: [&str; 7] = [
+pub(crate) const MIGRATIONS: [&str; 8] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
@@ -15,6 +15,7 @@ pub(crate) const MIGRATIONS: [&str; 7] = [
     include_str!("migrations/5.sql"),
     include_str!("migrations/6.sql"),
     include_str!("migrations/7.sql"),
+    include_str!("migrations/8.sql"),
 ];
 
 /// The tables that a store of this version has.

@@ -247,11 +247,12 @@ impl<'c> Transaction<'c> {
     }
 
     /// When a request's last open message ends, it owes what it wants. When its last one is resolved, its
-    /// retention starts. Once it has ended, any change owes [`PROGRESS`](crate::PROGRESS), which is 8.
+    /// retention starts. Once it has ended, any change owes [`PROGRESS`](crate::PROGRESS), which is 8, or
+    /// [`TASK`](crate::TASK), which is 4.
     pub fn recount(&mut self, request: i64, open: i64, unresolved: i64) -> Result<(), Error> {
         self.put(
             "UPDATE requests SET open = open + ?2, unresolved = unresolved + ?3, revision = revision + 1,
-                owes = CASE WHEN open + ?2 > 0 THEN 0 WHEN open > 0 THEN wants ELSE owes END
+                owes = CASE WHEN open + ?2 > 0 THEN 0 WHEN open > 0 THEN wants ELSE owes | (wants & 4) END
                      | (CASE WHEN open > 0 THEN owes ELSE wants END & 8),
                 purge_at = CASE WHEN unresolved + ?3 > 0 THEN NULL
                                 WHEN key_until > retention + ?4 THEN key_until ELSE retention + ?4 END

@@ -48,7 +48,7 @@ impl Builder<'_> {
         let channel = self.real_channel(url, options)?;
         let destination = self.findings.mocks.clone().stand_in(channel.destination, || {
             let reach = match url.split(':').next().unwrap_or("").to_ascii_lowercase().as_str() {
-                "service" | "trader" => Reach::Hop,
+                "service" | "trader" | "procedure" => Reach::Hop,
                 "queue" | "topic" => Reach::Held,
                 "mailto" => Reach::Mailbox,
                 _ => Reach::Outside,
@@ -87,6 +87,7 @@ impl Builder<'_> {
                 "an AMQP destination",
             ),
             "service" => (&[], "`service:`; it belongs to that service's own destination"),
+            "procedure" => (&[], "`procedure:`; it belongs to the destination of a task"),
             "trader" => (
                 &["credentials", "timeout", "idempotent"],
                 "`trader:`; it belongs to an offer's `to`, or to an entry of `addresses`",
@@ -95,7 +96,8 @@ impl Builder<'_> {
             "queue" | "topic" => (&[], "a queue or a topic of the bus"),
             _ if !url.contains("://") => return Err(url.place.problem(expected)),
             other if other.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)) => {
-                let known = ["http", "https", "amqp", "amqps", "service", "queue", "topic", "trader", "mailto"];
+                let known =
+                    ["http", "https", "amqp", "amqps", "service", "procedure", "queue", "topic", "trader", "mailto"];
                 return Err(url.place.problem(format!("unknown scheme `{other}`; {}", nearest(other, known))));
             }
             _ => return Err(url.place.problem(expected)),
@@ -109,6 +111,7 @@ impl Builder<'_> {
                 let (leads_to_queue, leads_to_gate) = (built.leads_to_queue, self.guarded.contains(rest));
                 Ok(Channel { leads_to_queue, leads_to_gate, ..inner(built.service, built.idempotent) })
             }
+            "procedure" => self.procedure_channel(&name, options),
             "trader" => self.trader(&name, options),
             "queue" | "topic" => Ok(inner(self.holder(url, false)?, false)),
             "amqp" | "amqps" => self.amqp(url, options),

@@ -12,6 +12,7 @@ mod observe;
 mod placement;
 mod plan;
 mod pool;
+mod procedures;
 mod service;
 mod setup;
 mod trading;
@@ -69,6 +70,7 @@ pub(crate) struct Builder<'a> {
     /// By service.
     triggers: HashMap<String, Vec<Arc<wsmb_registry::trigger::Trigger>>>,
     trading: trading::Trading<'a>,
+    proceedings: procedures::Proceedings<'a>,
     /// By URL.
     held: BTreeMap<String, held::Held>,
     /// The ids of the `service:` destinations that lead to a queue.
@@ -92,6 +94,7 @@ pub(crate) struct Assembly {
     pub served: Vec<Served>,
     pub detours: Vec<wsmb_handlers::Switch>,
     pub registry: Arc<Registry>,
+    pub procedures: Arc<wsmb_procedures::Procedures>,
     pub office: Option<Arc<dyn Office>>,
 }
 
@@ -106,6 +109,8 @@ struct Notes {
     /// Where the steps or the `to` that are being built name a destination that leads to a queue.
     queues_below: Vec<Place>,
     leads_to_queue: bool,
+    /// Its own queue is there only because it starts a procedure.
+    starts_procedures: bool,
     /// It has an entrance on a broker.
     consumes: bool,
     /// It has an `aggregate`, which stores its requests.
@@ -141,6 +146,7 @@ impl<'a> Builder<'a> {
             background: Vec::new(),
             triggers: HashMap::new(),
             trading: trading::Trading::default(),
+            proceedings: procedures::Proceedings::default(),
             held: BTreeMap::new(),
             before_queue: HashSet::new(),
             before_gate: HashSet::new(),
@@ -174,6 +180,7 @@ impl<'a> Builder<'a> {
             let built = self.named_destination(name);
             self.note(built);
         }
+        let (procedures, performers) = self.finish_procedures();
         let (registry, office) = self.finish_trading();
         self.check_holders();
         self.observe();
@@ -204,7 +211,8 @@ impl<'a> Builder<'a> {
         self.layer.set_directory(
             Directory::new(self.listings, named, holders)
                 .with_collectors(self.collectors)
-                .with_placements(self.placing.placements),
+                .with_placements(self.placing.placements)
+                .with_procedures(procedures.clone(), performers),
             self.keeper,
         );
         Assembly {
@@ -214,6 +222,7 @@ impl<'a> Builder<'a> {
             served,
             detours: self.detours,
             registry,
+            procedures,
             office,
         }
     }

@@ -50,9 +50,16 @@ impl Builder<'_> {
         let operations = services
             .filter(|service| service.admission.contract.is_some())
             .map(|service| (service.name.to_string(), service.operations.names().map(str::to_owned).collect()));
+        let procedures = options.procedures.names().map(|name| format!("procedure:{name}"));
         let settings = Settings {
             operations: operations.collect(),
-            names: options.services.names().map(str::to_owned).chain(self.held.keys().cloned()).collect(),
+            names: options
+                .services
+                .names()
+                .map(str::to_owned)
+                .chain(self.held.keys().cloned())
+                .chain(procedures)
+                .collect(),
             prefixes: self.prefixes.clone(),
             histories: histories.map(|(name, history)| (name.as_str().into(), history.into())).collect(),
         };

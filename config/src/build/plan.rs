@@ -52,6 +52,8 @@ impl Builder<'_> {
         });
         let mut policies = Policies::new();
         self.add_policy("", options.reliability.as_ref(), &mut policies);
+        let own_to = to.as_ref().ok().and_then(|to| to.as_deref());
+        self.queue_for_procedures(("", options.reliability.as_ref()), (&request, own_to), &mut policies);
         self.notes.consumes = options.from.iter().flat_map(|all| all.iter()).any(|own| Address::is_one(&own.url));
         if self.notes.label.is_some() {
             policies.entry(String::new()).or_insert_with(|| Arc::new(Policy::of_deliveries().with_queue()));
@@ -98,6 +100,11 @@ impl Builder<'_> {
                 own.to.as_ref().map(|to| self.to(to, Slot::To(operation), contract)).and_then(|built| self.note(built));
             let own_to = take(&mut self.notes.queues_below);
             self.add_policy(operation, own.reliability.as_ref(), &mut policies);
+            self.queue_for_procedures(
+                (operation, own.reliability.as_ref().or(options.reliability.as_ref())),
+                (request.as_ref().unwrap_or(&default.request), to.as_deref().or(default.to.as_deref())),
+                &mut policies,
+            );
             let direct = Direct {
                 parallel: own.parallel.map_or(direct.parallel, usize::from),
                 deadline: own.deadline.map_or(direct.deadline, |span| span.0),

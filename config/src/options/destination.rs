@@ -20,7 +20,7 @@ pub(crate) struct To(pub List<Located<Short<DestinationOptions>>>);
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Destination")]
 pub(crate) struct DestinationOptions {
-    /// `http://...`, `https://...`, [`amqp://...`](amqp.md), `amqps://...`, `service:NAME`,
+    /// `http://...`, `https://...`, [`amqp://...`](amqp.md), `amqps://...`, `service:NAME`, [`procedure:NAME`](procedures.md),
     /// [`queue:NAME`](messaging.md), `topic:NAME`, [`trader:TYPE`](trader.md) or [`mailto:ADDRESS`](triggers.md#mail). In an HTTP URL, a
     /// `user:password@` is sent as HTTP Basic, and without a query the caller's is passed on. In a service with a `wsdl`,
     /// leave it out to use the contract's addresses.

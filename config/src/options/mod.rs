@@ -80,6 +80,8 @@ pub(crate) struct FileOptions {
     pub topics: Map<TopicOptions<To>>,
     /// Types of service, their offers, and federations, for `trader:TYPE`.
     pub registry: RegistryOptions,
+    /// Procedures by name, for `procedure:NAME`.
+    pub procedures: Map<wsmb_procedures::ProcedureOptions<To>>,
     /// Services by name.
     pub services: Map<ServiceOptions>,
     /// Cases for [`wsmb test`](testing.md), by name.

@@ -118,7 +118,12 @@ def new_store(rig: Rig, name: str) -> Iterator[Path]:
 
 @contextmanager
 def running(
-    rig: Rig, store: Path, ordered: bool, database: str = "", changes: Mapping[str, object] = {}
+    rig: Rig,
+    store: Path,
+    ordered: bool,
+    database: str = "",
+    changes: Mapping[str, object] = {},
+    settings: Mapping[str, object] = {},
 ) -> Iterator[Bus]:
     """With the URL of a `database`, `store` only says where the configuration goes."""
     order = {"order": {"key": "/soap:Envelope/soap:Header/r:routing"}} if ordered else {}
@@ -128,7 +133,8 @@ def running(
         **changes,
     }
     port, admin = free_port(), free_port()
-    with Wsmb().run(rig, store, service, port, admin, {"store": database or str(store)}) as process:
+    top = {"store": database or str(store), **settings}
+    with Wsmb().run(rig, store, service, port, admin, top) as process:
         folder = store.parent / "wsmb-data" if database else store
         bus = Bus(rig, process, port, admin, (folder / "admin-token").read_text().strip())
         bus.call("POST", "pause")

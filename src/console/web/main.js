@@ -9,6 +9,7 @@ import { letter } from "./pages/letter.js";
 import { map } from "./pages/map.js";
 import { operation } from "./pages/operation.js";
 import { overview } from "./pages/overview.js";
+import { instance, procedures } from "./pages/procedures.js";
 import { queues } from "./pages/queues.js";
 import { registry } from "./pages/registry.js";
 import { reload } from "./pages/reload.js";
@@ -28,6 +29,8 @@ const PAGES = {
   queues: [queues, "queues"],
   stored: [stored, "queues"],
   letter: [letter, "queues"],
+  procedures: [procedures, "procedures"],
+  instance: [instance, "procedures"],
   validation: [validation, "validation"],
   triggers: [triggers, "triggers"],
   detours: [detours, "detours"],

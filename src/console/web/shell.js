@@ -9,6 +9,7 @@ const SECTIONS = {
   overview: "Overview",
   map: "Map",
   queues: "Queues",
+  procedures: "Procedures",
   validation: "Validation",
   triggers: "Triggers",
   detours: "Detours",

@@ -19,8 +19,10 @@ pub(super) struct Debts {
 }
 
 impl Layer {
+    /// The tasks of a procedure are like stages in this.
     fn has_stages(&self) -> bool {
-        !self.directory.borrow().placements.services.is_empty()
+        let directory = self.directory.borrow();
+        !directory.placements.services.is_empty() || !directory.performers.is_empty()
     }
 
     /// For a request that this node has changed, and that may now owe something.

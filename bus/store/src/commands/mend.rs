@@ -91,7 +91,7 @@ impl Store {
 
 impl Transaction<'_> {
     /// The entry, unless an attempt has been made since it was seen, or is being made, or someone else has acted.
-    fn unchanged(&mut self, seen: &Entry) -> Result<Option<Entry>, Error> {
+    pub(super) fn unchanged(&mut self, seen: &Entry) -> Result<Option<Entry>, Error> {
         let same =
             |now: &Entry| now.attempts == seen.attempts && now.state.name() == seen.state.name() && now.owner.is_none();
         Ok(self.entry(seen.id)?.filter(same))

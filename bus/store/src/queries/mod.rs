@@ -1,6 +1,7 @@
 //! Everything that only reads the store.
 
 mod held;
+mod instances;
 mod listing;
 mod overview;
 mod request;
@@ -8,6 +9,7 @@ mod request;
 use bytes::Bytes;
 
 pub use held::{Pending, Waiting};
+pub use instances::{Dossier, Instance, Task};
 pub use listing::{Attempt, Details, Filter, Page};
 pub use overview::{Cause, Depth, Gap, Hold, Trouble};
 pub use request::Request;

@@ -56,6 +56,7 @@ impl<'a> Builder<'a> {
         kind: &Arc<Type>,
         options: &DestinationOptions,
     ) -> Result<Arc<Trader>, Problem> {
+        let read = self.variables_read.len();
         let [test, by] =
             [&options.test, &options.by].map(|source| source.as_ref().map(|own| self.sweep(kind, own)).transpose());
         let place = options.by.as_ref().or(options.url.as_ref()).map(|own| own.place.clone()).unwrap_or_default();
@@ -91,6 +92,7 @@ impl<'a> Builder<'a> {
             idempotent: options.idempotent.unwrap_or(false),
         });
         self.trading.traders.extend(owners.into_iter().map(|owner| (owner, trader.clone())));
+        self.note_trader(options, &trader, read);
         Ok(trader)
     }
 

@@ -77,7 +77,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn kind(&mut self, name: &Located<String>) -> Result<Arc<Type>, Problem> {
+    pub(in crate::build) fn kind(&mut self, name: &Located<String>) -> Result<Arc<Type>, Problem> {
         self.look_up("type", name, &self.options.registry.types)?;
         Ok(self.trading.types[name.as_str()].clone())
     }
