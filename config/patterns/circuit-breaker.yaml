@@ -1,12 +1,11 @@
 summary: A back end that keeps failing is left alone, and tried again now and then.
 removes: Callers pile up, each until its timeout, before a back end that is down, and keep it from recovering.
 
+find: >-
+  (plan/destination | plan/destination[@scheme = 'scatter']/destination | destination[@for != 'reports' and @for != 'callbacks'])
+  [@scheme = 'http' or @scheme = 'amqp' or @scheme = 'pool']
 # A queue always obeys a breaker, and so does a pool.
-find: .//destination[@scheme = 'http' or @scheme = 'amqp' or @scheme = 'pool'][not(@for = 'reports' or @for = 'callbacks')]
-done: >-
-  written/breaker
-  or ancestor-or-self::destination[@scheme = 'pool' or @scheme = 'topic' or @scheme = 'procedure']
-  or (ancestor::plan[@queued or step[@name = 'aggregate']] and not(parent::destination))
+done: written/breaker or @scheme = 'pool' or parent::plan[@queued or step[@name = 'aggregate']]
 
 rewrite:
   - {do: set, key: breaker, value: {}}

@@ -60,6 +60,17 @@ fn a_short_form_is_opened_and_keeps_its_quotes_variables_and_comment() {
 }
 
 #[test]
+fn a_folded_url_gets_one_line() {
+    let folded = "services:\n  s:\n    to: >-\n      http://a/s\n";
+    assert_eq!(
+        refined("circuit-breaker s", folded),
+        "services:\n  s:\n    to:\n      url: http://a/s\n      breaker: {}\n"
+    );
+    let cause = refusal("circuit-breaker s", &folded.replace(">-", ">- # a comment"));
+    assert_has(cause, "wsmb.yaml:4: the layout here cannot be edited safely");
+}
+
+#[test]
 fn flow_style_stays_flow_style() {
     turns(
         "circuit-breaker s",

@@ -58,8 +58,13 @@ impl Reader<'_> {
                 }
                 Form::Null
             }
-            Event::Scalar { value, .. } => {
+            Event::Scalar { value, style, .. } => {
                 span.end = span.start + self.text[span.clone()].trim_end().len();
+                if matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) {
+                    // The header belongs to it, unless a comment stands there.
+                    let before = self.text[..span.start].trim_end().trim_end_matches(['-', '+']);
+                    span.start = before.strip_suffix(['|', '>']).map_or(span.start, str::len);
+                }
                 Form::Scalar(value.to_string())
             }
             Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {

@@ -157,7 +157,8 @@ impl Splicer<'_> {
         let column = old.start.1 as usize - 1;
         let written = self.text[old.span.clone()].replace(self.newline, "\n");
         let kept = written.replace(&format!("\n{:column$}", ""), "\n");
-        let speller = Speller { step: self.step, kept: Some((value, kept.as_str())).filter(|_| !value.is_null()) };
+        let is_spelled_anew = value.is_null() || (value.is_string() && written.contains('\n'));
+        let speller = Speller { step: self.step, kept: Some((value, kept.as_str())).filter(|_| !is_spelled_anew) };
         let is_collection = |value: &Value| value.is_array() || value.is_object();
         let is_alias = matches!(old.form, Form::Alias(_));
         if seat.is_flow || old.is_flow || !is_collection(new) || (is_alias && is_collection(value)) {

@@ -180,7 +180,7 @@ fn is_placed(plan: &Plan) -> bool {
     plan.dispatch.keys().contains(&"place")
 }
 
-/// The services that get its requests at once, rather than from a topic or a procedure.
+/// The services on its path: those that it sends to, also by way of a pool or a procedure's tasks.
 fn next_services((served, _, plan): PlanOf<'_>) -> BTreeSet<String> {
     let all = redirects(served).into_iter().chain(choices(plan));
     let mut pending: Vec<_> = all.flat_map(|(_, targets)| endpoints_of(targets)).cloned().collect();
@@ -188,7 +188,9 @@ fn next_services((served, _, plan): PlanOf<'_>) -> BTreeSet<String> {
     while let Some(endpoint) = pending.pop() {
         let url = url_if_named(&endpoint).unwrap_or(&endpoint.name);
         names.extend(url.strip_prefix("service:").map(str::to_owned));
-        pending.extend(url.starts_with("pool(").then(|| endpoint.channel.members()).unwrap_or_default());
+        if url.starts_with("pool(") || url.starts_with("procedure:") {
+            pending.extend(endpoint.channel.members());
+        }
     }
     names
 }
