@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use crate::harness::holding;
+use crate::harness::{QUEUE, holding};
 use crate::support::*;
 
 /// Each edge of the DOT form, as the first lines of its ends and its label.
@@ -54,6 +54,29 @@ services:
     assert!(around.contains("/s > s") && around.contains("worker > http://c/"), "{around}");
     assert!(!around.contains("apart") && !around.contains("erp"), "{around}");
     assert_has(files.run(&["graph", "--service", "wroker"]).failure(), "did you mean `worker`?");
+}
+
+#[test]
+fn a_procedure_is_drawn_with_its_tasks_and_whom_they_call() {
+    let config = "
+services:
+  s: {to: 'procedure:order'}
+  ship: {from: [], to: 'http://ship/'}
+procedures:
+  order:
+    input: {price: //price}
+    steps:
+      - parallel: [{task: book, to: 'http://erp/'}, {task: pick, to: 'http://store/'}]
+      - choose: [{when: $price > 5, steps: [{task: send, to: 'service:ship'}]}]";
+    let files = holding(config);
+    let drawn = arrows(&files, &["--service", "s"]);
+    let expected = "s > procedure:order, procedure:order > start, start > parallel, parallel > book, parallel > pick, \
+                    book > join, book > http://erp/, choose > send $price > 5, send > ship, merge > completed";
+    for arrow in expected.split(", ") {
+        assert!(drawn.iter().any(|own| own == arrow), "{arrow} is not in {drawn:#?}");
+    }
+    assert_has(files.run(&["graph"]).success(), "[\"procedure order\"]\n    n");
+    assert_has(files.refine(QUEUE).success(), "  in place  s (every operation)\n  in place  ship (every operation)");
 }
 
 #[test]

@@ -36,6 +36,16 @@ pub struct Node {
     /// What else `wsmb graph` says of it.
     #[serde(skip)]
     pub remarks: Vec<String>,
+    /// The one that it is a part of.
+    #[serde(skip)]
+    pub procedure: Option<String>,
+}
+
+impl Node {
+    fn new(kind: Kind, name: &str) -> Self {
+        let (id, name) = (kind.id(name), name.to_owned());
+        Self { id, kind, name, url: None, lanes: Vec::new(), remarks: Vec::new(), procedure: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -44,6 +54,10 @@ pub enum Kind {
     Entrance,
     Service,
     Destination,
+    /// A step of a procedure. Only `wsmb graph` has it, and the next.
+    Task,
+    /// Where the ways of a procedure start, part, meet or end.
+    Junction,
 }
 
 /// The steps that a message meets within a node, in their order.
@@ -168,17 +182,15 @@ impl Topology {
 
     /// Says whether it is new.
     pub(crate) fn add_node(&mut self, kind: Kind, name: &str, url: Option<&str>, lanes: Vec<Lane>) -> bool {
-        let id = kind.id(name);
-        let is_new = self.drawn.insert(id.clone());
-        let (name, url) = (name.to_owned(), url.map(str::to_owned));
-        self.nodes.extend(is_new.then(|| Node { id, kind, name, url, lanes, remarks: Vec::new() }));
+        let is_new = self.drawn.insert(kind.id(name));
+        self.nodes.extend(is_new.then(|| Node { url: url.map(str::to_owned), lanes, ..Node::new(kind, name) }));
         is_new
     }
 }
 
 impl Kind {
     pub fn id(self, name: &str) -> String {
-        format!("{}:{name}", ["entrance", "service", "destination"][self as usize])
+        format!("{}:{name}", ["entrance", "service", "destination", "task", "junction"][self as usize])
     }
 }
 

@@ -1,6 +1,7 @@
 //! The topology with all that the console's map leaves out, for `wsmb graph`.
 
 mod print;
+mod procedures;
 
 use std::collections::{HashMap, HashSet};
 
@@ -69,7 +70,9 @@ impl Survey {
     /// The whole bus, or with `services` what leads to those and what they lead to.
     pub fn draw(&self, services: &[String], notation: Notation) -> Result<String, String> {
         let mut topology = Topology::of(&self.bus);
+        let errands = procedures::add_procedures(&mut topology, &self.bus.procedures.drawings());
         let usual = topology.edges.len();
+        topology.edges.extend(errands);
         self.add_asides(&mut topology);
         let asides = usual..topology.edges.len();
         self.add_offers(&mut topology);

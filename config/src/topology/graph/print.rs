@@ -23,7 +23,14 @@ impl Notation {
     ) -> String {
         let label = |lines: Vec<String>| self.label(lines.iter().map(|line| shown(line)));
         let numbers: HashMap<_, _> = nodes.iter().enumerate().map(|(index, node)| (&*node.id, index + 1)).collect();
-        let nodes = nodes.iter().map(|node| self.node(numbers[&*node.id], node.kind, &label(lines_of(node))));
+        let groups = nodes.chunk_by(|one, next| one.procedure == next.procedure).enumerate();
+        let nodes = groups.flat_map(|(index, group)| {
+            let lines = group.iter().map(|node| self.node(numbers[&*node.id], node.kind, &label(lines_of(node))));
+            match &group[0].procedure {
+                Some(name) => self.boxed(index, &label(vec![format!("procedure {name}")]), lines),
+                None => lines.collect(),
+            }
+        });
         let edges = edges.filter_map(|(edge, is_aside)| {
             let ends = [*numbers.get(&*edge.from)?, *numbers.get(&*edge.to)?];
             let operations = Some(edge.operations.join(", ")).filter(|names| !names.is_empty());
@@ -36,11 +43,21 @@ impl Notation {
         }
     }
 
+    fn boxed(self, number: usize, label: &str, lines: impl Iterator<Item = String>) -> Vec<String> {
+        let (open, close) = match self {
+            Self::Mermaid => (format!("subgraph p{number}[\"{label}\"]"), "end"),
+            Self::Dot => (format!("subgraph cluster_{number} {{ label=\"{label}\";"), "}"),
+        };
+        [open].into_iter().chain(lines.map(|line| format!("  {line}"))).chain([close.to_owned()]).collect()
+    }
+
     fn node(self, number: usize, kind: Kind, label: &str) -> String {
         let (open, close, shape) = match kind {
             Kind::Entrance => ("([", "])", "shape=box, style=rounded"),
             Kind::Service => ("[", "]", "shape=box"),
             Kind::Destination => ("[[", "]]", "shape=component"),
+            Kind::Task => ("(", ")", "shape=ellipse"),
+            Kind::Junction => ("{{", "}}", "shape=hexagon"),
         };
         match self {
             Self::Mermaid => format!("n{number}{open}\"{label}\"{close}"),
@@ -53,7 +70,7 @@ impl Notation {
         match (self, label) {
             (Self::Mermaid, "") => format!("n{from} {arrow} n{to}"),
             (Self::Mermaid, _) => format!("n{from} {arrow}|\"{label}\"| n{to}"),
-            (Self::Dot, "") => format!("n{from} -> n{to};"),
+            (Self::Dot, "") if !is_aside => format!("n{from} -> n{to};"),
             (Self::Dot, _) => format!("n{from} -> n{to} [label=\"{label}\"{style}];"),
         }
     }
