@@ -49,6 +49,8 @@ enum Command {
     Sample(contract::SampleOptions),
     /// See and mend the stored messages of a running bus
     Queue(Box<queue::Options>),
+    /// List the nodes that share a running bus's store
+    Nodes(commands::nodes::Options),
     /// Copy a store to another folder or database, or pause one that no bus is using
     #[command(subcommand)]
     Store(commands::store::Options),
@@ -98,6 +100,7 @@ fn main() -> ExitCode {
         Command::Operations(options) => contract::operations(options),
         Command::Sample(options) => contract::sample(options),
         Command::Queue(options) => queue::run(*options),
+        Command::Nodes(options) => commands::nodes::run(options),
         Command::Store(options) => commands::store::run(options),
         Command::Procedures(options) => commands::procedures::run(options),
         Command::Aggregates(options) => flows::aggregates(options),

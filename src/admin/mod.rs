@@ -5,6 +5,7 @@ pub mod audit;
 mod call;
 mod detours;
 mod flows;
+mod nodes;
 mod observe;
 mod procedures;
 mod queue;
@@ -67,6 +68,7 @@ impl Admin {
             (_, path) if path.starts_with(procedures::ROOT) => answer(procedures::handle(&bus(), request).await),
             (_, "/api/reload") => reload::handle(&self.current, request).await,
             (&Method::GET, "/api/services") => json_reply(StatusCode::OK, &self.services()),
+            (&Method::GET, "/api/nodes") => answer(Ok(nodes::list(&bus()).await)),
             (&Method::GET, "/api/topology") => answer(Ok(Topology::of(&bus()))),
             (&Method::GET, "/api/activity") => answer(self.activity.operations(&bus(), &request)),
             (&Method::GET, "/api/activity/nodes") => answer(self.activity.nodes(&bus(), &request)),

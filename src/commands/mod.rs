@@ -10,6 +10,7 @@ pub mod graph;
 pub mod hash_password;
 pub mod history;
 pub mod init;
+pub mod nodes;
 mod passage;
 pub mod procedures;
 mod progress;

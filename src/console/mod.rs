@@ -18,6 +18,7 @@ const FILES: &[(&str, &str)] = files! {
     "plan.js" "pages/procedures.js"
     "pages/queues.js" "pages/stored.js" "pages/letter.js" "pages/triggers.js" "pages/registry.js" "pages/offers.js"
     "pages/send.js" "pages/tap.js" "pages/history.js" "pages/reload.js" "pages/detours.js"
+    "pages/nodes.js"
 };
 
 /// Scripts come from the bus alone, and Trusted Types leave them no way to turn a text into markup.

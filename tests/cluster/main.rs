@@ -9,6 +9,7 @@ mod fixtures;
 #[allow(dead_code, reason = "the other test binaries use the rest")]
 #[path = "../reliability/harness.rs"]
 mod harness;
+mod listing;
 #[allow(dead_code, reason = "the trader's tests use the rest")]
 #[path = "../trade/market.rs"]
 mod market;

@@ -52,14 +52,14 @@ export async function backend(t, answer = done) {
   return { url: `http://127.0.0.1:${server.address().port}/`, requests };
 }
 
-export async function launch(t, args, folder = tmpdir()) {
-  const options = { cwd: folder, env: { PATH: process.env.PATH } };
+export async function launch(t, args, folder = tmpdir(), variables = {}) {
+  const options = { cwd: folder, env: { PATH: process.env.PATH, ...variables } };
   const child = spawn(process.env.WSMB, [...args, "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"], options);
   const [bus, ended] = [{ out: "", log: "" }, once(child, "close")];
   child.stdout.on("data", (data) => (bus.out += data));
   child.stderr.on("data", (data) => (bus.log += data));
-  bus.stop = () => child.kill() && ended;
-  t.after(bus.stop);
+  bus.stop = (signal) => child.kill(signal) && ended;
+  t.after(() => bus.stop());
   [, bus.admin] = await eventually("the bus is ready", () => {
     assert.equal(child.exitCode, null, bus.log);
     return /metrics at (\S+\/)metrics/.exec(bus.out);
@@ -87,13 +87,13 @@ export async function demo(t) {
 }
 
 /** Runs a configuration, with other files beside it. */
-export async function start(t, config, files = {}) {
+export async function start(t, config, files = {}, variables = {}) {
   const folder = mkdtempSync(join(tmpdir(), "wsmb-console-"));
   const write = (text) =>
     writeFileSync(join(folder, "wsmb.yaml"), JSON.stringify({ admin: { token: TOKEN }, ...text }, null, 1));
   write(config);
   Object.entries(files).forEach(([name, text]) => writeFileSync(join(folder, name), text));
-  const bus = await launch(t, ["run"], folder);
+  const bus = await launch(t, ["run"], folder, variables);
   t.after(() => rmSync(folder, { recursive: true }));
   return Object.assign(bus, { write });
 }

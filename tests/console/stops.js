@@ -59,6 +59,7 @@ export const STOPS = {
     await click(page, "Send");
     await see(page.locator("pre").filter({ hasText: "PlaceOrderResponse" }));
   },
+  nodes: (page) => open(page, "Nodes", "This bus is on its own", "this one"),
   reload: (page) => open(page, "Reload", "applied"),
   async "sign-in"(page) {
     await click(page, "Sign out");

@@ -45,7 +45,7 @@ pub fn cell(value: &Value) -> String {
 }
 
 /// How long ago, in the largest unit that fits.
-fn age(time: &Value) -> String {
+pub fn age(time: &Value) -> String {
     let then = time.as_str().and_then(|text| humantime::parse_rfc3339(text).ok());
     match then.and_then(|then| then.elapsed().ok()).map_or(0, |age| age.as_secs()) {
         seconds @ 0..120 => format!("{seconds}s"),

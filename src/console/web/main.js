@@ -7,6 +7,7 @@ import { detours } from "./pages/detours.js";
 import { history as historyPage } from "./pages/history.js";
 import { letter } from "./pages/letter.js";
 import { map } from "./pages/map.js";
+import { nodes, scope } from "./pages/nodes.js";
 import { operation } from "./pages/operation.js";
 import { overview } from "./pages/overview.js";
 import { instance, procedures } from "./pages/procedures.js";
@@ -38,6 +39,7 @@ const PAGES = {
   tap: [tap, "tap"],
   history: [historyPage, "history"],
   send: [send, "send"],
+  nodes: [nodes, "nodes"],
   reload: [reload, "reload"],
 };
 
@@ -69,6 +71,9 @@ async function show() {
   document.title = `${title?.textContent} · wsmb`;
   title?.focus({ preventScroll: true });
   scrollTo(0, 0);
+  // The page itself tells of a bus that does not answer.
+  const whose = await scope(section).catch(() => null);
+  if (whose) title?.closest("header")?.after(whose);
 }
 
 addEventListener("hashchange", show);

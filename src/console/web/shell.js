@@ -17,6 +17,7 @@ const SECTIONS = {
   tap: "Tap",
   history: "History",
   send: "Send",
+  nodes: "Nodes",
   reload: "Reload",
 };
 

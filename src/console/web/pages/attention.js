@@ -142,6 +142,14 @@ function unapplied(last) {
   ];
 }
 
+/** @param {import("./nodes.js").Cluster} cluster */
+const silent = ({ nodes }) =>
+  nodes
+    .filter((node) => node.state === "silent")
+    .map(({ name, seen }) =>
+      item("warn", "Silent", ["The node ", strong(name)], ["Last heard ", when(seen)], linkButton("Nodes", "nodes")),
+    );
+
 export async function attention() {
   const span = { minutes: minutes() };
   // A store that is down is a finding, and must not hide the others.
@@ -154,6 +162,7 @@ export async function attention() {
     summary,
     get("activity/nodes", span).then((own) => [down(own)]),
     get("triggers").then((own) => [firing(own)]),
+    get("nodes").then((own) => [silent(own)]),
     get("reload").then((own) => [unapplied(own)]),
   ]);
   /** @param {ReturnType<typeof item>[]} all */
