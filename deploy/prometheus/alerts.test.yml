@@ -267,6 +267,34 @@ tests:
         exp_samples:
           - {labels: '{alertname="WsmbStoreDown"}', value: 1}
 
+  - name: a takeover fires for a quarter of an hour, and one silent moment adds nothing
+    interval: 1m
+    input_series:
+      - *bus
+      - {series: 'wsmb_store_up{job="wsmb", instance="a"}', values: 1x60}
+      - {series: 'wsmb_nodes{job="wsmb", instance="a", state="silent"}', values: 0x19 1 0x40}
+      - {series: 'wsmb_takeovers_total{job="wsmb", instance="a"}', values: 0x20 1x40}
+    promql_expr_test:
+      - {eval_time: 20m, exp_samples: [], expr: *firing }
+      - eval_time: 27m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="WsmbNodeTakenOver"}', value: 1}
+      - {eval_time: 37m, exp_samples: [], expr: *firing }
+
+  - name: a node that keeps falling silent fires, unless the store has been away
+    interval: 1m
+    input_series:
+      - *bus
+      - {series: 'wsmb_store_up{job="wsmb", instance="a"}', values: 1x15 0 1x10}
+      - {series: 'wsmb_nodes{job="wsmb", instance="a", state="silent"}', values: 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1x10}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="WsmbNodeFlapping"}', value: 1}
+      - {eval_time: 18m, exp_samples: [], expr: *firing }
+
   - name: a bus that is down fires whatever its job is called, and another program does not
     interval: 1m
     input_series:

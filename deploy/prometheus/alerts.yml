@@ -205,6 +205,20 @@ groups:
         annotations:
           summary: "The store of {{ $labels.instance }} does not answer, so nothing is accepted into it or delivered from it."
           remedy: Check the database or the disk. The bus resumes by itself.
+      - alert: WsmbNodeTakenOver
+        expr: sum by (job) (increase(wsmb_takeovers_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A node of {{ $labels.job }} died, froze or lost its database, and its work was taken over."
+          remedy: The log names it. See that `wsmb nodes` lists it again, and settle `wsmb queue list --state in-doubt`.
+      # One that stays silent is put out within seconds. While the store is away, the count is an old one.
+      - alert: WsmbNodeFlapping
+        expr: max by (job) (avg_over_time(wsmb_nodes{state="silent"}[10m]) and on (job, instance) min_over_time(wsmb_store_up[10m]) == 1) > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Nodes of {{ $labels.job }} keep falling silent."
+          remedy: See which with `wsmb nodes`. Check its CPU, and its way to the database.
 
   - name: wsmb-process
     rules:

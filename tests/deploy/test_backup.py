@@ -12,6 +12,7 @@ import pytest
 
 from support import ROOT, SHOP, WSMB, eventually, order, output, post, started
 
+PATH = f"{Path(WSMB).parent}:{os.environ['PATH']}"
 CONFIGURATION = """
 store: ${STORE}
 namespaces: {o: "urn:shop:orders"}
@@ -72,11 +73,10 @@ def test_a_restored_bus_delivers_what_was_left_and_repeats_only_what_it_never_kn
     new_store = request.getfixturevalue("new_database") if on_postgres else lambda: str(data)
     (tmp_path / "wsmb.yaml").write_text(CONFIGURATION)
     variables = {"BACKEND": f"http://127.0.0.1:{backend.server_port}/orders", "STORE": new_store()}
-    path = f"{Path(WSMB).parent}:{os.environ['PATH']}"
 
     def shell(script, **more):
         names = {"DATA": data, "BACKUP": tmp_path / "backup", "DATABASE": variables["STORE"]}
-        names |= {"WSMB_DATA": data, "WSMB_ADMIN": bus.admin, "PATH": path}
+        names |= {"WSMB_DATA": data, "WSMB_ADMIN": bus.admin, "PATH": PATH}
         return output("sh", "-ec", script, cwd=tmp_path, env=os.environ | names | more)
 
     def follow(heading):
@@ -143,6 +143,8 @@ def test_a_restore_from_a_bad_backup_leaves_the_store_alone(content, tmp_path):
         (tmp_path / "wsmb.db").write_bytes(content)
     _, sqlite, _ = commands("Restore")
     # As in a terminal, where an error does not end the shell.
-    names = {"DATA": data, "BACKUP": tmp_path}
-    assert subprocess.run(["sh", "-c", sqlite], env=os.environ | names, check=False).returncode != 0
+    names = {"DATA": data, "BACKUP": tmp_path, "PATH": PATH}
+    done = subprocess.run(["sh", "-c", sqlite], env=os.environ | names, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "nothing was copied from" in done.stderr
     assert (data / "wsmb.db").read_bytes() == b"the store"

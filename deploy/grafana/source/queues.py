@@ -1,7 +1,7 @@
 """Stored messages, and the brokers that messages come from and go to."""
 
 from panels import board, graph, states, table
-from promql import SERVICE, highest, lowest, rate
+from promql import SERVICE, count, highest, lowest, rate, series
 
 QUEUE = "service, destination, state"
 QUEUE_LEGEND = "{{service}} to {{destination}}"
@@ -87,6 +87,21 @@ GUARANTEES = [
     ),
 ]
 
+NODES = [
+    graph(
+        "Nodes",
+        "Those that share a store. A silent one is put out within seconds, unless it is heard again.",
+        "short",
+        {"{{state}}": highest("state", "wsmb_nodes")},
+    ),
+    graph(
+        "Takeovers",
+        "Silent nodes whose work was taken over, by the node that put them out.",
+        "short",
+        {"{{instance}}": f"round(sum by (instance) {count(series('wsmb_takeovers_total'))})"},
+    ),
+]
+
 FLOWS = [
     graph(
         "Aggregates",
@@ -138,5 +153,11 @@ DASHBOARD = board(
     "queues",
     __doc__,
     ["service"],
-    {"Queues": QUEUES, "Order, dedupe and the store": GUARANTEES, "Aggregates and copies": FLOWS, "Brokers": BROKERS},
+    {
+        "Queues": QUEUES,
+        "Order, dedupe and the store": GUARANTEES,
+        "Nodes": NODES,
+        "Aggregates and copies": FLOWS,
+        "Brokers": BROKERS,
+    },
 )

@@ -11,7 +11,7 @@ use crate::schema::{self, MIGRATIONS};
 use crate::{Error, Location, OpenError};
 use rows::{Cell, Table};
 
-/// They tell which nodes are running, and a copy has none.
+/// They tell which nodes are running and what each holds, and a copy has no nodes.
 const NOT_DATA: [&str; 3] = ["nodes", "shares", "turns"];
 const PAUSE: &str = "INSERT INTO pauses VALUES ('', '') ON CONFLICT DO NOTHING";
 const IN_USE: &str = "a bus or another `wsmb store` is using it; stop that first";
@@ -136,6 +136,10 @@ fn unusable(error: OpenError) -> Error {
 pub fn pause(location: &Location) -> Result<(), Error> {
     let (mut store, _) = <dyn End>::open(location, Role::Changed)?;
     store.run(PAUSE)?;
+    // A restored dump lists the nodes that ran when it was made, and their work would wait for a takeover.
+    for table in store.tables()?.iter().filter(|table| NOT_DATA.contains(&table.as_str())) {
+        store.run(&format!("DELETE FROM {table}"))?;
+    }
     store.commit()
 }
 
