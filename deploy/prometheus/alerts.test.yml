@@ -255,6 +255,18 @@ tests:
           - {labels: '{alertname="WsmbSequenceGap"}', value: 1}
           - {labels: '{alertname="WsmbQueuePaused"}', value: 1}
 
+  - name: a service without a node fires once, however many nodes see it
+    interval: 1m
+    input_series:
+      - *bus
+      - {series: 'wsmb_queue_halted{job="wsmb", instance="a", service="s", destination="(request)", reason="no-node"}', values: 1x9}
+      - {series: 'wsmb_queue_halted{job="wsmb", instance="b", service="s", destination="(request)", reason="no-node"}', values: 1x9}
+    promql_expr_test:
+      - eval_time: 5m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="WsmbServiceWithoutNode"}', value: 1}
+
   - name: a store fires if it misses more than one scrape
     interval: 1m
     input_series:

@@ -191,6 +191,13 @@ groups:
         annotations:
           summary: "Messages of {{ $labels.service }} wait for {{ $labels.destination }}, which is no longer configured."
           remedy: Put the configuration back, or move them with `wsmb queue retry --state pending --to`.
+      - alert: WsmbServiceWithoutNode
+        expr: max by (job, service) (wsmb_queue_halted{reason="no-node"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Messages of {{ $labels.service }} wait, since no node has the label that it is placed by."
+          remedy: Start a node with that label, which `wsmb queue summary` names, or change the service's `place`.
       - alert: WsmbSequenceGap
         expr: max by (job, service) (wsmb_queue_held_keys{by="gap"}) > 0
         for: 15m
