@@ -30,6 +30,6 @@ mod tls;
 use support::postgres;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["consuming::", "duplicates::", "poison::", "replying::"], &[]);
 }

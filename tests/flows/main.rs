@@ -34,6 +34,6 @@ impl Bus {
 }
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["aggregate::", "claim_check::", "duplicates::"], &[]);
 }

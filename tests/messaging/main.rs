@@ -23,9 +23,10 @@ mod waiting;
 use support::postgres;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(
         &["hand_off::", "leases::", "operating::", "queues::", "selectors::", "topics::", "waiting::"],
-        &[],
+        // These are about time and memory, and cost much of both.
+        &["slow", "memory"],
     );
 }

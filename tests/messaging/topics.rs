@@ -45,6 +45,7 @@ fn a_subscriber_that_is_away_holds_up_no_other() {
     eventually("it is tried again", || backend.numbers_at("/away").len() > 1);
     bus.subscribe(&field("address", backend.url() + "/here"));
     bus.put(1..=5);
+    eventually("the last has come", || backend.numbers_at("/here").contains(&5));
     bus.wait_until(12, "pending");
     assert_eq!(backend.numbers_at("/here"), [1, 2, 3, 4, 5]);
     assert_eq!(bus.metric("wsmb_queue_halted", &[("destination", "(subscriptions)")]), 0.0);

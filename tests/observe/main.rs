@@ -28,6 +28,6 @@ mod tracing;
 use support::postgres;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["history::", "dead_letters::", "corrections::"], &[]);
 }

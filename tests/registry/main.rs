@@ -17,6 +17,6 @@ mod thresholds;
 mod triggers;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["triggers::", "thresholds::"], &[]);
 }

@@ -24,6 +24,6 @@ mod stored;
 mod support;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["::"], &["configuration::", "a_second_bus_on_the_folder"]);
 }

@@ -28,6 +28,6 @@ mod support;
 mod watching;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["queues::", "backlogs::", "pauses::", "an_episode_goes_on"], &["newly_needs_a_store"]);
 }

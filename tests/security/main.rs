@@ -66,6 +66,6 @@ fn mistake(folder: Folder, config: &str) -> String {
 }
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["username_tokens::", "stored::"], &[]);
 }

@@ -14,6 +14,6 @@ mod script;
 mod support;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["detour::"], &[]);
 }

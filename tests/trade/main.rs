@@ -23,7 +23,7 @@ mod sessions;
 mod support;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(
         &[
             "agent::",

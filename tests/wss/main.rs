@@ -90,6 +90,6 @@ fn swap(text: &str, old: &str, new: &str) -> String {
 }
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["replay"], &[]);
 }

@@ -71,45 +71,8 @@ impl<'b> Binding<'b> {
         result
     }
 
-    /// To the offer of the message's session, or else to the one that it prefers.
-    async fn traded(&self, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
-        let Some((key, lease)) = &self.wish.session else { return self.chosen(message, None, call).await };
-        let caller = message.context.caller.as_deref().unwrap_or("");
-        let mut tie = Tie::new(self.registry, [&self.market.rules.name, &self.stand.kind.name, caller, key], *lease)?;
-        let mut offer = self.bound(&tie).await?;
-        if offer.is_none() {
-            // Until an offer has taken this message it may go on to another, so no other message may follow it yet.
-            let _turn = Box::pin(tie.forming()).await?;
-            tie.find().await?;
-            if tie.offer().is_some() {
-                // An offer that this node has yet to hear of has not ended.
-                self.registry.refresh().await?;
-            }
-            offer = self.bound(&tie).await?;
-            if offer.is_none() {
-                let bound = Box::pin(self.chosen(message, Some(&mut tie), call)).await;
-                tie.settle(bound.as_ref().is_ok_and(|(result, _)| was_sent(result))).await;
-                return bound;
-            }
-            tie.settle(true).await;
-        }
-        // The offer holds the session's state, so no other will do. Only a message that it takes renews the lease.
-        let bound = Box::pin(self.only(offer.expect("it was found"), None, message, Some(&tie), call)).await?;
-        if was_sent(&bound.0) {
-            tie.renew().await;
-        }
-        Ok(bound)
-    }
-
-    /// `None` if the session has no offer, or that has ended.
-    async fn bound(&self, tie: &Tie<'_>) -> Result<Option<Arc<Offer>>, Failure> {
-        let Some(identity) = tie.offer() else { return Ok(None) };
-        let offer = self.find(identity.split(' ').next().unwrap_or(identity)).await?;
-        Ok(offer.filter(|offer| offer.identity() == identity))
-    }
-
     /// To the offer that the message prefers, and on to the next if that one does not take it.
-    async fn chosen(
+    pub async fn chosen(
         &self,
         mut message: Message,
         mut tie: Option<&mut Tie<'_>>,
@@ -198,7 +161,7 @@ impl<'b> Binding<'b> {
     }
 
     /// An offer by its name. `None` once it has ended.
-    async fn find(&self, name: &str) -> Result<Option<Arc<Offer>>, Failure> {
+    pub async fn find(&self, name: &str) -> Result<Option<Arc<Offer>>, Failure> {
         match name.split_once('/') {
             Some((link, _)) => Box::pin(self.find_linked(link, name)).await,
             None => Ok(self.stand.own.get(name).filter(|offer| offer.is_leased(now()))),
@@ -208,31 +171,6 @@ impl<'b> Binding<'b> {
     async fn named(&self, name: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
         let offer = self.find(name).await?.ok_or_else(|| self.no_offer("there is none of that name"))?;
         self.only(offer, None, message, None, call).await
-    }
-
-    async fn reserved(&self, id: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
-        let (refusal, now) = (|reason: &str| Failure::new(Code::BadReservation, reason), now());
-        let entry = self.market.state().book.0.get(id).cloned().filter(|entry| {
-            now < entry.reserved.until
-                && entry.reserved.member.as_deref().is_none_or(|own| Some(own) == message.context.caller.as_deref())
-        });
-        let entry = entry.ok_or_else(|| refusal("there is no such reservation, or it is over"))?;
-        if now < entry.reserved.from {
-            return Err(refusal("the reservation has not begun"));
-        }
-        let offer = self
-            .market
-            .offer(&entry.offer)
-            .filter(|offer| offer.terms.member == entry.reserved.owner)
-            .ok_or_else(|| self.no_offer("the reserved offer has ended"))?;
-        if !offer.kind.is_a(&self.stand.kind.name) {
-            return Err(refusal("the reservation is for another type"));
-        }
-        let permit = match entry.line().zip(offer.capacity()) {
-            Some((own, capacity)) => Some(self.wait(capacity, Some(&own), &offer, &message).await?),
-            None => None,
-        };
-        self.only(offer, permit, message, None, call).await
     }
 
     /// To an offer that has no substitute.
@@ -283,7 +221,7 @@ impl<'b> Binding<'b> {
         })
     }
 
-    async fn wait(
+    pub async fn wait(
         &self,
         capacity: &Capacity,
         reserved: Option<&Arc<Line>>,

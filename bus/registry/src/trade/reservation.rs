@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use tokio::task::AbortHandle;
 use wsmb_pipeline::guard::Line;
-use wsmb_pipeline::{now, time_until};
+use wsmb_pipeline::{Call, Code, Failure, Message, now, time_until};
 
+use super::binding::{Binding, Bound};
 use super::capacity::{Capacity, line};
 use super::market::State;
 use super::records::{Reserved, Sort, View};
@@ -73,6 +74,33 @@ impl Market {
             }
         }
         state.book = book;
+    }
+}
+
+impl Binding<'_> {
+    pub async fn reserved(&self, id: &str, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        let (refusal, now) = (|reason: &str| Failure::new(Code::BadReservation, reason), now());
+        let entry = self.market.state().book.0.get(id).cloned().filter(|entry| {
+            now < entry.reserved.until
+                && entry.reserved.member.as_deref().is_none_or(|own| Some(own) == message.context.caller.as_deref())
+        });
+        let entry = entry.ok_or_else(|| refusal("there is no such reservation, or it is over"))?;
+        if now < entry.reserved.from {
+            return Err(refusal("the reservation has not begun"));
+        }
+        let offer = self
+            .market
+            .offer(&entry.offer)
+            .filter(|offer| offer.terms.member == entry.reserved.owner)
+            .ok_or_else(|| self.no_offer("the reserved offer has ended"))?;
+        if !offer.kind.is_a(&self.stand.kind.name) {
+            return Err(refusal("the reservation is for another type"));
+        }
+        let permit = match entry.line().zip(offer.capacity()) {
+            Some((own, capacity)) => Some(self.wait(capacity, Some(&own), &offer, &message).await?),
+            None => None,
+        };
+        self.only(offer, permit, message, None, call).await
     }
 }
 

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use wsmb_pipeline::{Code, Failure, Kept, lock, now};
+use wsmb_pipeline::{Call, Code, Failure, Kept, Message, lock, now};
 use wsmb_store::{Lender, Session, Store, Turn};
 
 use super::Registry;
+use super::binding::{Binding, Bound};
+use super::offer::Offer;
 use super::registry::unavailable;
+use crate::failover::was_sent;
 
 const MOST_IN_MEMORY: usize = 100_000;
 
@@ -112,5 +115,44 @@ impl<'t> Tie<'t> {
         {
             self.settle(true).await;
         }
+    }
+}
+
+impl Binding<'_> {
+    /// To the offer of the message's session, or else to the one that it prefers.
+    pub async fn traded(&self, message: Message, call: &Call<'_>) -> Result<Bound, Failure> {
+        let Some((key, lease)) = &self.wish.session else { return self.chosen(message, None, call).await };
+        let caller = message.context.caller.as_deref().unwrap_or("");
+        let mut tie = Tie::new(self.registry, [&self.market.rules.name, &self.stand.kind.name, caller, key], *lease)?;
+        let mut offer = self.bound(&tie).await?;
+        if offer.is_none() {
+            // Until an offer has taken this message it may go on to another, so no other message may follow it yet.
+            let _turn = Box::pin(tie.forming()).await?;
+            tie.find().await?;
+            if tie.offer().is_some() {
+                // An offer that this node has yet to hear of has not ended.
+                self.registry.refresh().await?;
+            }
+            offer = self.bound(&tie).await?;
+            if offer.is_none() {
+                let bound = Box::pin(self.chosen(message, Some(&mut tie), call)).await;
+                tie.settle(bound.as_ref().is_ok_and(|(result, _)| was_sent(result))).await;
+                return bound;
+            }
+            tie.settle(true).await;
+        }
+        // The offer holds the session's state, so no other will do. Only a message that it takes renews the lease.
+        let bound = Box::pin(self.only(offer.expect("it was found"), None, message, Some(&tie), call)).await?;
+        if was_sent(&bound.0) {
+            tie.renew().await;
+        }
+        Ok(bound)
+    }
+
+    /// `None` if the session has no offer, or that has ended.
+    async fn bound(&self, tie: &Tie<'_>) -> Result<Option<Arc<Offer>>, Failure> {
+        let Some(identity) = tie.offer() else { return Ok(None) };
+        let offer = self.find(identity.split(' ').next().unwrap_or(identity)).await?;
+        Ok(offer.filter(|offer| offer.identity() == identity))
     }
 }
