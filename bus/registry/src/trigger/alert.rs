@@ -66,6 +66,12 @@ struct Outbox {
     last: Option<JoinHandle<()>>,
 }
 
+impl Episode {
+    pub fn begin() -> Self {
+        Self { id: Context::new(None).id, since: SystemTime::now() }
+    }
+}
+
 impl Alert {
     pub fn age(&self) -> Duration {
         self.at.elapsed().unwrap_or_default()

@@ -21,7 +21,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::{Instant, sleep_until};
 use wsmb_pipeline::guard::{Line, LineOptions};
 use wsmb_pipeline::options::{Located, Problem, Span};
-use wsmb_pipeline::{Background, Backlog, Bounds, Context, Endpoint, Expression, Keeper, Metrics, Targets, lock};
+use wsmb_pipeline::{Background, Backlog, Bounds, Endpoint, Expression, Keeper, Metrics, Targets, lock};
 use wsmb_store::Lender;
 
 pub use control::Status;
@@ -204,7 +204,7 @@ impl Trigger {
             (Phase::Calm, None) => {}
             (Phase::Calm, Some(ended)) => self.announce(ended, true, course),
             (_, None) => {
-                let begun = course.episode.insert(Episode { id: Context::new(None).id, since: SystemTime::now() });
+                let begun = course.episode.insert(Episode::begin());
                 self.announce(begun.clone(), false, course);
             }
             (_, running) => course.episode = running,
