@@ -147,6 +147,28 @@ fn a_task_without_a_request_gets_the_first_body_with_its_action_and_attachments(
 }
 
 #[test]
+fn a_first_message_in_another_charset_or_compressed_gives_the_same_tasks() {
+    let backend = Backend::ok();
+    let bus =
+        procedure(&backend, "steps: [{task: a, to: b, request: '<do>{{ //n }}{{{ //n }}}</do>'}, {task: c, to: b}]");
+    let text = envelope_with("<h:x xmlns:h='urn:h'/>", "<go><n>Jörg</n></go>");
+    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let requests = [
+        post(latin1(&text)).with("Content-Type", "text/xml; charset=iso-8859-1"),
+        post(utf16).with("Content-Type", "text/xml; charset=utf-16"),
+        post(gzip(&text)).with("Content-Encoding", "gzip"),
+    ];
+    for request in requests {
+        bus.send(request).expect_status(200);
+        let [.., made, whole] = &backend.requests()[..] else { panic!("a task is missing") };
+        assert_eq!((made.text().matches("Jörg").count(), whole.header("Content-Encoding")), (2, None), "{made:?}");
+        let label = whole.header("Content-Type").unwrap().rsplit('=').next().unwrap();
+        let charset = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap();
+        assert_has(charset.decode(&whole.body).0, "<n>Jörg</n>");
+    }
+}
+
+#[test]
 fn a_contract_gives_a_task_its_action_and_its_version() {
     let backend = Backend::answering(Http::ok(envelope12("<n>5</n>")));
     let wsdl = Wsdl::new(&schema(&element("op", "")))

@@ -26,20 +26,32 @@ fn a_masked_value_stays_masked_under_its_new_name_and_is_erased_at_the_end() {
     });
     let last =
         "{task: c, to: b, request: '<pay><a>{{ $a }}</a><b>{{ $b }}</b><c>{{ //card }}</c><n>{{ //n }}</n></pay>'}";
-    let keys = format!("input: {{a: //card}}, steps: [{}, wait: 1ms, {last}]", task("a", "save: {b: //pin}"));
-    let bus = start(&backend, &format!("mask: [//card, //pin]\n{}", config(&keys)));
+    let keys =
+        format!("input: {{a: //card}}, priority: //bid, steps: [{}, wait: 1ms, {last}]", task("a", "save: {b: //pin}"));
+    let bus = start(&backend, &format!("mask: [//card, //pin, //bid]\n{}", config(&keys)));
     bus.accept(
-        call("<go><card>4111222233334444</card><n>7</n></go>")
+        call("<go><card>4111222233334444</card><bid>31337</bid><n>7</n></go>")
             .with("Prefer", "respond-async")
             .with("Idempotency-Key", "it"),
     );
     assert_eq!(backend.wait_for(2)[1].element("b").unwrap(), "99887766");
     let shown = bus.queue("export --service procedure:p") + &bus.procedures("show it --json") + &bus.log();
     assert_has(&shown, "<a>********</a><b>********</b><c>********</c><n>7</n>");
-    assert!(!shown.contains("41112222") && !shown.contains("99887766"), "{shown}");
+    assert!(["41112222", "99887766", "31337"].iter().all(|value| !shown.contains(value)), "{shown}");
     bus.procedures("cancel it");
     bus.instance_is("compensated");
     eventually("the card is erased", || !bus.stored().contains("4111222233334444"));
+}
+
+#[test]
+fn a_secret_of_the_configuration_is_not_shown_and_leaves_the_store_with_its_instance() {
+    let backend = Backend::ok();
+    let keys = "steps: [choose: {when: \"//n != '${WORD}'\", steps: {task: a, to: b, request: '<do>${WORD}</do>'}}]";
+    let bus = folder().env("WORD", "open-sesame").start(expand(&backend, &config(keys)));
+    bus.send(go().with("Idempotency-Key", "it")).expect_status(200);
+    let shown = bus.procedures("show it --json") + &bus.procedures("--json");
+    assert!(backend.tasks() == "open-sesame" && shown.contains("${WORD}") && !shown.contains("sesame"), "{shown}");
+    eventually("it is erased", || !bus.stored().contains("sesame"));
 }
 
 #[test]

@@ -114,11 +114,14 @@ impl Operator<'_> {
 
     pub async fn show(&self, instance: i64) -> Result<Value, Error> {
         let backstage = Backstage::of(self.layer).ok_or(Error::Unknown)?;
-        let Dossier { instance, plan, tasks, .. } = backstage.store().dossier(instance).await?.ok_or(Error::Unknown)?;
-        let (plan, state): (_, State) = (self.procedures.plan(&plan)?, decode(&instance.state)?);
+        let Dossier { instance, plan, message, tasks } =
+            backstage.store().dossier(instance).await?.ok_or(Error::Unknown)?;
+        let (stored, state): (_, State) = (plan, decode(&instance.state)?);
+        let plan = message.map(|_| self.procedures.plan(&stored)).transpose()?;
+        let drawing = plan.as_ref().map_or_else(|| decode(&stored), |plan| Ok(json!(Drawing::of(plan))))?;
         let tasks = tasks.iter().filter_map(|task| {
             let (job, entry) = (state.jobs.iter().find(|job| job.number == task.number)?, &task.entry);
-            let own = plan.task(job.step).1;
+            let own = plan.as_ref()?.task(job.step).1;
             let queue = &job.undoes.as_ref().and(own.undo.as_ref()).unwrap_or(&own.errand).queue;
             Some(json!({
                 "task": entry.operation,
@@ -141,7 +144,7 @@ impl Operator<'_> {
         row["tasks"] = tasks.collect();
         row["events"] = events.collect();
         row["data"] = known.map(|(key, _)| key.as_str()).collect();
-        (row["marks"], row["drawing"]) = (json!(marks), json!(Drawing::of(&plan)));
+        (row["marks"], row["drawing"]) = (json!(marks), drawing);
         Ok(row)
     }
 

@@ -2,8 +2,9 @@
 //!
 //! This is a storage format. A field may be added with a default; none may change its name or meaning.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use wsmb_pipeline::options::Place;
 use wsmb_store::QueueName;
@@ -24,6 +25,9 @@ pub(crate) struct Plan {
     pub on_failure: OnFailure,
     pub restarts: u32,
     pub retention: i64,
+    /// As JSON: all that an instance keeps of its plan once it has ended.
+    #[serde(skip)]
+    pub drawing: OnceLock<Bytes>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -35,7 +35,7 @@ impl Office {
             let (text, who) = (request.text(), request.target()[1..].to_owned());
             let operation = text.split("<o:").nth(1).unwrap().trim_end_matches('>').to_owned();
             let order: usize = request.element("o:order").unwrap().parse().unwrap();
-            if who == "first-clerk" && operation == "Accept" && order % 9 == 0 {
+            if who == "first-clerk" && operation == "Accept" && order.is_multiple_of(9) {
                 return page(503);
             }
             let invoice = format!("I-{order}");

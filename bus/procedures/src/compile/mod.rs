@@ -1,5 +1,6 @@
 //! From a procedure's options to its plan, with every mistake found on the way.
 
+mod bounds;
 mod flow;
 mod task;
 
@@ -21,11 +22,6 @@ use crate::{Procedure, ProcedureOptions};
 
 const DAY: i64 = 24 * 3600 * 1000;
 const RESERVATION: i64 = 600_000;
-/// These count the procedures that it calls too.
-const MOST_STEPS: usize = 1000;
-const DEEPEST: usize = 12;
-/// With every loop taken as often as it can be.
-const MOST_PASSED: usize = 100_000;
 
 /// A destination, as a task needs to know it.
 pub struct Performer {
@@ -95,11 +91,12 @@ impl Procedure {
             on_failure: options.on_failure.unwrap_or_default(),
             restarts: options.restarts.map_or(3, u32::from),
             retention: options.retention.map_or(DAY, millis),
+            drawing: Default::default(),
         };
         let names = options.input.iter().flat_map(|input| input.names());
         let (yields, problems) = flow::check(&plan, names, &compiler.called);
         problems.into_iter().filter(|_| !compiler.is_damaged).for_each(|problem| compiler.setup.report(problem));
-        check_bounds(&plan.root).err().into_iter().for_each(|why| compiler.setup.report(name.place.problem(why)));
+        bounds::check(&plan.root).err().into_iter().for_each(|why| compiler.setup.report(name.place.problem(why)));
         Self {
             layer: Arc::downgrade(layer),
             stored: serde_json::to_vec(&plan).expect("its maps have plain keys").into(),
@@ -111,28 +108,6 @@ impl Procedure {
             most_instances: options.max_instances.map_or(100_000, |most| most.get().try_into().unwrap_or(i64::MAX)),
             endpoints: compiler.endpoints,
         }
-    }
-}
-
-fn check_bounds(root: &Step) -> Result<(), String> {
-    fn depth(step: &Step) -> usize {
-        let is_plain = matches!(step.kind, Kind::Sequence(_));
-        let below = |child: &Step| depth(child) + usize::from(!is_plain || matches!(child.kind, Kind::Sequence(_)));
-        step.children().into_iter().map(below).max().unwrap_or(0)
-    }
-    fn passed(step: &Step) -> usize {
-        let once = step.children().into_iter().map(passed).fold(1, usize::saturating_add);
-        if let Kind::Repeat { max, .. } = step.kind { once.saturating_mul(max) } else { once }
-    }
-    match () {
-        () if root.all().len() > MOST_STEPS => {
-            Err(format!("with those that it calls, it has more than {MOST_STEPS} steps"))
-        }
-        () if depth(root) > DEEPEST => Err(format!("with those that it calls, it nests more than {DEEPEST} deep")),
-        () if passed(root) > MOST_PASSED => {
-            Err(format!("its loops can take it through more than {MOST_PASSED} steps; lower a `max`"))
-        }
-        () => Ok(()),
     }
 }
 
@@ -275,7 +250,7 @@ impl<To> Compiler<'_, To> {
     fn call(&mut self, name: &Located<String>, options: &StepOptions<To>) -> Result<Option<Kind>, Problem> {
         let called = self.setup.procedure(name)?;
         // Its own mistake says enough, and a copy of it would double with each level of calls.
-        if check_bounds(&called.plan.root).is_err() {
+        if bounds::check(&called.plan.root).is_err() {
             return Ok(None);
         }
         let inputs = || called.input.iter().map(|(own, ..)| own.as_str());

@@ -7,6 +7,7 @@ use wsmb_store::{End, NewMessage, NewRequest, QueueName};
 use wsmb_xml::escape_attribute;
 
 use super::Turn;
+use crate::Drawing;
 use crate::data::Snag;
 use crate::state::Course;
 
@@ -66,7 +67,9 @@ impl Turn<'_> {
         };
         let (outcome, notices) = ((outcome, self.backstage.encode_outcome(result)), self.notices(stage));
         (self.next.stage, self.next.due) = (stage.to_owned(), None);
-        self.next.end = Some(End { outcome, notices, retention: self.plan.retention });
+        let drawing =
+            self.plan.drawing.get_or_init(|| serde_json::json!(Drawing::of(self.plan)).to_string().into()).clone();
+        self.next.end = Some(End { outcome, drawing, notices, retention: self.plan.retention });
         self.state.erase();
     }
 

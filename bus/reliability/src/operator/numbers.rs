@@ -7,6 +7,7 @@ use wsmb_store::{Entry, Filter, Gap, QueueName, State};
 
 use super::contents::SMALL;
 use super::{Error, Operator};
+use crate::directory::is_procedure;
 
 /// Which of a message's numbers may be shown.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +34,9 @@ impl Operator<'_> {
     /// With masks, a number is shown only if the request, as that is shown, gives it too.
     pub(super) async fn visible(&self, entry: &Entry, queue: &QueueName) -> Result<Visible, Error> {
         let unread = self.visible_unread();
-        if unread.priority || entry.size > SMALL || (entry.priority == 0 && entry.sequence.is_none()) {
+        // The priority of a task was taken from another message.
+        let is_task = is_procedure(&queue.service);
+        if unread.priority || is_task || entry.size > SMALL || (entry.priority == 0 && entry.sequence.is_none()) {
             return Ok(unread);
         }
         let body = self.0.store().details(entry.id).await?.body;

@@ -46,6 +46,8 @@ pub struct Move {
 pub struct End {
     /// It takes the place of the initiator's message, with this ending.
     pub outcome: (NewMessage, Bytes),
+    /// It takes the place of the plan, which can hold secrets of the configuration.
+    pub drawing: Bytes,
     pub notices: Vec<NewRequest>,
     /// In milliseconds.
     pub retention: i64,
@@ -179,9 +181,9 @@ impl Transaction<'_> {
                 self.put("INSERT INTO tasks VALUES (?1, ?2, ?3)", params![request_id, id, number])?;
             }
         }
-        let Some(End { outcome: (message, ending), retention, .. }) = &next.end else { return Ok(filled) };
+        let Some(End { outcome: (message, ending), drawing, retention, .. }) = &next.end else { return Ok(filled) };
         self.put("UPDATE instances SET purge_at = ?2 WHERE id = ?1", params![id, self.now + retention])?;
-        self.put("UPDATE instance_starts SET message = NULL WHERE id = ?1", params![id])?;
+        self.put("UPDATE instance_starts SET plan = ?2, message = NULL WHERE id = ?1", params![id, &drawing[..]])?;
         if let Some((request, position)) = initiator {
             let mut entry = self.new_entry(message, request, position, caller)?;
             self.insert(&entry, None)?;

@@ -11,7 +11,7 @@ CREATE INDEX instances_by_name ON instances (name, (id + 0));
 CREATE INDEX instances_due ON instances (due) WHERE due IS NOT NULL;
 CREATE INDEX instances_to_purge ON instances (purge_at) WHERE purge_at IS NOT NULL;
 
--- What an instance began with. The message is erased at its end.
+-- What an instance began with. At its end the message is erased, and the plan gives way to a drawing.
 CREATE TABLE instance_starts (id ID, plan BYTES NOT NULL, message BYTES);
 
 -- Kept in step with `instances`, so that limits and metrics never count rows. `bytes` counts until an instance ends.

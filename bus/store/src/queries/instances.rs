@@ -29,6 +29,7 @@ pub struct Instance {
 #[derive(Debug, Clone)]
 pub struct Dossier {
     pub instance: Instance,
+    /// Once it has ended, only its drawing.
     pub plan: Bytes,
     /// `None` once it has ended.
     pub message: Option<Bytes>,
