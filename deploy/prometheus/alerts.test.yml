@@ -218,6 +218,20 @@ tests:
           - {labels: '{alertname="WsmbDeadLetters"}', value: 2}
       - {eval_time: 11m, exp_samples: [], expr: *firing }
 
+  - name: a stopped instance fires, and one that runs does not
+    interval: 1m
+    input_series:
+      - *bus
+      - {series: 'wsmb_procedure_instances{job="wsmb", instance="a", procedure="p", state="stopped"}', values: 1x10 0x10}
+      - {series: 'wsmb_procedure_instances{job="wsmb", instance="a", procedure="p", state="running"}', values: 50x20}
+    promql_expr_test:
+      - {eval_time: 4m, exp_samples: [], expr: *firing }
+      - eval_time: 5m
+        expr: *firing
+        exp_samples:
+          - {labels: '{alertname="WsmbProcedureStopped"}', value: 1}
+      - {eval_time: 11m, exp_samples: [], expr: *firing }
+
   - name: an old backlog fires, but one with a schedule has an hour to catch up
     interval: 1m
     input_series:

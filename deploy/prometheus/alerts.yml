@@ -167,6 +167,13 @@ groups:
         annotations:
           summary: "{{ $labels.service }} has {{ $labels.state }} messages for {{ $labels.destination }}: {{ $value }}."
           remedy: Mend the cause that `wsmb queue summary` gives, and use `wsmb queue retry` or `wsmb queue drop`.
+      - alert: WsmbProcedureStopped
+        expr: max by (job, procedure) (wsmb_procedure_instances{state="stopped"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Instances of the procedure {{ $labels.procedure }} wait for an operator: {{ $value }}."
+          remedy: See why with `wsmb procedures list --state stopped`, and use `wsmb procedures resume` or `wsmb procedures cancel`.
       # A queue with a schedule is meant to wait, and has an hour to catch up.
       - alert: WsmbBacklogOld
         expr: |

@@ -42,7 +42,7 @@ async function stopped(t, page) {
   });
   await bus.post("/orders", envelope("<n>1</n>"), { Prefer: "respond-async", "Idempotency-Key": HOSTILE });
   await signIn(page, bus);
-  await go(page, "Procedures");
+  await click(page, "Instances", "link");
   await see(rowWith(page, "ship has failed"));
   await see(page.getByRole("img", { name: /accept, parallel, bill, repeat.*ship, archive/ }));
   await click(page, HOSTILE, "link");

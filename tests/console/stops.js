@@ -25,6 +25,7 @@ export const STOPS = {
   },
   map: (page) => open(page, "Map", "/orders", "v1-to-v2.xsl", "//o:price > 1000", "north", /% fail/),
   queues: (page) => open(page, "Queues", "there is no product"),
+  procedures: (page) => open(page, "Procedures", "All procedures"),
   validation: (page) =>
     open(page, "Validation", "would have been refused", "is not of its type", "is not expected there"),
   triggers: (page) => open(page, "Triggers", "rush", "10/s"),

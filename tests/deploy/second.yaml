@@ -13,6 +13,13 @@ services:
     to:
       url: https://secured.invalid/
       tls: {ca: "${CA}"}
+  processes:
+    to: procedure:order
+
+procedures:
+  order:
+    steps:
+      - {task: place, to: "${SHOP}/orders"}
 
 registry:
   types:

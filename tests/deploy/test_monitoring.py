@@ -22,8 +22,8 @@ QUERIES = {
 }
 ALERTS = DEPLOY / "prometheus" / "alerts.yml"
 RULES = [rule for group in load(ALERTS)["groups"] for rule in group["rules"]]
-# The demo has no aggregate, broker, certificate, remote contract, wire tap or linked trader: second.yaml has.
-NOT_IN_THE_DEMO = "wsmb_(aggregates|broker|certificate|contract|copies|link)_"
+# The demo has no aggregate, broker, certificate, remote contract, wire tap, procedure or link: second.yaml has.
+NOT_IN_THE_DEMO = "wsmb_(aggregates|broker|certificate|contract|copies|link|procedures?)_"
 
 
 @pytest.fixture(scope="module")

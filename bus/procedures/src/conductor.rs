@@ -64,17 +64,20 @@ impl Procedures {
     pub async fn measure(&self, layer: &Arc<Layer>) {
         let Some(backstage) = Backstage::of(layer) else { return };
         let Ok(counts) = backstage.store().instance_counts().await else { return };
-        let stored = counts.iter().filter(|(_, stage, count)| *count > 0 && UNDER_WAY.contains(&stage.as_str()));
-        self.instances.reset();
         for name in self.all.iter().map(|own| own.plan.name.as_str()) {
             for stage in STAGES {
                 match UNDER_WAY.contains(&stage) {
-                    true => self.instances.with_label_values(&[name, stage]).set(0.0),
+                    true => self.instances.with_label_values(&[name, stage]).add(0.0),
                     false => self.ended.with_label_values(&[name, stage]).inc_by(0),
                 }
             }
         }
-        stored.for_each(|(name, stage, count)| self.instances.with_label_values(&[name, stage]).set(*count as f64));
+        for (name, stage, count) in counts.iter().filter(|(_, stage, _)| UNDER_WAY.contains(&stage.as_str())) {
+            match *count > 0 || self.all.iter().any(|own| own.plan.name == *name) {
+                true => self.instances.with_label_values(&[name, stage]).set(*count as f64),
+                false => drop(self.instances.remove_label_values(&[name, stage])),
+            }
+        }
     }
 
     pub(crate) fn plan(&self, stored: &Bytes) -> Result<Arc<Plan>, Failure> {

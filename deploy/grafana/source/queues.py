@@ -119,6 +119,23 @@ FLOWS = [
     ),
 ]
 
+PROCEDURES = [
+    graph(
+        "Instances",
+        "Those that have not ended. One that is stopped or in doubt waits for an operator.",
+        "short",
+        {"{{procedure}} {{state}}": highest("procedure, state", "wsmb_procedure_instances")},
+        12,
+    ),
+    graph(
+        "Ends",
+        "How instances have ended.",
+        "ops",
+        {"{{procedure}} {{state}}": rate("procedure, state", "wsmb_procedures_ended_total")},
+        12,
+    ),
+]
+
 BROKERS = [
     states(
         "Connections",
@@ -158,6 +175,7 @@ DASHBOARD = board(
         "Order, dedupe and the store": GUARANTEES,
         "Nodes": NODES,
         "Aggregates and copies": FLOWS,
+        "Procedures": PROCEDURES,
         "Brokers": BROKERS,
     },
 )

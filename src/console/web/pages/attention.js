@@ -128,6 +128,21 @@ function firing(triggers) {
     });
 }
 
+/** @param {{ name: string, states: Record<string, number> }[]} procedures */
+function stopped(procedures) {
+  return procedures
+    .filter(({ states }) => states.stopped > 0)
+    .map(({ name, states }) =>
+      item(
+        "bad",
+        "Stopped",
+        [strong(several(states.stopped, "instance")), ` of the procedure ${name}`],
+        "A task or an undo has failed, or data is missing",
+        linkButton("Instances", "procedures", { procedure: name, state: "stopped" }),
+      ),
+    );
+}
+
 /** @param {Reload} last */
 function unapplied(last) {
   const remedy = () => linkButton("Details", "reload");
@@ -163,6 +178,10 @@ export async function attention() {
     get("activity/nodes", span).then((own) => [down(own)]),
     get("triggers").then((own) => [firing(own)]),
     get("nodes").then((own) => [silent(own)]),
+    get("procedures").then(
+      (own) => [stopped(own.procedures)],
+      () => [],
+    ),
     get("reload").then((own) => [unapplied(own)]),
   ]);
   /** @param {ReturnType<typeof item>[]} all */

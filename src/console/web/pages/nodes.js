@@ -26,6 +26,7 @@ const SCOPES = {
   map: "The figures and the health of destinations are only this node's.",
   queues:
     "Stored messages and pauses are those of all nodes. Whether a destination is failing is as this node finds it.",
+  procedures: "These are the instances of all nodes.",
   validation: "These are only the messages that this node has checked.",
   triggers: "Each measure, and whether it fires, is only this node's. An override holds for all nodes.",
   registry: "Offers and members are those of all nodes. Their health, latency and counts are only this node's.",
