@@ -20,6 +20,6 @@ mod support;
 mod trading;
 
 #[test]
-fn the_same_holds_on_postgres() {
+fn again_on_postgres() {
     support::again_on_postgres(&["::"], &["configuration::", "kills::"]);
 }
