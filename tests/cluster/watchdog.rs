@@ -1,6 +1,7 @@
 //! Nodes that die, freeze or lose their way to the database.
 
 use std::process::Command;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use crate::harness::*;
@@ -144,6 +145,73 @@ fn a_commit_that_is_cut_is_answered_as_uncertain_and_its_resend_is_delivered_onc
     let mut numbers = backend.numbers();
     numbers.sort_unstable();
     assert_eq!(numbers, Vec::from_iter(1..=sent));
+}
+
+#[test]
+fn a_resend_whose_commit_is_cut_does_not_block_its_key() {
+    let (backend, relay) = (Backend::answering(Http::reply(503)), Relay::before(&fresh_database()));
+    let bus = Bus::start(config(&backend, &relay.url, "", "reliability: {dedupe: {key: //n}}"));
+    bus.send(item(1)).expect_status(503);
+    backend.script(done);
+    // The new message is first stored along with the commit.
+    relay.cut_at(b"replaced by @", Cut::After);
+    bus.send(item(1));
+    assert!(relay.has_cut());
+    eventually("it is carried out", || bus.send(item(1)).status() == 200);
+    assert_eq!(backend.count(), 2);
+}
+
+#[test]
+fn a_message_that_takes_longer_than_a_lease_to_reach_the_database_is_delivered() {
+    let (backend, relay) = (Backend::done(), Relay::before(&fresh_database()));
+    let bus = Bus::start(config(&backend, &relay.url, "", "reliability: {ASYNC}"));
+    relay.slow_to(256 << 10);
+    bus.accept(call(&format!("<op><n>1</n><pad>{}</pad></op>", "x".repeat(1 << 20))));
+    bus.drain();
+    assert_eq!(backend.numbers(), [1]);
+}
+
+#[test]
+fn while_commits_hang_callers_get_503_and_afterwards_all_goes_on() {
+    let (backend, server) = (Backend::done(), Server::new());
+    let database = server.fresh_database();
+    let bus = Bus::start(config(&backend, &database, "", "reliability: {ASYNC}"));
+    let await_standby = |name: &str| {
+        psql(&database, &format!("ALTER SYSTEM SET synchronous_standby_names = '{name}'"));
+        psql(&database, "SELECT pg_reload_conf()");
+    };
+    await_standby("gone");
+    let hangs = || !psql(&database, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'").is_empty();
+    let mut held = Vec::new();
+    eventually("a commit hangs", || {
+        held.push(bus.client());
+        held.last_mut().unwrap().begin(item(1));
+        hangs()
+    });
+    within_ten_seconds("it is refused", || bus.send(item(2)).status() == 503);
+    await_standby("");
+    bus.outcome(&bus.accept(item(3)));
+    assert!(!backend.numbers().contains(&2));
+}
+
+#[test]
+fn a_node_that_wakes_after_a_takeover_does_not_keep_the_only_place() {
+    let backend = Backend::done();
+    let [mut woken, other] = nodes(&config(&backend, &fresh_database(), "concurrency: 1, line: {wait: 20s}", ""));
+    woken.send(item(1)).expect_status(200);
+    woken.process.signal("STOP");
+    other.send(item(2)).expect_status(200);
+    woken.process.signal("CONT");
+    woken.log_line("it is joining again");
+    let is_over = std::sync::atomic::AtomicBool::new(false);
+    let keep_busy = || while !is_over.load(SeqCst) && woken.send(item(3)).status() == 200 {};
+    std::thread::scope(|scope| {
+        (0..3).for_each(|_| drop(scope.spawn(keep_busy)));
+        backend.wait_for(20);
+        let status = other.send(item(4)).status();
+        is_over.store(true, SeqCst);
+        assert_eq!(status, 200);
+    });
 }
 
 #[test]

@@ -77,12 +77,26 @@ pub(crate) fn abandon(layer: &Arc<Layer>, new: &NewRequest) {
     layer.tasks.spawn(async move {
         persist(|| owner.store().barrier()).await;
         let Some(id) = persist(|| owner.store().holder(hash)).await else { return };
-        let request = persist(|| owner.store().request(id, true)).await.filter(|request| request.secret == secret[..]);
-        for entry in request.iter().flat_map(|request| &request.messages).filter(|entry| entry.state == State::Reserved)
-        {
-            owner.settle(entry, never_sent(entry), "").await;
-        }
+        give_up_reserved(&owner, id, Some(&secret)).await;
     });
+}
+
+/// Likewise, for a resend that may have put new messages in the request.
+pub(crate) fn abandon_resend(layer: &Arc<Layer>, request: i64) {
+    let owner = layer.clone();
+    layer.tasks.spawn(async move {
+        persist(|| owner.store().barrier()).await;
+        give_up_reserved(&owner, request, None).await;
+    });
+}
+
+async fn give_up_reserved(layer: &Layer, request: i64, secret: Option<&[u8]>) {
+    let request = persist(|| layer.store().request(request, true)).await;
+    let messages =
+        request.iter().filter(|own| secret.is_none_or(|secret| own.secret == secret)).flat_map(|own| &own.messages);
+    for entry in messages.filter(|entry| entry.state == State::Reserved) {
+        layer.settle(entry, never_sent(entry), "").await;
+    }
 }
 
 /// For a reserved message whose call has ended without it.

@@ -70,7 +70,12 @@ impl Reliable {
             let entries = if pairs.is_empty() {
                 Vec::new()
             } else {
-                self.layer.store().replace(Some(first.revision), pairs).await.map_err(not_stored)?
+                self.layer.store().replace(Some(first.revision), pairs).await.map_err(|error| {
+                    if error.uncertain && !way.queued {
+                        direct::abandon_resend(&self.layer, first.id);
+                    }
+                    not_stored(error)
+                })?
             };
             runs_again = !entries.is_empty();
             if way.queued {

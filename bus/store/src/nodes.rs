@@ -57,10 +57,15 @@ pub(crate) struct Presence {
     leaving: AtomicBool,
 }
 
-/// The time within which a node can rely on what it has taken.
-pub(crate) struct Tenure(Option<Instant>);
+/// On a shared store, this node's membership as it was before a command: the time at which that began.
+pub(crate) struct Tenure(Option<Time>);
 
 impl Standing {
+    /// When this node last joined.
+    pub fn joined(&self) -> Option<Time> {
+        self.nodes.iter().find(|node| node.is_own).map(|own| own.since)
+    }
+
     /// The database read `time` between two moments. The clock moves only as far as that proves it wrong, so that a
     /// slow answer does not make it jump.
     pub fn set_clock(&mut self, time: Time, from: Instant, to: Instant) {
@@ -100,16 +105,6 @@ impl Presence {
 
     pub fn is_leaving(&self) -> bool {
         self.leaving.load(Relaxed)
-    }
-}
-
-impl Tenure {
-    /// For what a command has just taken. If the node has stood still meanwhile, that may be another's by now.
-    pub fn check(&self) -> Result<(), Error> {
-        match self.0.is_some_and(|end| Instant::now() >= end) {
-            true => Err(Error { cause: "this node's lease ran out during a command".into(), uncertain: true }),
-            false => Ok(()),
-        }
     }
 }
 
@@ -171,6 +166,14 @@ impl Store {
         self.presence.standing.borrow().takeovers
     }
 
+    /// For what a command has just taken. If the node has stood still meanwhile, that may be another's by now.
+    pub(crate) async fn confirm(&self, before: Tenure) -> Result<(), Error> {
+        match self.tenure().await {
+            Ok(Tenure(joined)) if joined == before.0 => Ok(()),
+            _ => Err(Error { cause: "this node's lease ran out during a command".into(), uncertain: true }),
+        }
+    }
+
     /// To be had before a message is taken. It waits a moment for a lease that is being renewed.
     pub(crate) async fn tenure(&self) -> Result<Tenure, Error> {
         if !self.is_shared() {
@@ -179,7 +182,7 @@ impl Store {
         let mut standing = self.presence.standing.subscribe();
         let runs = standing.wait_for(|own| own.barred.is_some() || own.sure_until > Some(Instant::now()));
         match tokio::time::timeout(Duration::from_secs(1), runs).await {
-            Ok(Ok(standing)) => standing.barred.clone().map_or(Ok(Tenure(standing.sure_until)), Err),
+            Ok(Ok(standing)) => standing.barred.clone().map_or(Ok(Tenure(standing.joined())), Err),
             _ => Err(Error::new("this node cannot renew its lease")),
         }
     }

@@ -53,6 +53,13 @@ pub(crate) fn judge(
 
 /// Brings the store up to date, in one transaction that excludes other nodes.
 pub(crate) fn migrate(sql: &mut dyn Sql, migrations: &[&str]) -> Result<(), OpenError> {
+    // Most starts have nothing to migrate, and need not hold up the nodes that are writing.
+    sql.begin_reading()?;
+    let is_current = version(sql, migrations.len()).is_ok_and(|version| version == migrations.len());
+    sql.rollback();
+    if is_current {
+        return Ok(());
+    }
     sql.begin()?;
     let migrated = version(sql, migrations.len()).and_then(|version| {
         if (1..migrations.len()).contains(&version) && !sql.connected_nodes()?.is_empty() {

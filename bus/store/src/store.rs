@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 
@@ -20,6 +21,8 @@ use crate::writer::{Answer, Command, Run, Writer};
 use crate::{Error, OpenError, Time, schema};
 
 pub(crate) const READERS: usize = 3;
+/// A command that has not had its turn on a shared store by then is withdrawn. A frozen node is taken over sooner.
+const LONGEST_WAIT: Duration = Duration::from_secs(8);
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Location {
@@ -164,7 +167,7 @@ impl Store {
         needs: Vec<Need>,
         command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        submit(&self.commands, needs, command).await
+        self.submit(&self.commands, needs, command).await
     }
 
     /// For a command that may run beside other writers; see [`Sql::begin_claiming`].
@@ -172,7 +175,38 @@ impl Store {
         &self,
         command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        submit(self.claims.as_ref().unwrap_or(&self.commands), Vec::new(), command).await
+        self.submit(self.claims.as_ref().unwrap_or(&self.commands), Vec::new(), command).await
+    }
+
+    async fn submit<T: Send + 'static>(
+        &self,
+        writer: &Sender<Option<Command>>,
+        needs: Vec<Need>,
+        command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let ((sender, mut result), waiting) = (oneshot::channel(), Arc::new(Mutex::new(Some(command))));
+        let take = |waiting: &Mutex<Option<_>>| waiting.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let own = waiting.clone();
+        let run: Run = Box::new(move |transaction| {
+            let Some(command) = take(&waiting) else { return Ok(Box::new(|_| ())) };
+            let value = transaction.map_err(Error::clone).and_then(|transaction| guarded(|| command(transaction)));
+            let error = value.as_ref().err().cloned();
+            let answer: Answer = Box::new(move |commit| drop(sender.send(commit.map_err(Error::clone).and(value))));
+            match error {
+                Some(error) => Err((error, answer)),
+                None => Ok(answer),
+            }
+        });
+        writer.send(Some(Command { needs, run })).map_err(|_| stopped())?;
+        let gone = |_| Error { uncertain: true, ..stopped() };
+        if self.is_shared() {
+            match tokio::time::timeout(LONGEST_WAIT, &mut result).await {
+                Ok(answer) => return answer.map_err(gone)?,
+                Err(_) if take(&own).is_some() => return Err(Error::new("the database is not completing commits")),
+                Err(_) => {}
+            }
+        }
+        result.await.map_err(gone)?
     }
 
     pub(crate) async fn read<T: Send + 'static>(
@@ -190,25 +224,6 @@ impl Drop for Store {
     fn drop(&mut self) {
         self.close();
     }
-}
-
-async fn submit<T: Send + 'static>(
-    writer: &Sender<Option<Command>>,
-    needs: Vec<Need>,
-    command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    let (sender, result) = oneshot::channel();
-    let run: Run = Box::new(move |transaction| {
-        let value = transaction.map_err(Error::clone).and_then(|transaction| guarded(|| command(transaction)));
-        let error = value.as_ref().err().cloned();
-        let answer: Answer = Box::new(move |commit| drop(sender.send(commit.map_err(Error::clone).and(value))));
-        match error {
-            Some(error) => Err((error, answer)),
-            None => Ok(answer),
-        }
-    });
-    writer.send(Some(Command { needs, run })).map_err(|_| stopped())?;
-    result.await.map_err(|_| Error { uncertain: true, ..stopped() })?
 }
 
 fn bug() -> Error {

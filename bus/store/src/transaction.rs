@@ -174,6 +174,7 @@ impl<'c> Transaction<'c> {
 
     /// The bodies of unresolved messages.
     pub fn bodies(&mut self, entries: &[Entry]) -> Result<Vec<Bytes>, Error> {
+        self.sql.expect_bytes(entries.iter().map(|entry| entry.size as usize).sum())?;
         let own = self.sql.each(BODY, entries.iter().map(|entry| [entry.id.into()]), |row| row.get())?;
         entries.iter().zip(own).map(|(entry, own)| own.map_or_else(|| self.shared_body(entry.request), Ok)).collect()
     }

@@ -66,7 +66,8 @@ impl Store {
             let take = |(mut entry, body)| transaction.take(&mut entry, fence).map(|()| Claim { entry, body });
             Ok((entries.into_iter().zip(bodies).map(take).collect::<Result<_, _>>()?, next_due))
         });
-        claimed.await.and_then(|claimed| tenure.check().map(|()| claimed))
+        let claimed = claimed.await?;
+        self.confirm(tenure).await.map(|()| claimed)
     }
 
     /// Starts the attempt on a message that is reserved for this node. `None` if it no longer is.
@@ -82,7 +83,8 @@ impl Store {
             }
             Ok(Some(entry))
         });
-        begun.await.and_then(|begun| tenure.check().map(|()| begun))
+        let begun = begun.await?;
+        self.confirm(tenure).await.map(|()| begun)
     }
 
     /// Puts back what a claim may have taken, when its commit was in doubt and nothing was sent.

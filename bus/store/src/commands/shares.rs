@@ -49,11 +49,15 @@ impl Store {
             for Demand { line, places, using, wanted } in demands {
                 let mut shares = lines.remove(&line).unwrap_or_default();
                 let before = shares.iter().position(|share| share.node == node).map(|index| shares.remove(index));
-                let free = (places - using - shares.iter().map(|share| share.held).sum::<i64>()).max(0);
+                let room = (places - shares.iter().map(|share| share.held).sum::<i64>()).max(0);
                 let mut own = Share { node, held: using, wanted, served: before.map_or(0, |own| own.served) };
+                if using > 0 && shares.iter().any(|other| other.held == 0 && other.wanted > 0) {
+                    own.served = transaction.now;
+                }
                 shares.push(own);
-                let due = divide(places, &shares)[shares.len() - 1];
-                own.held += (due - using).clamp(0, free);
+                // A node that comes back after a takeover may be using places that are now another's.
+                let due = divide(places, &shares)[shares.len() - 1].min(room);
+                own.held = using.max(due);
                 if using == 0 && own.held > 0 {
                     own.served = transaction.now;
                 }
@@ -68,7 +72,7 @@ impl Store {
                 if before.is_none_or(|before| own.held < before.held || (wanted == places && before.wanted < places)) {
                     transaction.tell(News::Shares);
                 }
-                allowed.push(due.min(own.held));
+                allowed.push(due);
             }
             let left = lines.into_iter().flat_map(|(line, shares)| shares.into_iter().map(move |share| (line, share)));
             for (line, share) in gone.into_iter().chain(left.filter(|(_, share)| share.node == node)) {

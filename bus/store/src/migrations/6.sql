@@ -5,8 +5,8 @@ CREATE TABLE nodes (
     since BIGINT NOT NULL, seen BIGINT NOT NULL
 );
 
--- How many of a destination's places each node may be using, and would like to. `served` is when it last went from
--- none to some.
+-- How many of a destination's places each node may be using, and would like to. `served` is when it last got its
+-- first, or had some while another node waited.
 CREATE TABLE shares (
     line BIGINT NOT NULL, node BIGINT NOT NULL, held BIGINT NOT NULL, wanted BIGINT NOT NULL, served BIGINT NOT NULL,
     PRIMARY KEY (line, node)

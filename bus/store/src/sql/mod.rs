@@ -140,6 +140,10 @@ pub(crate) trait Sql: Send {
     fn query_each(&mut self, statement: &str, runs: &[&[Value<'_>]], each: EachRun<'_>) -> Result<(), Error> {
         runs.iter().enumerate().try_for_each(|(run, params)| self.query(statement, params, &mut |row| each(run, row)))
     }
+    /// Announces that so many bytes are about to be read.
+    fn expect_bytes(&mut self, _bytes: usize) -> Result<(), Error> {
+        Ok(())
+    }
     /// What ends a query whose rows no claim may take before the commit.
     fn locking(&self, _: Locking) -> &'static str {
         ""

@@ -28,6 +28,8 @@ pub(crate) struct Heartbeat {
     presence: Arc<Presence>,
     /// The silent nodes: when each was last seen, and since when that has been watched.
     silent: HashMap<i64, (Time, Instant)>,
+    /// Those that are connected without being of the cluster, each with the time at which that is ended.
+    strays: HashMap<i64, Instant>,
     last: Option<Instant>,
 }
 
@@ -36,7 +38,7 @@ impl Heartbeat {
     pub fn join(address: Address, presence: Arc<Presence>) -> Result<Self, Error> {
         let patience = Patience { time: Some(PATIENCE), standing: None };
         let sql = Postgres { node: Some(presence.id), patience, ..Postgres::new(address) };
-        let mut heartbeat = Self { sql, presence, silent: HashMap::new(), last: None };
+        let mut heartbeat = Self { sql, presence, silent: HashMap::new(), strays: HashMap::new(), last: None };
         heartbeat.beat().map(|()| heartbeat)
     }
 
@@ -88,6 +90,7 @@ impl Heartbeat {
         let (connected, mut nodes) = (self.sql.connected_nodes()?, read_nodes(&mut self.sql, self.presence.id)?);
         nodes.iter_mut().for_each(|node| node.is_silent = node.seen + LEASE < now || !connected.contains(&node.id));
         self.watch(&mut nodes)?;
+        self.disconnect(connected.into_iter().filter(|id| nodes.iter().all(|node| node.id != *id)).collect());
         self.presence.standing.send_modify(|standing| {
             standing.set_clock(now, began, read);
             (standing.sure_until, standing.barred, standing.nodes) = (Some(began + WATCHED), None, nodes.into());
@@ -102,7 +105,7 @@ impl Heartbeat {
              DO UPDATE SET name = ?2, labels = ?3, version = ?4, admin = ?5, seen = ?6 RETURNING since",
             params![self.presence.id, &profile.name, &profile.labels.join("\n"), &profile.version, &profile.admin, now],
         )?;
-        let before = self.presence.standing.borrow().nodes.iter().find(|node| node.is_own).map(|own| own.since);
+        let before = self.presence.standing.borrow().joined();
         if since != before {
             if before.is_some() {
                 tracing::warn!("this node was silent, so the others have taken over its work; it is joining again");
@@ -122,13 +125,26 @@ impl Heartbeat {
                 tracing::warn!(node = node.profile.name, "a node is silent, so its work is taken over");
                 nodes.retain(|other| other.id != node.id);
                 self.presence.standing.send_modify(|standing| standing.takeovers += 1);
-                // It may be frozen in the middle of a statement, with locks. Only its own user may end its sessions.
-                let end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ?1";
-                let _ = self.sql.all(end, params![&format!("{NODE}{}", node.id)], |_| Ok(()));
+                self.strays.insert(node.id, Instant::now());
                 let _ = self.presence.news.send(News::Nodes);
             }
         }
         Ok(())
+    }
+
+    /// A node that was put out may be frozen in the middle of a statement, with locks. One that is only joining soon
+    /// has its row.
+    fn disconnect(&mut self, strays: Vec<i64>) {
+        let end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ?1";
+        self.strays.retain(|id, _| strays.contains(id));
+        for id in strays {
+            if Instant::now() < *self.strays.entry(id).or_insert(Instant::now() + WATCHED) {
+                continue;
+            }
+            if let Err(error) = self.sql.all(end, params![&format!("{NODE}{id}")], |_| Ok(())) {
+                tracing::debug!(%error, "a silent node's connections cannot be ended");
+            }
+        }
     }
 
     /// With `seen`, only if it has not been heard of since.

@@ -23,6 +23,11 @@ use crate::nodes::Standing;
 pub(crate) const WRITERS: i64 = -2004053346;
 /// What the connections of a node are called, before its id.
 const NODE: &str = "wsmb node ";
+/// How long the server waits for the next statement of a transaction. A node that freezes while it has the writers' lock
+/// must lose that soon, but the time in which a large message is on its way counts too.
+const SHORT_PAUSE: &str = "'3s'";
+const LONG_PAUSE: &str = "'60s'";
+const LARGE: usize = 256 << 10;
 const CHANNEL: &str = "wsmb";
 
 /// Tables go from empty to large and back faster than statistics follow, and each statement has its index. The default
@@ -40,12 +45,21 @@ pub(crate) struct Postgres {
     patience: Patience,
     session: Option<Session>,
     batch: Batch,
+    /// The bytes that may yet be moved before the transaction is allowed long pauses.
+    until_large: Option<usize>,
 }
 
 impl Postgres {
     /// For a migration or a tool, which may take its time. It connects at first use, and again after a loss.
     pub fn new(address: Address) -> Self {
-        Self { address, node: None, patience: Patience::default(), session: None, batch: Batch::default() }
+        Self {
+            address,
+            node: None,
+            patience: Patience::default(),
+            session: None,
+            batch: Batch::default(),
+            until_large: None,
+        }
     }
 
     pub fn of_node(address: Address, node: i64, standing: watch::Receiver<Standing>) -> Self {
@@ -70,10 +84,11 @@ impl Postgres {
                 Err(_) => {}
             }
         }
-        // One that freezes or vanishes must give up its locks, since every other writer waits for them.
-        let (name, idle) = self.node.map_or(("wsmb".to_owned(), 30), |node| (format!("{NODE}{node}"), 3));
+        // A migration or a tool may wait for as long as it takes.
+        let (name, wait) = self.node.map_or(("wsmb".to_owned(), 0), |node| (format!("{NODE}{node}"), 30));
         let mut session = Session::open(&self.address, &name, self.patience.clone())?;
-        session.script(&format!("SET idle_in_transaction_session_timeout = '{idle}s'; {SETTINGS}")).map_err(certain)?;
+        let limits = format!("SET lock_timeout = '{wait}s'; SET idle_in_transaction_session_timeout = {LONG_PAUSE}");
+        session.script(&format!("{limits}; {SETTINGS}")).map_err(certain)?;
         session.script(script).map_err(certain)?;
         self.session = Some(session);
         Ok(())
@@ -81,7 +96,12 @@ impl Postgres {
 
     /// A stricter isolation would read from before the lock was granted.
     fn start_under(&mut self, lock: i64) -> Result<(), Error> {
-        self.start(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock})"))
+        self.until_large = (lock == WRITERS && self.node.is_some()).then_some(LARGE);
+        let pause = if self.until_large.is_some() { SHORT_PAUSE } else { LONG_PAUSE };
+        self.start(&format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = {pause};
+             SELECT pg_advisory_xact_lock({lock})"
+        ))
     }
 
     /// Does something that must come after the changes in the batch.
@@ -145,10 +165,12 @@ impl Sql for Postgres {
     }
 
     fn execute(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.expect_bytes(params.iter().map(Value::size).sum())?;
         self.after_batch(|session| session.send(statement, owned(params)))
     }
 
     fn put(&mut self, statement: &str, params: &[Value<'_>]) -> Result<(), Error> {
+        self.expect_bytes(params.iter().map(Value::size).sum())?;
         if self.batch.add(statement, params) { self.after_batch(Session::settle) } else { Ok(()) }
     }
 
@@ -164,6 +186,17 @@ impl Sql for Postgres {
             session.query(&whole, &columns.0)
         })?;
         rows.iter().try_for_each(|row| read(row, &mut |row| each(row.get::<i64>()? as usize - 1, row)))
+    }
+
+    fn expect_bytes(&mut self, bytes: usize) -> Result<(), Error> {
+        let Some(left) = self.until_large else { return Ok(()) };
+        self.until_large = left.checked_sub(bytes);
+        match (self.until_large, &mut self.session) {
+            (None, Some(session)) => session
+                .script(&format!("SET LOCAL idle_in_transaction_session_timeout = {LONG_PAUSE}"))
+                .map_err(certain),
+            _ => Ok(()),
+        }
     }
 
     fn locking(&self, locking: Locking) -> &'static str {

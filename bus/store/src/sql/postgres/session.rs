@@ -22,6 +22,9 @@ const KEPT_STATEMENTS: usize = 256;
 /// So many changes can be on their way before the next waits for them.
 const MOST_SENT: usize = 1024;
 
+/// Enough to pass over a few hosts that are down.
+const LONGEST_DIAL: Duration = Duration::from_secs(20);
+
 /// When waiting for the server is given up.
 #[derive(Clone, Default)]
 pub(super) struct Patience {
@@ -91,6 +94,7 @@ impl Session {
                 biased;
                 error = patience.ends() => Err(error),
                 dialled = address.dial(name) => dialled,
+                () = tokio::time::sleep(LONGEST_DIAL) => Err(Error::new("the database does not answer")),
             }
         });
         let (client, messages) = match dialled {
