@@ -18,6 +18,8 @@ requires:
     else: "its `reliability: {}` turns the service's off; to dedupe it all the same, add --operation {{ @name }}"
   - that: ../@callers or not(downstream[@callers] or destination/written/federation)
     else: "it would store requests for a service that lists `callers`, so it must list them too; `[anyone]` will do"
+  - that: not($key) or ../@contract or @name != 'every operation'
+    else: "with a `key`, an operation that only reads would repeat its first answer; give the service a `wsdl` or `operations`, and name one with --operation"
   - that: not($key) or $operation or (count(../plan) = 1 and count(operation) < 2)
     else: "with a `key`, an operation that only reads would repeat its first answer for a day; name one with --operation"
 
@@ -32,6 +34,10 @@ changes:
       as before; once all callers send one, take out `required: false`.
   - when: $key
     say: "A request with nothing at {{ $key }} passes as before; to refuse it, take out `required: false`."
+  - when: $key and translate($key, ':$(*@', '') = $key
+    say: >-
+      {{ $key }} has no prefix, so it finds only elements that are in no namespace. If yours are in one, no request is
+      protected; add its prefix to `namespaces`, and use it.
   - say: >-
       For 24 h, a request with a known key gets the first reply again, or the fault `key-reused` if its content differs.
       Requests and replies are kept in the `store` for that long.

@@ -5,7 +5,10 @@ parameters:
   mode: {about: "`report` only counts and logs what is invalid; default: `enforce`"}
 
 find: plan
-done: step[@name = 'validate'][@stage = 'on_receive' or @stage = 'request'][@detail != 'report' or $mode = 'report']
+# One in a detour runs only while that is on.
+done: >-
+  step[@name = 'validate'][@stage = 'on_receive' or @stage = 'request'][not(starts-with(@detail, 'detour '))]
+  [@detail != 'report' or $mode = 'report']
 
 requires:
   - that: ../@contract
@@ -29,4 +32,4 @@ changes:
   - when: $mode != 'report' and step[@stage = 'request'][@name = 'xslt' or @name = 'script' or @name = 'lookup' or @name = 'set' or @name = 'remove' or @name = 'enrich']
     say: The check comes before the other request steps, so a request that they would have mended is refused too.
   - when: $mode = 'report'
-    say: Nothing is refused. What is invalid is logged, and shown on the console's Validation page.
+    say: A request that breaks the contract is let through, logged, and shown on the console's Validation page.

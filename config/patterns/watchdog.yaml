@@ -20,6 +20,8 @@ requires:
     else: "the service has several destinations; choose this one with --with destination={{ @name }}"
   - that: written/pool or ($probe and $standby)
     else: "needs --with probe=FILE, a request that changes nothing, and --with standby=URL"
+  - that: not($standby and written/pool/tier > 1)
+    else: "the pool has a standby already, so leave out --with standby"
   - that: $probe
     else: "needs --with probe=FILE, a request that changes nothing"
 

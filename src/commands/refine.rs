@@ -61,7 +61,7 @@ pub fn run(Options { mut words, write, operation, with, catalogue }: Options) ->
     };
     let refinement = survey.refine(pattern, service, given, runtime.handle()).map_err(Error::msg)?;
     match refinement.revisions.is_empty() {
-        true => explain(pattern, service, &refinement.findings),
+        true => explain(pattern, service, given, &refinement.findings),
         false => show(&refinement, write),
     }
 }
@@ -91,8 +91,15 @@ fn unmet(findings: &[Finding]) -> impl Iterator<Item = String> {
 }
 
 /// Says why nothing changes.
-fn explain(pattern: &Pattern, service: &str, findings: &[Finding]) -> Result<()> {
+fn explain(pattern: &Pattern, service: &str, given: &Given, findings: &[Finding]) -> Result<()> {
     let name = &pattern.name;
+    let parameters: Vec<_> = pattern.parameters.keys().filter(|own| given.0.contains_key(*own)).cloned().collect();
+    let parameters = parameters.join(", ");
+    if findings.is_empty() && !parameters.is_empty() {
+        bail!(
+            "{service} has nothing that {name} applies to with this {parameters}; `wsmb refine {name}` lists its places"
+        );
+    }
     if findings.is_empty() {
         bail!("{service} has nothing that {name} applies to");
     }
@@ -101,6 +108,9 @@ fn explain(pattern: &Pattern, service: &str, findings: &[Finding]) -> Result<()>
     }
     unmet(findings).for_each(|cause| eprintln!("Left as it is, {cause}"));
     eprintln!("Nothing to change: {name} is in place in {service}.");
+    if !parameters.is_empty() {
+        eprintln!("What is there stays as it is, even if it has another {parameters}; to change that, edit the file.");
+    }
     Ok(())
 }
 

@@ -277,6 +277,28 @@ fn a_diff_shows_no_secret_and_the_file_keeps_them() {
 }
 
 #[test]
+fn a_diff_shows_no_secret_in_a_comment_a_header_or_an_odd_url() {
+    let head = "services:\n  s:\n    to: http://a/s";
+    for rest in [
+        " # was http://me:hunter2@old/s\n",
+        "\r\n    # credentials: {bearer: hunter2}\r\n    idempotent: true\r\n",
+        "\n    request: {set: {header: Authorization, text: Bearer hunter2}}\n",
+        "\n    request: {set: {soap_header: '<Password xmlns=\"urn:a\">hunter2</Password>'}}\n",
+        "\ntracing: {headers: {x-team: hunter2}}\n",
+        "?hunter2\n",
+        "\n  t: {to: 'http://hunter2@a/t'}\n",
+    ] {
+        let files = holding(format!("{head}{rest}"));
+        let shown = files.refine("circuit-breaker s --write");
+        assert_lacks(format!("{shown:?}"), "hunter2");
+        assert_has(shown.success(), "breaker: {}");
+        assert_has(files.read("wsmb.yaml"), "hunter2");
+    }
+    let harmless = format!("{head} # see http://a/s?wsdl\n    # password: ${{PASSWORD}}\n");
+    assert_has(refined("circuit-breaker s", &harmless), "breaker: {}");
+}
+
+#[test]
 fn no_variable_need_be_set() {
     let config = "store: ${DB}\nservices:\n  s:\n    to:\n      url: ${ERP}/s\n      credentials:\n        bearer: ${file:token}\n";
     assert_eq!(holding(config).refined("circuit-breaker s", "wsmb.yaml"), format!("{config}      breaker: {{}}\n"));

@@ -47,6 +47,16 @@ fn an_unmet_requirement_is_named_in_the_list_and_nothing_is_written() {
             PLAIN.to_owned(),
             "an operation that only reads would repeat its first answer",
         ),
+        (
+            "idempotent-receiver --with key=//id",
+            "services: {s: {to: 'http://a'}}".to_owned(),
+            "give the service a `wsdl`",
+        ),
+        (
+            "watchdog --with probe=ping.xml --with standby=http://c",
+            format!("services: {{s: {{to: {{pool: ['http://a', {{url: 'http://b', tier: 3}}]}}, {queued}}}}}"),
+            "the pool has a standby already",
+        ),
         ("validation", format!("{PLAIN}    request: {{validate: {{mode: report}}}}"), "its `validate` only reports"),
         (
             "watchdog",
@@ -68,6 +78,30 @@ fn an_unmet_requirement_is_named_in_the_list_and_nothing_is_written() {
 fn a_queue_may_lead_to_a_placed_service() {
     let config = "services:\n  s: {to: 'service:t'}\n  t: {place: erp, to: 'http://a'}\n";
     assert_has(refined(&format!("{QUEUE} s"), config), "s: {to: 'service:t', reliability: {queue: {}}}");
+}
+
+#[test]
+fn a_check_in_a_detour_is_not_validation() {
+    let config = format!("{PLAIN}    request: [{{detour: {{name: d, steps: [validate]}}}}]\n");
+    assert_has(refined("validation s", &config), "request: [validate, {detour:");
+}
+
+#[test]
+fn one_operation_is_told_when_its_destination_is_not_its_own() {
+    let files = holding(format!("{PLAIN}    operations: {{GetStatus: {{to: 'http://replica/s'}}}}\n"));
+    let said = |operation: &str| files.refine(&format!("{BREAKER} s --operation {operation}")).stderr;
+    assert_has(said("PlaceOrder"), "http://erp/s is not written in PlaceOrder, so circuit-breaker reaches every");
+    assert_lacks(said("GetStatus"), "reaches every");
+}
+
+#[test]
+fn a_parameter_that_has_no_effect_is_named() {
+    let files = holding(format!("{PLAIN}    reliability: {{dedupe: {{}}}}\n"));
+    let keyed = |key: &str| format!("{DEDUPE} s --operation PlaceOrder --with key={key}");
+    assert_has(files.refine(&keyed("//id")).stderr, "even if it has another key");
+    assert_has(files.refine("watchdog s --with destination=crm").failure(), "with this destination");
+    assert_has(holding(PLAIN).refine(&keyed("//id")).stderr, "//id has no prefix");
+    assert_lacks(holding(PLAIN).refine(&keyed("//soap:Body")).stderr, "has no prefix");
 }
 
 #[test]

@@ -111,6 +111,7 @@ impl Survey {
         let mut changes = consequences(pattern, &found, given);
         changes
             .extend((refined.service.admission.strict && !served.service.admission.strict).then(|| STRICT.to_owned()));
+        changes.extend(operation.into_iter().flat_map(|name| beyond(name, pattern, &found)));
         changes.extend(self.sharers(&graph, pattern, served, &found));
         let known: HashSet<_> = self.bus.warnings.iter().map(|warning| &warning.message).collect();
         let warnings = after.bus.warnings.iter().filter(|warning| !known.contains(&warning.message));
@@ -160,6 +161,20 @@ impl Survey {
         });
         said.collect()
     }
+}
+
+/// Names the changed destinations that are not written within `operation`.
+fn beyond(operation: &str, pattern: &Pattern, found: &[Match<'_>]) -> Vec<String> {
+    let within = format!("/operations/{operation}/");
+    let said = found.iter().filter_map(|found| match &found.site {
+        Site::Destination(spots) if spots.iter().any(|spot| !spot.pointer.contains(&within)) => Some(format!(
+            "{} is not written in {operation}, so {} reaches every operation that uses it.",
+            found.subject(),
+            pattern.name
+        )),
+        _ => None,
+    });
+    said.collect()
 }
 
 fn consequences(pattern: &Pattern, found: &[Match<'_>], given: &Given) -> Vec<String> {
