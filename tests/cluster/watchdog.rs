@@ -204,7 +204,11 @@ fn a_node_that_wakes_after_a_takeover_does_not_keep_the_only_place() {
     woken.process.signal("CONT");
     woken.log_line("it is joining again");
     let is_over = std::sync::atomic::AtomicBool::new(false);
-    let keep_busy = || while !is_over.load(SeqCst) && woken.send(item(3)).status() == 200 {};
+    let keep_busy = || {
+        while !is_over.load(SeqCst) {
+            woken.send(item(3)).expect_status(200);
+        }
+    };
     std::thread::scope(|scope| {
         (0..3).for_each(|_| drop(scope.spawn(keep_busy)));
         backend.wait_for(20);

@@ -6,11 +6,11 @@ use crate::desk::*;
 
 #[test]
 fn a_queued_service_hands_over_each_part_once_however_often_the_bus_is_killed() {
-    let mut bus = Bus::start(format!(
-        "{{topics: {{t: {{subscribers: {{a: {{}}, b: {{to: 'queue:q'}}}}}}}}, services: {{
-                s: {{request: {{split: //n}}, to: 'topic:t', reliability: {{queue: {{wait: 0s, max_backoff: 1s}}}}}},
-                t: {{serves: 'topic:t'}}, m: {{serves: 'queue:q'}}}}}}"
-    ));
+    let mut bus = Bus::start(
+        "{topics: {t: {subscribers: {a: {}, b: {to: 'queue:q'}}}}, services: {
+                s: {request: {split: //n}, to: 'topic:t', reliability: {queue: {wait: 0s, max_backoff: 1s}}},
+                t: {serves: 'topic:t'}, m: {serves: 'queue:q'}}}",
+    );
     for round in 0..10 {
         bus.accept(batch(&format!("B{round}"), &Vec::from_iter(round * 10..(round + 1) * 10)));
         std::thread::sleep(std::time::Duration::from_millis(fastrand::u64(..30)));

@@ -90,7 +90,7 @@ impl Survey {
 
         let mut values: Vec<Value> = graph.files.all.iter().map(|file| file.value.clone()).collect();
         found.iter().try_for_each(|found| rewrite::rewrite(pattern, found, given, &graph.files, &mut values))?;
-        let (mut revisions, mut drafts) = (Vec::new(), self.notes.texts.iter().cloned().collect::<Vec<_>>());
+        let (mut revisions, mut drafts) = (Vec::new(), self.notes.texts.to_vec());
         for (file, value) in graph.files.all.iter().zip(&values).filter(|(file, value)| file.value != **value) {
             let name = file.path.display();
             let text =
