@@ -229,7 +229,7 @@ fn check_settings(options: &FileOptions, findings: &mut Findings) {
         options
             .store
             .as_ref()
-            .filter(|store| store.contains("://"))
+            .filter(|store| !wsmb_store::Address::can_be_folder(store))
             .map(|store| store.place.problem("expected a folder, or a postgres:// URL")),
     ];
     findings.errors.extend(problems.into_iter().flatten());

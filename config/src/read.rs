@@ -97,7 +97,7 @@ impl Config {
             .options
             .store
             .as_ref()
-            .filter(|store| !store.contains("://"))
+            .filter(|store| wsmb_store::Address::can_be_folder(store))
             .map(Located::path)
             .or_else(|| std::env::var_os("WSMB_DATA").filter(|folder| !folder.is_empty()).map(PathBuf::from))
             .unwrap_or_else(|| self.file.folder().join("wsmb-data"));

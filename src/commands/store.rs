@@ -48,10 +48,7 @@ impl Named {
             address.warning().inspect(|warning| eprintln!("warning: {argument}: {warning}"));
             return Ok(Self { name: address.to_string(), location: Location::Postgres(written) });
         }
-        let is_mistyped_url = written.contains(":/")
-            || written.contains("password=")
-            || written.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
-        ensure!(!written.is_empty() && !is_mistyped_url, "{argument} must be a folder, or a postgres:// URL");
+        ensure!(Address::can_be_folder(&written), "{argument} must be a folder, or a postgres:// URL");
         Ok(Self { location: Location::Folder(written.clone().into()), name: written })
     }
 

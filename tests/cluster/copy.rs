@@ -292,6 +292,9 @@ fn no_password_is_printed() {
         url.replace("/test", "/absent"),
         format!("{bare}?password=a@hunter2"),
         format!("{bare}?password=hunter2&sslmode=no"),
+        format!("{bare}&password=hunter2"),
+        format!("{bare}?user=wsmb;password=hunter2"),
+        format!("{bare}?sslmode=disable?password=hunter2"),
         "host=127.0.0.1 password=hunter2".to_owned(),
     ];
     for to in wrong.iter().chain([&url]) {

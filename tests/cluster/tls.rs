@@ -171,6 +171,8 @@ fn check_finds_the_mistakes_of_a_url_without_connecting() {
         ("sslcert=other.pem&sslkey=own.key", "does not match"),
         ("sslcert=own.pem&sslkey=locked.key", "password"),
         ("sslcrl=revoked.pem", "sslcrl"),
+        ("application_name=a?sslmode=verify-full", "`&` between them"),
+        ("sslrootcert=ca.pem?password=hunter2", "`&` between them"),
     ] {
         let told = check(parameters).failure();
         [cause, "wsmb.yaml:1:"].into_iter().for_each(|part| assert_has(&told, part));
@@ -179,6 +181,15 @@ fn check_finds_the_mistakes_of_a_url_without_connecting() {
     for (parameters, warns) in [("sslmode=require", true), ("sslmode=prefer", true), ("", false)] {
         let Output { code, stdout, stderr } = check(parameters);
         assert_eq!((code, (stdout + &stderr).contains("certificate is not checked")), (Some(0), warns));
+    }
+}
+
+#[test]
+fn a_mistyped_url_is_not_taken_for_a_folder_that_each_node_would_have_to_itself() {
+    for store in ["postgres:/wsmb@db/wsmb", "wsmb:hunter2@db/wsmb", "host=db user=wsmb password=hunter2", ""] {
+        let told = configured(&Folder::new(), store, "http://127.0.0.1:1/").run(&["check", "etc/wsmb.yaml"]).failure();
+        assert_has(&told, "expected a folder, or a postgres:// URL");
+        assert_lacks(told, "hunter2");
     }
 }
 

@@ -165,11 +165,19 @@ impl Reliable {
                 Acceptance::New(_, entries) => {
                     return Box::pin(direct::run(self, entries, prepared, caller.call)).await;
                 }
+                Acceptance::Refused(Refusal::QueueFull) if Box::pin(self.fills_gap(&prepared)).await? => {
+                    new.capacity = Default::default();
+                    continue;
+                }
                 Acceptance::Refused(refusal) => {
-                    if is_delivery && matches!(refusal, Refusal::QueueFull | Refusal::DiskFull) {
-                        if let Some(failure) = oversize(&new) {
-                            return Err(failure);
-                        }
+                    let is_full = matches!(refusal, Refusal::QueueFull | Refusal::DiskFull);
+                    if is_full
+                        && (is_delivery || relay.is_some())
+                        && let Some(failure) = oversize(&new)
+                    {
+                        return Err(failure);
+                    }
+                    if is_full && is_delivery {
                         self.layer.note_refused(caller.context.service.as_deref().unwrap_or(""), new);
                     }
                     return Err(refused(refusal));

@@ -57,7 +57,7 @@ impl Reliable {
     }
 }
 
-/// The refusal for a delivery that would wait for ever, since even an empty queue has no room for it.
+/// The refusal for a delivery or a hand-off that would wait for ever, since even an empty queue has no room for it.
 pub(crate) fn oversize(request: &NewRequest) -> Option<Failure> {
     let (mut loads, capacity) = (HashMap::new(), request.capacity);
     let overflows = |message: &NewMessage| {

@@ -114,7 +114,7 @@ pub(crate) fn expired(entry: &Entry) -> Failure {
 }
 
 /// Jitter keeps the messages of one outage from all coming back at once.
-fn backoff(policy: &Policy, attempts: i64) -> i64 {
+pub(crate) fn backoff(policy: &Policy, attempts: i64) -> i64 {
     let full = policy.queue.backoff.saturating_mul(1 << (attempts - 1).clamp(0, 30)).min(policy.queue.max_backoff);
     fastrand::i64(full / 2..=full)
 }

@@ -238,7 +238,10 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
         }
         judge(result, &entry, &route.policy, idempotent)
     };
-    let Judged { settlement, result } = call.drive(attempt).await;
+    let Judged { mut settlement, result } = call.drive(attempt).await;
+    if let (Some(relay), Err(failure)) = (&relay, &result) {
+        settlement.then = relay.after(failure, settlement.then, &route.policy);
+    }
     if let Ok(Outcome::Reply(reply)) = &result
         && reply.headers.contains_key(SET_COOKIE)
     {

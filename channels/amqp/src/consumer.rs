@@ -93,7 +93,7 @@ pub(crate) async fn run(post: Post, mut stop: watch::Receiver<bool>) {
             }
             End::Broken(cause) => {
                 // Another node may reach the broker.
-                turn = None;
+                drop(turn.take());
                 cause
             }
         };
@@ -105,6 +105,8 @@ pub(crate) async fn run(post: Post, mut stop: watch::Receiver<bool>) {
             && matches!(end, End::Full)
             && !post.entrance().inbox.has_room(service).await
         {}
+        // If only this node was without the store, another has the queue now, and would pass what this one prefetched.
+        turn = None;
     }
 }
 
@@ -186,7 +188,7 @@ impl Post {
             let next = tokio::select! {
                 biased;
                 Some(()) = OptionFuture::from(turn.as_mut().map(|turn| turn.lost())) => {
-                    break End::Broken("another node has taken the queue over".into());
+                    break End::Broken("this node was out of touch with the store, so another may have the queue".into());
                 }
                 Some(_) = tasks.join_next() => continue,
                 () = async { drop(stop.wait_for(|stop| *stop).await) }, if !is_stopping => None,

@@ -95,3 +95,55 @@ fn a_message_expires_at_whichever_stage_it_has_reached() {
     a.send(item(1)).expect_fault(500, "expired").expect_sent("no");
     assert_eq!(a.column("list --state expired", "service"), ["b"]);
 }
+
+#[test]
+fn a_request_that_is_refused_before_it_has_a_key_stops_no_other() {
+    let backend = Backend::done();
+    let service = "
+  s:
+    place: a
+    request: [{xslt: sign.xsl}, {route: {when: //n != 1, to: BACKEND}}]
+    reliability: {order: {key: //k}, ASYNC}";
+    let a = Cluster::new(&backend, service).node("a");
+    let [refused, other] = [item(1), keyed("other", 2)].map(|request| a.accept(request));
+    a.outcome(&refused).expect_fault(500, "no-route");
+    a.outcome(&other).expect_status(200);
+    assert_eq!(a.column("list --state dead", "destination"), ["(request)"]);
+}
+
+#[test]
+fn the_missing_number_is_let_in_when_both_queues_of_a_stage_are_full() {
+    let backend = Backend::done();
+    let reliability = "{order: {key: //k, sequence: //n}, queue: {max_messages: 1, wait: 0s}}";
+    let cluster = Cluster::new(&backend, &format!("\n  s: {{place: a, to: BACKEND, reliability: {reliability}}}"));
+    let a = cluster.node("a");
+    a.accept(item(2));
+    eventually("another is accepted", || a.send(item(3)).status() == 202);
+    a.send(item(4)).expect_fault(503, "queue-full");
+    a.accept(item(1));
+    backend.wait_for(3);
+    assert_eq!(backend.numbers(), [1, 2, 3]);
+}
+
+#[test]
+fn waiting_for_room_at_the_next_stage_uses_up_no_attempts() {
+    let backend = Backend::done();
+    let keys = ["reliability: {queue: {max_attempts: 1, wait: 0s}}", "reliability: {queue: {max_messages: 1}}", ""];
+    let cluster = Cluster::of_stages(&backend, keys);
+    let a = cluster.node("a");
+    let accepted = [1, 2].map(|number| a.accept(item(number)));
+    eventually("one has met the full queue", || a.queue("summary").contains("queue-full"));
+    let _rest = cluster.node("b,c");
+    for accepted in &accepted {
+        a.outcome(accepted).expect_status(200);
+    }
+}
+
+#[test]
+fn parts_that_an_empty_queue_has_no_room_for_are_refused_and_do_not_wait_for_ever() {
+    let backend = Backend::done();
+    let service = "\n  s: {place: a, request: {split: //n}, to: BACKEND, reliability: {queue: {max_messages: 2}}}";
+    let a = Cluster::new(&backend, service).node("a");
+    assert_eq!(a.send(batch("B", &[1, 2, 3])).fault_code().as_deref(), Some("too-large"));
+    assert_eq!(backend.count(), 0);
+}

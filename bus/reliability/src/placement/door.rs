@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wsmb_pipeline::{Call, Delivery, Dispatch, Failure, Message, Outcome, Plan, Target, Targets};
+use wsmb_pipeline::{Call, Delivery, Dispatch, Failure, Message, Outcome, Plan, Prepared, Target, Targets};
 use wsmb_store::Order;
 
-use super::Stations;
+use super::{Stations, is_intake};
 use crate::dedupe::Digest;
+use crate::layer::not_stored;
 use crate::{Directory, Reliable};
 
 /// After these steps, an expression finds what it found before them.
 const READING_STEPS: [&str; 6] = ["validate", "route", "filter", "wire_tap", "mirror", "respond"];
+
+/// What stands for the key where all requests take turns.
+pub(super) const ALL: &str = "(all)";
 
 /// The dispatch of a placed service.
 pub struct Placed {
@@ -71,8 +75,16 @@ impl Reliable {
             false if self.policy.order.is_some() || !ends_by_last_piece() => Ok(None),
             _ => {
                 let lane = Digest::of(&[&lanes]).number();
-                Ok(Some(Order { key: "(all)".to_owned(), lane, route: 0, track: 0, sequence: None }))
+                Ok(Some(Order { key: ALL.to_owned(), lane, route: 0, track: 0, sequence: None }))
             }
         }
+    }
+
+    /// Whether a request at the door has the number that the service's own queue is waiting for.
+    pub(crate) async fn fills_gap(&self, prepared: &Prepared) -> Result<bool, Failure> {
+        let at_door = prepared.deliveries.first().filter(|only| is_intake(&only.endpoint.id));
+        let order = at_door.and_then(|only| self.order(only, only.message.context.service.as_deref()?).ok()?);
+        let Some(order) = order.filter(|order| order.sequence.is_some()) else { return Ok(false) };
+        self.layer.store().fills_gap(order).await.map_err(not_stored)
     }
 }

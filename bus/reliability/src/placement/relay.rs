@@ -4,21 +4,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
-use wsmb_pipeline::{Call, Code, Context, Failure, Outcome, Sent, Service};
+use wsmb_pipeline::{Call, Code, Context, Failure, Outcome, Sent, Service, now};
 use wsmb_soap::Version;
 use wsmb_store::{
     Acceptance, Conclusion, Entry, Error, NewRequest, PROGRESS, Progress, QueueName, Reading, Request, Settlement,
-    State,
+    State, Then,
 };
 
+use super::door::ALL;
 use super::is_intake;
 use super::stations::RESPONSE;
-use crate::Layer;
 use crate::directory::Route;
 use crate::follow_up::follow_up;
+use crate::judge::backoff;
 use crate::outcome::unless_overloaded;
 use crate::policy::DAY;
 use crate::record::{Origin, encode_outcome, source_of, with_source};
+use crate::{Layer, Policy};
 
 /// An attempt whose message is to be taken over.
 pub(crate) struct Relay {
@@ -27,6 +29,8 @@ pub(crate) struct Relay {
     heir: Arc<str>,
     pub link: Link,
     keeps_key: bool,
+    /// It takes turns with all that wait for the same steps.
+    is_keyless: bool,
     is_settled: AtomicBool,
 }
 
@@ -45,11 +49,19 @@ pub(crate) struct Link {
 impl Route {
     pub(crate) fn relay(&self, entry: &Entry) -> Option<Box<Relay>> {
         let (heir, is_admitted) = (self.heir.clone()?, is_intake(&self.endpoint.id));
-        let holds = self.policy.order.as_ref().is_none_or(|order| order.holds);
+        let is_keyless = is_admitted && entry.order_key.as_deref() == Some(ALL);
+        let holds = !is_keyless && self.policy.order.as_ref().is_none_or(|order| order.holds);
         let link = Link { message: entry.id, owner: self.owner.clone(), is_admitted, holds };
         // After its steps, a service's own `order` takes over from that of its door.
         let keeps_key = !is_admitted || self.policy.order.is_none();
-        Some(Box::new(Relay { entry: entry.clone(), heir, link, keeps_key, is_settled: AtomicBool::new(false) }))
+        Some(Box::new(Relay {
+            entry: entry.clone(),
+            heir,
+            link,
+            keeps_key,
+            is_keyless,
+            is_settled: AtomicBool::new(false),
+        }))
     }
 }
 
@@ -68,6 +80,17 @@ impl Relay {
             layer.wake_service(&self.link.owner);
         }
         Ok(acceptance)
+    }
+
+    /// What becomes of a message that was not taken over, where that differs from a delivery that failed.
+    pub fn after(&self, failure: &Failure, judged: Then, policy: &Policy) -> Then {
+        match judged {
+            // Waiting for room at the next stage does not use up `max_attempts`.
+            _ if failure.code == Code::QueueFull => Then::RetryAt(now() + backoff(policy, self.entry.attempts)),
+            // It has no key yet, and one caller's bad request must not stop everyone.
+            Then::Hold(state) if self.is_keyless && !failure.is_passing() => Then::End(state),
+            judged => judged,
+        }
     }
 
     /// Ends the message in place of its worker.

@@ -4,7 +4,15 @@ use std::collections::BTreeMap;
 
 use crate::sql::{SqlExt, params};
 use crate::transaction::Transaction;
-use crate::{Entry, Error, NewMessage, Order, Refusal, Sequence, State};
+use crate::{Entry, Error, NewMessage, Order, Refusal, Sequence, State, Store};
+
+impl Store {
+    /// Whether others are waiting for this number. Nothing is stored.
+    pub async fn fills_gap(&self, order: Order) -> Result<bool, Error> {
+        let Some(sequence) = order.sequence else { return Ok(false) };
+        self.write(move |transaction| Ok(matches!(transaction.check_number(&order, &sequence, false)?, Ok(true)))).await
+    }
+}
 
 impl Transaction<'_> {
     /// Refuses a request with a number that has been seen. Otherwise tells whether others are waiting for one of them.

@@ -42,6 +42,16 @@ fn split(url: &str) -> (&str, impl Iterator<Item = &str>) {
     (head, query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()))
 }
 
+/// One after a wrong separator would have no effect, and be shown as part of a name.
+fn has_stray_parameter(url: &str) -> bool {
+    let (head, mut parameters) = split(url);
+    let holds_another = |pair: &str| {
+        let value = percent_decode_str(pair.split_once('=').map_or("", |(_, value)| value)).decode_utf8_lossy();
+        ["password=", "sslmode="].iter().any(|name| value.contains(name))
+    };
+    head.split_once('@').map_or(head, |(_, place)| place).contains('=') || parameters.any(holds_another)
+}
+
 fn join(head: &str, parameters: &[String]) -> String {
     if parameters.is_empty() { head.to_owned() } else { format!("{head}?{}", parameters.join("&")) }
 }
@@ -109,6 +119,14 @@ impl Address {
         ["postgres://", "postgresql://"].iter().any(|scheme| text.starts_with(scheme))
     }
 
+    /// Whether a text is neither a URL, nor a mistyped one, nor a variable that was set to nothing.
+    pub fn can_be_folder(text: &str) -> bool {
+        let has_login = text.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+        !text.is_empty()
+            && !has_login
+            && ![":/", "host=", "dbname=", "password="].iter().any(|sign| text.contains(sign))
+    }
+
     /// The URL, with the files that it names taken as relative to `folder`.
     pub fn anchored(url: &str, folder: &Path) -> String {
         let (head, parameters) = split(url);
@@ -129,6 +147,9 @@ impl Address {
             return Err(Error::new(
                 "in the URL's user, password and parameters, write `%40` for `@`, and `%3F` for `?`",
             ));
+        }
+        if has_stray_parameter(url) {
+            return Err(Error::new("the URL's parameters start after one `?`, and have `&` between them"));
         }
         let (written, rest) = Written::take(url)?;
         let mut config: Config = rest.parse()?;
