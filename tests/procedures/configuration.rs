@@ -35,6 +35,9 @@ fn data_must_exist_on_every_way_to_where_it_is_used() {
     refuses(&[&format!("{{repeat: {save}, while: //n, max: 2}}"), used], "$x is used before it exists");
     check(&[&format!("{{repeat: {save}, until: $x, max: 2}}"), used]).success();
     refuses(&["set: {total: 1}", "set: {y: $totl}"], "wsmb.yaml:10:18: unknown variable `totl`; did you mean `total`?");
+    let stepped = "{task: c, to: {url: 'http://127.0.0.1:1/', on_send: [set: {header: X, value: $x}]}}";
+    check(&[save, stepped]).success();
+    refuses(&[stepped, save], "$x is used before it exists");
     refuses(&["set: {y: $round}"], "$round exists only within a `repeat`");
     refuses(&["{task: c, to: {url: 'trader:T', where: $rank = $x}}", save], "$x is used before it exists");
     refuses(&[save, "{task: c, to: {url: 'trader:T', where: $rank = $x}, bind: start}"], "bound at the start, when $x");
@@ -106,6 +109,8 @@ fn steps_that_make_no_sense_are_refused() {
 fn loops_nesting_and_calls_are_bounded() {
     refuses(&["{repeat: {repeat: [wait: 1s], while: //n, max: 1000}, while: //n, max: 1000}"], "lower a `max`");
     refuses(&[&format!("{}{{wait: 1s}}{}", "parallel: [".repeat(13), "]".repeat(13))], "nests more than 12 deep");
+    let loops = format!("{}{{wait: 1s}}{}", "{while: //n, max: 1, repeat: ".repeat(30), "}".repeat(30));
+    refuses(&[&loops], "nests more than 12 deep");
     let doubling: String =
         (1..40).map(|level| format!("  q{level}: {{steps: [call: q{0}, call: q{0}]}}\n", level - 1)).collect();
     let errors = folder()

@@ -101,7 +101,7 @@ fn an_idempotent_task_is_sent_again_and_is_in_doubt_only_if_its_time_runs_out() 
     let accepted = bus.accept(go_and_leave());
     bus.instance_is("in-doubt");
     assert!(backend.count() > 1);
-    bus.queue("resolve it --state expired --as delivered");
+    bus.queue("resolve it --as delivered");
     bus.outcome(&accepted).expect_status(200);
 }
 
@@ -119,4 +119,88 @@ fn a_kill_leaves_only_the_task_in_flight_in_doubt_and_the_join_remembers_its_sib
     bus.queue("resolve it --as delivered");
     bus.outcome(&accepted).expect_status(200);
     assert_eq!((backend.count(), &*asked(&backend.last())), (3, "last"));
+}
+
+#[test]
+fn a_task_that_was_not_delivered_is_not_sent_once_its_instance_is_cancelled() {
+    for (words, code, tasks) in
+        [("cancel it", "compensated", "a lost -a"), ("cancel it --no-undo", "cancelled", "a lost")]
+    {
+        let backend = losing();
+        let (bus, accepted) = in_doubt(&backend, &format!("steps: [{}, {}]", undoable("a"), task("lost", "")));
+        bus.procedures(words);
+        bus.queue("resolve it --as not-delivered");
+        bus.outcome(&accepted).expect_fault(500, code);
+        bus.drain();
+        assert_eq!(backend.tasks(), tasks);
+    }
+}
+
+#[test]
+fn a_sibling_that_was_not_delivered_lets_a_restart_go_ahead() {
+    let backend = losing();
+    let keys = format!("on_failure: restart, steps: [parallel: [{}, {}]]", undoable("lost"), undoable("bad"));
+    let (bus, accepted) = in_doubt(&backend, &keys);
+    eventually("the other has failed", || bus.instance_is("in-doubt")["reason"] == "its task `bad` failed");
+    backend.answer(reply("<done/>"));
+    bus.queue("resolve it --as not-delivered");
+    bus.outcome(&accepted).expect_status(200);
+    assert_eq!((backend.count(), backend.tasks().contains('-')), (4, false));
+}
+
+#[test]
+fn an_undo_that_was_not_delivered_is_sent_again() {
+    let backend = losing();
+    let (bus, accepted) = in_doubt(&backend, &format!("steps: [{}, fail: no]", task("a", "undo: <do>lost</do>")));
+    bus.queue("resolve it --as not-delivered");
+    bus.outcome(&accepted).expect_fault(500, "compensated");
+    assert_eq!(backend.tasks(), "a lost lost");
+}
+
+#[test]
+fn after_the_verdict_an_instance_is_running_while_its_back_end_is_busy_and_can_be_cancelled() {
+    let backend = losing();
+    let (bus, accepted) = in_doubt(&backend, &format!("steps: {}", undoable("lost")));
+    backend.answer(page(503));
+    bus.queue("resolve it --as not-delivered");
+    bus.instance_is("running");
+    bus.procedures("cancel it");
+    bus.outcome(&accepted).expect_fault(500, "compensated").expect_sent("no");
+}
+
+#[test]
+fn a_fault_does_not_say_that_an_earlier_attempt_without_an_answer_was_not_carried_out() {
+    // A broken connection is tried again at once, a pool goes on to its next member, and the queue does the rest.
+    let pool = "pool: ['BACKEND/1', 'BACKEND/2']";
+    for (to, first, verdict, status, tasks) in [
+        ("url: BACKEND", (|| Act::Reset) as fn() -> Act, "delivered", 200, "a a"),
+        ("url: BACKEND", || page(504).into(), "not-delivered", 500, "a a a"),
+        (pool, || page(504).into(), "delivered", 200, "a a"),
+    ] {
+        let is_first = AtomicBool::new(true);
+        let backend =
+            Backend::start(move |_| if is_first.swap(false, SeqCst) { first() } else { fault("Server", "no").into() });
+        let keys = format!("steps: {}", undoable("a"));
+        let bus = start(&backend, &config(&keys).replace("url: BACKEND, STEADY", &format!("{to}, idempotent: true")));
+        let accepted = bus.accept(go_and_leave());
+        bus.instance_is("in-doubt");
+        bus.queue(&format!("resolve it --as {verdict}"));
+        bus.outcome(&accepted).expect_status(status);
+        assert_eq!(backend.tasks(), tasks);
+    }
+}
+
+#[test]
+fn skipping_what_has_failed_leaves_a_task_beside_it_that_only_lacks_data() {
+    let backend = losing();
+    let uses = "{task: use, to: b, request: '<do>{{ $x }}</do>'}";
+    let keys =
+        format!("steps: [{}, parallel: [{}, {uses}]]", task("lost", "save: {x: //x}"), task("bad", "on_failure: stop"));
+    let (bus, accepted) = in_doubt(&backend, &keys);
+    bus.queue("resolve it --as delivered");
+    eventually("one has failed", || bus.instance_is("stopped")["at"].to_string().contains("bad has failed"));
+    bus.procedures("resume it --skip");
+    bus.procedures("resume it --set x=given");
+    bus.outcome(&accepted).expect_status(200);
+    assert_eq!(backend.tasks(), "lost bad given");
 }

@@ -188,3 +188,49 @@ fn an_operator_cancels_with_or_without_undoing() {
         assert_eq!(backend.tasks(), tasks);
     }
 }
+
+#[test]
+fn a_task_that_was_done_by_hand_is_given_its_data_in_the_same_command() {
+    let backend = Backend::refusing(&["a"]);
+    let uses = "{task: c, to: b, request: '<do>{{ $x }}</do>'}";
+    let bus = procedure(&backend, &format!("steps: [{}, {uses}]", task("a", "on_failure: stop, save: {x: //x}")));
+    let accepted = bus.accept(go_and_leave());
+    bus.instance_is("stopped");
+    bus.procedures("resume it --skip --set x=17");
+    bus.outcome(&accepted).expect_status(200);
+    assert_eq!(backend.tasks(), "a 17");
+}
+
+/// The steps of `b` copy `$x` into a header.
+fn with_header(keys: &str) -> String {
+    config(keys).replace("STEADY", "on_send: [set: {header: X, value: $x}], STEADY")
+}
+
+#[test]
+fn the_steps_of_a_destination_read_the_data_for_an_undo_too() {
+    let backend = Backend::ok();
+    let keys = format!("input: {{x: //n}}, steps: [{}, set: {{x: 8}}, fail: no]", undoable("a"));
+    start(&backend, &with_header(&keys)).send(go()).expect_fault(500, "compensated");
+    assert_eq!(backend.requests().iter().map(|own| own.header("X")).collect::<Vec<_>>(), [Some("7"); 2]);
+}
+
+#[test]
+fn an_instance_stops_where_the_steps_of_a_destination_would_read_what_is_missing() {
+    let backend = Backend::refusing(&["a"]);
+    let steps = [task("a", "on_failure: stop, save: {x: //x}"), task("c", "")].join(", ");
+    let bus = start(&backend, &with_header(&format!("input: {{x: //n}}, steps: [{steps}]")));
+    let accepted = bus.accept(go_and_leave());
+    bus.instance_is("stopped");
+    assert_has(bus.procedures("resume it --skip"), "--set x=VALUE");
+    bus.procedures("resume it --set x=17");
+    bus.outcome(&accepted).expect_status(200);
+    assert_eq!(backend.last().header("X"), Some("17"));
+}
+
+#[test]
+fn the_initiator_is_not_told_that_nothing_was_sent_when_an_instance_of_a_task_has_left_something_done() {
+    let backend = Backend::ok();
+    let inner = format!("  q: {{on_failure: cancel, steps: [{}, fail: no]}}\n", task("a", ""));
+    let bus = start(&backend, &(config("steps: {task: sub, to: 'procedure:q'}") + &inner));
+    bus.send(go()).expect_fault(500, "compensated").expect_sent("partly");
+}

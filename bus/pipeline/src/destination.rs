@@ -17,6 +17,11 @@ pub enum Outcome {
     Dropped,
 }
 
+/// Among a reply's extensions: its request had been sent before, without an answer. So even after a fault, that
+/// request may have been carried out.
+#[derive(Debug, Clone, Copy)]
+pub struct Resent;
+
 #[async_trait]
 pub trait Destination: Send + Sync {
     /// Delivers a request. Any answer, a fault included, is an outcome; a failure says how far the request got.

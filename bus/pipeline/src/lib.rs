@@ -43,7 +43,7 @@ pub use clock::{follow_clock, now, time_until, wall_clock};
 pub use coding::decompress;
 pub use consignment::{Consignment, Inbox, ReplyQueue};
 pub use context::{Context, Hop, Judgement, logged_id};
-pub use destination::{Destination, Outcome, Target, Targets, Verdict};
+pub use destination::{Destination, Outcome, Resent, Target, Targets, Verdict};
 pub use dispatch::{Delivery, Direct, Dispatch};
 pub use endpoint::{Endpoint, Sender};
 pub use expression::{Bindings, Expression};

@@ -92,6 +92,9 @@ pub(crate) struct Errand {
     pub is_traded: bool,
     /// The variables that its trader reads.
     pub reads: Vec<String>,
+    /// Those that its destination's steps and tests read. They need not be data.
+    #[serde(default)]
+    pub consults: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

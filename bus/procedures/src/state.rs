@@ -35,7 +35,7 @@ pub(crate) struct State {
     pub jobs: Vec<Job>,
     /// How many jobs have been queued, which numbers them.
     pub queued: i64,
-    /// A task has been done.
+    /// A task has been done, or may have been.
     pub has_effects: bool,
     /// Those that have an undo, in the order in which they were done.
     pub deeds: Vec<Deed>,

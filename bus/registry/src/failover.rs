@@ -1,6 +1,6 @@
 //! Whether a request goes on to another instance.
 
-use wsmb_pipeline::{Failure, Outcome, Sent};
+use wsmb_pipeline::{Failure, Outcome, Resent, Sent};
 
 type Sending = Result<Outcome, Failure>;
 
@@ -17,7 +17,10 @@ impl Failover {
     }
 
     /// Gives an attempt's result back if it is the request's.
-    pub fn after(&mut self, result: Sending, instance: &str, is_idempotent: bool) -> Option<Sending> {
+    pub fn after(&mut self, mut result: Sending, instance: &str, is_idempotent: bool) -> Option<Sending> {
+        if let (Ok(Outcome::Reply(reply)), true) = (&mut result, self.is_in_doubt) {
+            reply.extensions.insert(Resent);
+        }
         let sent = match &result {
             Ok(Outcome::Reply(reply)) if Sent::of(reply) == Sent::No => {
                 let status = reply.status.map_or(0, u16::from);

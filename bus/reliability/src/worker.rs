@@ -9,11 +9,12 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until};
 use wsmb_pipeline::guard::{Circuit, Line, Permit};
 use wsmb_pipeline::{
-    Call, Message, Operations, Outcome, Spelling, TraceParent, Trouble, logged_id, start_in_order, time_until,
+    Call, Message, Operations, Outcome, Resent, Sent, Spelling, TraceParent, Trouble, logged_id, start_in_order,
+    time_until,
 };
 use wsmb_store::{Claim, QueueName, Then};
 
-use crate::directory::Route;
+use crate::directory::{Route, is_procedure};
 use crate::judge::{Judged, judge};
 use crate::layer::persist;
 use crate::{Layer, follow_up};
@@ -220,7 +221,7 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
     let call = Call::new(None, None, &heavy).for_stored(entry.request, entry.position);
     let call = call.relaying(relay.as_deref().map(|relay| relay as _));
     let mut idempotent = route.is_idempotent(&entry);
-    let mut trace = None;
+    let (mut trace, mut was_resent) = (None, false);
     let attempt = async {
         call.expect_work(body.len()).await;
         let result = async {
@@ -235,12 +236,19 @@ async fn deliver(layer: Arc<Layer>, route: Route, Claim { entry, body }: Claim, 
         let mut result = result.await;
         if let Ok(Outcome::Reply(reply)) = &mut result {
             layer.note_spelling(reply);
+            was_resent = reply.extensions.get::<Resent>().is_some();
         }
         judge(result, &entry, &route.policy, idempotent)
     };
     let Judged { mut settlement, result } = call.drive(attempt).await;
     if let (Some(relay), Err(failure)) = (&relay, &result) {
         settlement.then = relay.after(failure, settlement.then, &route.policy);
+    }
+    // A fault says that this attempt at a task was not carried out, but nothing about an earlier one. Its instance
+    // has to tell the two apart, so for a task `reached` counts only the attempts that may have had an effect.
+    if settlement.error.is_some() && is_procedure(&route.owner) && !follow_up::is_own(&entry.operation) {
+        settlement.reached &= !matches!(&result, Ok(Outcome::Reply(reply)) if Sent::of(reply) == Sent::Yes);
+        settlement.reached |= was_resent;
     }
     if let Ok(Outcome::Reply(reply)) = &result
         && reply.headers.contains_key(SET_COOKIE)

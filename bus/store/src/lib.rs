@@ -30,7 +30,7 @@ pub use commands::{
     Subject, Subscription, Taken, Taking, Then,
 };
 pub use commands::{Conclusion, PROGRESS, Progress, RELAY_BITS, Reading};
-pub use commands::{End, Filled, Move, NewInstance, Started, TASK};
+pub use commands::{End, Fate, Filled, Move, NewInstance, Started, TASK};
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use listener::Listener;

@@ -16,7 +16,8 @@ use tokio::time::{Instant, timeout_at};
 use url::{Position, Url};
 use wsmb_pipeline::headers::tokens;
 use wsmb_pipeline::{
-    Call, Code, Destination, Direction, Failure, Message, Outcome, Received, Sent, decompress, has_connection_auth,
+    Call, Code, Destination, Direction, Failure, Message, Outcome, Received, Resent, Sent, decompress,
+    has_connection_auth,
 };
 
 use wsmb_security::credentials::basic;
@@ -220,7 +221,9 @@ impl Destination for HttpDestination {
         let (response, link) = match (self.exchange(request, link, (deadline, timeout)).await, spare) {
             (Err(first), Some(spare)) if first.code == Code::ConnectionLost => {
                 let again = Box::pin(self.exchange(*spare, None, (deadline, timeout))).await;
-                again.map_err(|second| if second.sent == Sent::No { first } else { second })?
+                let mut again = again.map_err(|second| if second.sent == Sent::No { first } else { second })?;
+                again.0.extensions_mut().insert(Resent);
+                again
             }
             (result, _) => result?,
         };

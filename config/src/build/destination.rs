@@ -149,7 +149,7 @@ impl Builder<'_> {
         let shown = channel.as_ref().map_or("", |channel| &channel.shown);
         let (name, description) = names(slot, shown);
 
-        let loaded = self.own_contract(options.wsdl.as_ref(), place);
+        let (loaded, read) = (self.own_contract(options.wsdl.as_ref(), place), self.variables_read.len());
         let (contract, owner) = (as_contracts(&loaded), Owner::Destination(&name));
         let strict = self.notes.strict;
         let site = Site { place, stage: Stage::DestinationSend, contract, serves: &|_| true };
@@ -178,6 +178,7 @@ impl Builder<'_> {
         };
         let id = slot.id(others, &fingerprint(url));
         connection.inspect(|index| self.placing.note_upkeep(*index, &id));
+        self.note_consults(&id, read);
         if leads_to_gate {
             self.before_gate.insert(id.clone());
         }

@@ -24,6 +24,8 @@ pub(super) struct Proceedings<'a> {
     built: BTreeMap<&'a str, Result<Arc<Procedure>, Problem>>,
     /// Every trader, by the place of its URL, with the variables of messages that it reads.
     inquirers: HashMap<Place, (Arc<Trader>, Vec<String>)>,
+    /// By the ids of destinations, the variables that their steps and tests read.
+    consults: HashMap<Arc<str>, Vec<String>>,
     /// Those of tasks, by their procedure and their destination's id.
     traders: HashMap<(Arc<str>, Arc<str>), Arc<Trader>>,
 }
@@ -74,13 +76,27 @@ impl<'a> Builder<'a> {
                 all.push(procedure);
             }
         }
-        let read = self.variables_read.iter().map(|(name, _)| name.value.clone()).collect();
+        let read = self.read_since(0).into_iter().collect();
         (Arc::new(Procedures::new(all, std::mem::take(&mut self.proceedings.traders), read, self.metrics)), performers)
     }
 
-    /// `read` is how many variables had been read before the trader was built.
+    /// `read` is how many variables had been read by then.
+    fn read_since(&self, read: usize) -> Vec<String> {
+        self.variables_read[read..].iter().map(|(name, _)| name.value.clone()).collect()
+    }
+
+    pub(super) fn note_consults(&mut self, id: &Arc<str>, read: usize) {
+        self.proceedings.consults.insert(id.clone(), self.read_since(read));
+    }
+
+    fn consults(&self, endpoint: &Endpoint) -> Vec<String> {
+        let members = if url_of(endpoint).starts_with("pool(") { endpoint.channel.members() } else { Vec::new() };
+        let own = self.proceedings.consults.get(&endpoint.id).into_iter().flatten().cloned();
+        own.chain(members.iter().flat_map(|member| self.consults(member))).collect()
+    }
+
     pub(super) fn note_trader(&mut self, options: &DestinationOptions, trader: &Arc<Trader>, read: usize) {
-        let reads = self.variables_read[read..].iter().map(|(name, _)| name.value.clone()).collect();
+        let reads = self.read_since(read);
         self.proceedings.inquirers.extend(options.url.as_ref().map(|url| (url.place.clone(), (trader.clone(), reads))));
     }
 
@@ -176,8 +192,8 @@ impl wsmb_procedures::Setup<To> for Builder<'_> {
             let (trader, reads) = url.and_then(|url| self.proceedings.inquirers.get(&url.place)).cloned().unzip();
             let is_trader = trader.is_some();
             self.proceedings.traders.extend(trader.map(|trader| ((owner.clone(), endpoint.id.clone()), trader)));
-            let contract = self.contract_of(endpoint);
-            Performer { endpoint: endpoint.clone(), contract, is_trader, reads: reads.unwrap_or_default() }
+            let (contract, consults) = (self.contract_of(endpoint), self.consults(endpoint));
+            Performer { endpoint: endpoint.clone(), contract, is_trader, reads: reads.unwrap_or_default(), consults }
         });
         Ok(each.collect())
     }

@@ -235,7 +235,8 @@ impl<'c> Checker<'c> {
 
     fn errand(&mut self, errand: &Errand, place: &Place, known: &Known) {
         errand.body.iter().for_each(|body| self.body(body, known));
-        errand.reads.iter().for_each(|name| self.read(name, false, place, known));
+        let data: Vec<_> = errand.consults.iter().filter(|name| self.written.contains_key(*name)).collect();
+        errand.reads.iter().chain(data).for_each(|name| self.read(name, false, place, known));
     }
 
     fn body(&mut self, body: &Body, known: &Known) {

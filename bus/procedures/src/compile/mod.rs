@@ -30,6 +30,8 @@ pub struct Performer {
     pub is_trader: bool,
     /// The variables that its trader reads, other than those of offers.
     pub reads: Vec<String>,
+    /// Those that its steps and tests read.
+    pub consults: Vec<String>,
 }
 
 /// What a procedure needs from the configuration.
@@ -94,9 +96,15 @@ impl Procedure {
             drawing: Default::default(),
         };
         let names = options.input.iter().flat_map(|input| input.names());
-        let (yields, problems) = flow::check(&plan, names, &compiler.called);
+        // First, since following every way through a plan beyond them could take for ever.
+        let (yields, problems) = match bounds::check(&plan.root) {
+            Ok(()) => flow::check(&plan, names, &compiler.called),
+            Err(why) => {
+                compiler.setup.report(name.place.problem(why));
+                Default::default()
+            }
+        };
         problems.into_iter().filter(|_| !compiler.is_damaged).for_each(|problem| compiler.setup.report(problem));
-        bounds::check(&plan.root).err().into_iter().for_each(|why| compiler.setup.report(name.place.problem(why)));
         Self {
             layer: Arc::downgrade(layer),
             stored: serde_json::to_vec(&plan).expect("its maps have plain keys").into(),

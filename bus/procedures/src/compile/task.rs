@@ -108,6 +108,7 @@ impl<To> Compiler<'_, To> {
             idempotent: performer.endpoint.idempotent,
             is_traded: performer.is_trader,
             reads: performer.reads.clone(),
+            consults: performer.consults.clone(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use wsmb_pipeline::{Code, Failure, Message, Outcome, Sent, Verdict};
 use wsmb_registry::trade::Assignment;
-use wsmb_store::{Entry, State};
+use wsmb_store::{Entry, Fate, State};
 
 use super::Turn;
 use crate::data::{Data, Snag, Value, View};
@@ -16,6 +16,8 @@ enum Heard {
     Failed,
     /// An operator has given it up.
     Dropped,
+    /// It was in doubt and no longer wanted, and an operator has found that it was not delivered.
+    Withdrawn,
     InDoubt,
 }
 
@@ -26,10 +28,10 @@ pub(super) fn matters(task: &Task, job: &Job) -> bool {
 
 fn classify(entry: &Entry, result: Option<&Result<Outcome, Failure>>, matters: bool) -> Heard {
     match (entry.state, result) {
+        (State::Dropped, Some(Err(failure))) if entry.direct && failure.code == Code::Dropped => Heard::Withdrawn,
         (State::Dropped, _) => Heard::Dropped,
         (State::InDoubt, _) => Heard::InDoubt,
-        (State::Dead, Some(Ok(Outcome::Reply(reply)))) if Sent::of(reply) == Sent::Yes => Heard::Failed,
-        // It has run out of time or of attempts, after one that may have got through.
+        // It has run out of time, or met a fault, after an attempt that may have got through.
         (State::Dead | State::Expired, _) if entry.reached && matters => Heard::InDoubt,
         (State::Dead | State::Expired, _) => Heard::Failed,
         // The outcome of an instance that the task has started.
@@ -57,14 +59,24 @@ impl Turn<'_> {
             let job = self.state.jobs.remove(index);
             let heard = classify(&entry, result.as_ref(), matters(self.plan.task(job.step).1, &job));
             let reply = if let Some(Ok(Outcome::Reply(reply))) = &result { Some(reply) } else { None };
-            let closed = match heard {
-                Heard::InDoubt => None,
-                _ => Some(if entry.reached { State::Delivered } else { State::Dropped }),
+            let was_answered = entry.state == State::Dead && reply.is_some();
+            let fate = match heard {
+                Heard::InDoubt => Fate::InDoubt { is_wanted: true },
+                _ => Fate::Closed(if entry.reached || was_answered { State::Delivered } else { State::Dropped }),
             };
             match heard {
                 Heard::Done => self.done(job, reply, Some(entry.id))?,
-                Heard::Failed => self.failed(job, &entry, reply).await,
-                Heard::Dropped => {
+                Heard::Failed => {
+                    self.state.has_effects |= match &result {
+                        Some(Err(failure)) if entry.state.is_resolved() => failure.sent != Sent::No,
+                        _ => entry.reached,
+                    };
+                    self.failed(job, &entry, reply).await;
+                }
+                Heard::Withdrawn if self.state.trouble.is_some() => {
+                    self.note(format!("{} was not delivered, and is withdrawn", self.title(&job)), Some(entry.id));
+                }
+                Heard::Dropped | Heard::Withdrawn => {
                     self.note(format!("an operator dropped {}", self.title(&job)), Some(entry.id));
                     self.give_way(job, OnFailure::Compensate);
                 }
@@ -75,7 +87,7 @@ impl Turn<'_> {
                     self.state.jobs.push(Job { phase: Phase::InDoubt, ..job });
                 }
             }
-            self.next.heard.push((entry, closed));
+            self.next.heard.push((entry, fate));
         }
         Ok(())
     }
@@ -106,7 +118,8 @@ impl Turn<'_> {
         if let Some(undo) = &task.undo {
             let template = undo.body.as_ref().and_then(|body| body.template(&self.plan.prefixes).ok());
             let gaps = template.iter().flat_map(|template| template.gaps()).flat_map(|gap| gap.value.variables());
-            let keys = gaps.chain(undo.reads.iter().map(String::as_str)).map(|name| step.key(name));
+            let at_destination = undo.reads.iter().chain(&self.procedures.read).map(String::as_str);
+            let keys = gaps.chain(at_destination).map(|name| step.key(name));
             let keys = keys.chain([step.key(&task.offer_variable())]);
             let data = keys.filter_map(|key| self.state.data.get(&key).cloned().map(|value| (key, value))).collect();
             self.state.deeds.push(Deed { step: step.id, round: job.round, data });

@@ -42,9 +42,10 @@ impl Turn<'_> {
     }
 
     fn resume(&mut self, set: &BTreeMap<String, String>, skip: bool) -> Result<(), String> {
-        set.iter().try_for_each(|(key, text)| self.supply(key, text))?;
-        let is_stuck = |job: &Job| job.phase == Phase::Failed || (skip && job.phase == Phase::Due);
-        let stuck: Vec<_> = self.state.jobs.extract_if(.., |job| is_stuck(job)).collect();
+        // A word about what has failed is none about a task beside it, which only lacks data.
+        let has_failed = self.state.jobs.iter().any(|job| job.phase == Phase::Failed);
+        let phase = if skip && !has_failed { Phase::Due } else { Phase::Failed };
+        let stuck: Vec<_> = self.state.jobs.extract_if(.., |job| job.phase == phase).collect();
         if stuck.is_empty() && set.is_empty() {
             let needs: Vec<_> = self.state.needs.iter().map(|key| format!("--set {key}=VALUE")).collect();
             return Err(match self.state.stage() {
@@ -60,11 +61,16 @@ impl Turn<'_> {
                 None,
             );
             match skip {
-                true => self.done(job, None, None).map_err(|failure| failure.reason)?,
+                true => {
+                    // What it leaves missing is known by its number, and it may never have been given one.
+                    self.state.queued += 1;
+                    self.done(Job { number: self.state.queued, ..job }, None, None).map_err(|failure| failure.reason)?
+                }
                 false => self.state.jobs.push(Job { phase: Phase::Due, avoid: Vec::new(), ..job }),
             }
         }
-        Ok(())
+        // Last, since it can be what a task that was done by hand would have saved.
+        set.iter().try_for_each(|(key, text)| self.supply(key, text))
     }
 
     /// A round of a loop can miss the same name as another, so only the one that is needed first is given.

@@ -73,7 +73,7 @@ impl Turn<'_> {
         let template = errand.body.as_ref().map(|body| body.template(view.prefixes)).transpose()?;
         let gaps = template.iter().flat_map(|template| template.gaps()).flat_map(|gap| gap.value.variables());
         let inquired = errand.reads.iter().map(String::as_str).filter(|_| at_offer.is_none());
-        view.need(gaps.chain(inquired).chain(at_offer))?;
+        view.need(gaps.chain(inquired).chain(errand.consults.iter().map(String::as_str)).chain(at_offer))?;
 
         let key = format!("{}-{number}", self.state.token);
         let mut message = self.message(errand, view, format!("{}#{name}-{key}", self.first.context.id))?;

@@ -2,6 +2,7 @@
 //! are undone, one at a time, the last first.
 
 use wsmb_pipeline::Failure;
+use wsmb_store::{Fate, State};
 
 use super::Turn;
 use super::hear::matters;
@@ -58,16 +59,22 @@ impl Turn<'_> {
         let entry = match (job.phase, self.open.get(&job.number)) {
             (Phase::Due | Phase::Failed, _) => return true,
             (Phase::Queued, Some(entry)) => entry.clone(),
-            _ => return false,
+            _ => {
+                // An undo is the only job of its instance, so all that is in doubt is unwanted alike.
+                let doubts = self.next.heard.iter_mut().filter(|(_, fate)| matches!(fate, Fate::InDoubt { .. }));
+                doubts.for_each(|(_, fate)| *fate = Fate::InDoubt { is_wanted: false });
+                return false;
+            }
         };
         let is_harmless = !entry.reached || course == Course::Cancel || !matters(self.plan.task(job.step).1, job);
         if !(entry.state.is_pending() && is_harmless) {
-            let is_in_flight = entry.state == wsmb_store::State::Sending && !entry.reached;
+            let is_in_flight = entry.state == State::Sending && !entry.reached;
             self.wake_at(self.now + if is_in_flight { WATCH } else { WATCH_IDLY });
             return false;
         }
         self.note(format!("{} was withdrawn", self.title(job)), Some(entry.id));
-        self.next.heard.push((entry, Some(wsmb_store::State::Dropped)));
+        self.state.has_effects |= entry.reached;
+        self.next.heard.push((entry, Fate::Closed(State::Dropped)));
         true
     }
 

@@ -82,7 +82,11 @@ impl Operator<'_> {
                     Some(Failure::new(Code::Dropped, "the message was not delivered; send it again")),
                     true,
                 );
-                ids([store.resolve(direct, State::Dropped, Some(unsent)).await?, store.retry(queued).await?].concat())
+                ids([
+                    store.resolve(direct, State::Dropped, Some(unsent)).await?,
+                    store.retry_undelivered(queued).await?,
+                ]
+                .concat())
             }
             Action::Drop => {
                 // A dead or in-doubt message keeps what it met, for whoever asks about it.

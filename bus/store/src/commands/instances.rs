@@ -34,12 +34,20 @@ pub struct Move {
     pub state: Bytes,
     /// When it is to be moved again, if no task ends before.
     pub due: Option<Time>,
-    /// The tasks' messages that the move relies on, as they were seen. One with a state is closed: it is resolved so,
-    /// unless it is already, and can never be sent again.
-    pub heard: Vec<(Entry, Option<State>)>,
+    /// The tasks' messages that the move relies on, as they were seen.
+    pub heard: Vec<(Entry, Fate)>,
     /// New tasks, by their numbers.
     pub tasks: Vec<(i64, NewRequest)>,
     pub end: Option<End>,
+}
+
+/// What a move makes of a task's message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It is resolved so, unless it is already, and can never be sent again.
+    Closed(State),
+    /// It waits for an operator's verdict. If that is "not delivered", only one that is still wanted is sent again.
+    InDoubt { is_wanted: bool },
 }
 
 #[derive(Debug, Clone)]
@@ -77,13 +85,13 @@ impl Store {
                 return Ok(None);
             }
             let mut heard = Vec::new();
-            for (entry, closed) in &next.heard {
+            for (entry, fate) in &next.heard {
                 match transaction.unchanged(entry)? {
-                    Some(entry) => heard.push((entry, *closed)),
+                    Some(entry) => heard.push((entry, *fate)),
                     None => return Ok(None),
                 }
             }
-            heard.into_iter().try_for_each(|(entry, closed)| transaction.hear(entry, closed))?;
+            heard.into_iter().try_for_each(|(entry, fate)| transaction.hear(entry, fate))?;
             transaction.put(
                 "UPDATE instances SET stage = ?2, state = ?3, due = ?4, changed_at = ?5, revision = revision + 1
                  WHERE id = ?1",
@@ -159,15 +167,27 @@ impl Transaction<'_> {
         Ok(Started::New(id, self.go_on(id, new.initiator, &new.caller, first)?))
     }
 
-    fn hear(&mut self, mut entry: Entry, closed: Option<State>) -> Result<(), Error> {
-        let Some(state) = closed else {
-            return self.put("UPDATE requests SET owes = 0 WHERE id = ?1", params![entry.request]);
-        };
-        if !entry.state.is_resolved() {
-            self.leave(&mut entry, state)?;
+    fn hear(&mut self, mut entry: Entry, fate: Fate) -> Result<(), Error> {
+        match fate {
+            Fate::InDoubt { is_wanted } => {
+                // As for any direct message, it is then for its sender to send another.
+                if (entry.state, entry.direct) != (State::InDoubt, !is_wanted) {
+                    entry.direct = !is_wanted;
+                    self.shift(&mut entry, State::InDoubt)?;
+                }
+                return self.put("UPDATE requests SET owes = 0 WHERE id = ?1", params![entry.request]);
+            }
+            Fate::Closed(state) if !entry.state.is_resolved() => self.leave(&mut entry, state)?,
+            Fate::Closed(_) => {}
         }
         self.put("UPDATE requests SET owes = 0, wants = 0 WHERE id = ?1", params![entry.request])?;
         self.put("DELETE FROM tasks WHERE id = ?1", params![entry.request])
+    }
+
+    /// For a message that is about to be queued again. If it is a task in doubt, its instance no longer is.
+    pub(super) fn stir_instance(&mut self, entry: &Entry) -> Result<(), Error> {
+        let due = "UPDATE instances SET due = ?2 WHERE id = (SELECT instance FROM tasks WHERE tasks.id = ?1)";
+        if entry.state == State::InDoubt { self.put(due, params![entry.request, self.now]) } else { Ok(()) }
     }
 
     fn go_on(&mut self, id: i64, initiator: Option<(i64, i64)>, caller: &str, next: &Move) -> Result<Filled, Error> {

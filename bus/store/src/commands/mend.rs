@@ -8,10 +8,21 @@ use crate::{Entry, Error, NewMessage, News, Settlement, State, Store, Then};
 
 impl Store {
     /// Queues unresolved messages for an attempt now. One that has expired, or would, gets no new deadline.
-    pub async fn retry(&self, mut seen: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+    pub async fn retry(&self, seen: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+        self.queue_again(seen, false).await
+    }
+
+    /// Likewise for messages that an operator has found no back end to have.
+    pub async fn retry_undelivered(&self, seen: Vec<Entry>) -> Result<Vec<Entry>, Error> {
+        self.queue_again(seen, true).await
+    }
+
+    async fn queue_again(&self, mut seen: Vec<Entry>, is_undelivered: bool) -> Result<Vec<Entry>, Error> {
         // The first to return to an empty lane becomes its head, and numbered messages have ids in any order.
         seen.sort_by_key(|entry| entry.turn);
-        self.each_unchanged(seen, |transaction, entry| {
+        self.each_unchanged(seen, move |transaction, entry| {
+            transaction.stir_instance(entry)?;
+            entry.reached &= !is_undelivered;
             let expired = entry.expires_at.is_some_and(|at| at <= transaction.now);
             entry.expires_at.take_if(|_| expired);
             (entry.due, entry.direct) = (0, false);
@@ -102,6 +113,7 @@ impl Transaction<'_> {
         let fresh = self.new_entry(message, old.request, old.position, &old.caller)?;
         let mut new =
             Entry { replaces: Some(old.id), order_key, sequence, lane, route, track, turn, place, reached, ..fresh };
+        self.stir_instance(&old)?;
         // Counted first, so that the request is never seen to have ended.
         self.recount(old.request, 1, 1)?;
         (old.place, old.error, old.cause) = (None, Some("replaced".into()), Some(format!("replaced by @{}", new.id)));

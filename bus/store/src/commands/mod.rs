@@ -25,7 +25,7 @@ pub use aggregates::{Aggregate, Collected, Piece};
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
 pub use history::{HistoryLimits, KeptPassage, NewPassage};
-pub use instances::{End, Filled, Move, NewInstance, Started, TASK};
+pub use instances::{End, Fate, Filled, Move, NewInstance, Started, TASK};
 pub(crate) use lanes::ANY_IN_LANE;
 pub use marks::Mark;
 pub use notes::{Company, Subject};
