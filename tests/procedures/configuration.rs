@@ -47,6 +47,14 @@ fn data_must_exist_on_every_way_to_where_it_is_used() {
 }
 
 #[test]
+fn an_input_cannot_be_read_by_another_or_by_the_priority() {
+    let with = |keys: &str| folder().file("wsmb.yaml", format!("{HEAD}      - wait: 1s\n    {keys}\n")).run(&["check"]);
+    assert_has(with("input: {a: //a, b: $a * 2}").failure(), "$a does not exist yet");
+    assert_has(with("input: {a: //a}\n    priority: $a").failure(), "$a does not exist yet");
+    with("input: {a: //a, b: //a * 2}").success();
+}
+
+#[test]
 fn branches_keep_their_data_apart() {
     refuses(&["set: {x: 0}", "parallel: [set: {x: 1}, set: {y: $x}]"], "a branch beside this one writes $x");
     assert_has(check(&["parallel: [set: {x: 1}, set: {x: 2}]"]).failure(), "give each a name of its own");

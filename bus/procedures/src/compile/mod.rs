@@ -82,6 +82,7 @@ impl Procedure {
             Some((name, Formula::new(source), compiler.note(expression)?))
         });
         let input: Vec<_> = input.collect();
+        compiler.refuse_early_reads(options);
         let priority = options.priority.as_ref().map(|source| compiler.setup.expression(source));
         let priority = priority.and_then(|built| compiler.note(built));
         let plan = Plan {
@@ -134,6 +135,21 @@ impl<To> Compiler<'_, To> {
         }
         self.setup.define_variable(name);
         name.value.clone()
+    }
+
+    /// `input` and `priority` read the service's variables, among which another input would be found empty.
+    fn refuse_early_reads(&mut self, options: &ProcedureOptions<To>) {
+        let inputs = || options.input.iter().flat_map(|input| &input.0);
+        let is_computed =
+            |name: &str| inputs().any(|(own, source)| **own == name && !source.contains(&format!("${name}")));
+        for source in inputs().map(|(_, source)| source).chain(&options.priority) {
+            let Ok(xpath) = XPath::compile(source, self.setup.prefixes()) else { continue };
+            for name in xpath.variables().filter(|name| is_computed(name)) {
+                let text =
+                    format!("${name} does not exist yet while `input` and `priority` are read; repeat its expression");
+                self.setup.report(source.place.problem(text));
+            }
+        }
     }
 
     fn xpath(&mut self, source: &Located<String>) -> Option<XPath> {
