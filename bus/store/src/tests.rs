@@ -93,22 +93,22 @@ fn after_the_last(migration: &str) -> Vec<&str> {
 #[test]
 fn a_further_migration_runs_once_and_shuts_out_the_older_bus() {
     on_closed_stores(|sql| {
-        let newer = after_the_last("CREATE TABLE notes (id ID, bytes BYTES); INSERT INTO notes VALUES (7, NULL)");
+        let newer = after_the_last("CREATE TABLE drafts (id ID, bytes BYTES); INSERT INTO drafts VALUES (7, NULL)");
         assert_eq!((migrate(sql, &newer), migrate(sql, &newer)), (Ok(()), Ok(())));
         let known = MIGRATIONS.len() as i64;
         assert_eq!(migrate(sql, &MIGRATIONS), Err(OpenError::Newer { found: known + 1, known }));
         sql.begin_reading().unwrap();
-        assert_eq!(sql.number("SELECT id FROM notes", params![]), Ok(Some(7)));
+        assert_eq!(sql.number("SELECT id FROM drafts", params![]), Ok(Some(7)));
     });
 }
 
 #[test]
 fn a_failing_migration_changes_nothing() {
     on_closed_stores(|sql| {
-        let broken = after_the_last("DROP TABLE bodies; CREATE TABLE notes (id ID, bytes BYTES); NONSENSE");
+        let broken = after_the_last("DROP TABLE bodies; CREATE TABLE drafts (id ID, bytes BYTES); NONSENSE");
         assert!(matches!(migrate(sql, &broken), Err(OpenError::Unavailable(_))));
         sql.begin_reading().unwrap();
         assert_eq!(version(sql, broken.len()), Ok(MIGRATIONS.len()));
-        assert!(!sql.tables().unwrap().contains(&"notes".into()));
+        assert!(!sql.tables().unwrap().contains(&"drafts".into()));
     });
 }
