@@ -27,6 +27,8 @@ dist: ## Build a Debian package of an optimised wsmb, in target/dist
 	cargo build --locked --release -p wsmb
 	scripts/dist "$(TARGET)/release/wsmb" target/dist
 
+# Most tests wait for a server or a timer, so one thread for each core would leave a small machine idle.
+test: export RUST_TEST_THREADS ?= $(shell echo $$(( $$(getconf _NPROCESSORS_ONLN) + 2 )))
 test: ## Run the Rust tests
 	@scripts/setup build test
 	cargo test --workspace --no-fail-fast
