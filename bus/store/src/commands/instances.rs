@@ -4,6 +4,7 @@
 
 use bytes::Bytes;
 
+use crate::foresight::Need;
 use crate::sql::{Room, SqlExt, params};
 use crate::transaction::Transaction;
 use crate::{Entry, Error, Instance, NewMessage, NewRequest, QueueName, Refusal, Settlement, State, Store, Then, Time};
@@ -12,6 +13,8 @@ use crate::{Entry, Error, Instance, NewMessage, NewRequest, QueueName, Refusal, 
 pub const TASK: i64 = 4;
 /// An instance that cannot be forgotten yet is looked at again after so many milliseconds.
 const REPRIEVE: i64 = 3_600_000;
+
+pub(crate) const REVISION: &str = "SELECT revision FROM instances WHERE id = ?1";
 
 #[derive(Debug, Clone, Default)]
 pub struct NewInstance {
@@ -79,8 +82,10 @@ impl Store {
 
     /// `None` if the instance, or a message that the move relies on, has changed since it was seen.
     pub async fn move_instance(&self, seen: Instance, next: Move) -> Result<Option<Filled>, Error> {
-        self.write(move |transaction| {
-            let revision = transaction.sql.number("SELECT revision FROM instances WHERE id = ?1", params![seen.id])?;
+        let needs = next.heard.iter().map(|(entry, _)| Need::Entry(entry.id)).chain([Need::Revision(seen.id)]);
+        self.write_needing(needs.collect(), move |transaction| {
+            let foreseen = transaction.foreseen.revisions.remove(&seen.id);
+            let revision = foreseen.map_or_else(|| transaction.sql.number(REVISION, params![seen.id]), Ok)?;
             if revision != Some(seen.revision) {
                 return Ok(None);
             }
@@ -187,7 +192,7 @@ impl Transaction<'_> {
     /// For a message that is about to be queued again. If it is a task in doubt, its instance no longer is.
     pub(super) fn stir_instance(&mut self, entry: &Entry) -> Result<(), Error> {
         let due = "UPDATE instances SET due = ?2 WHERE id = (SELECT instance FROM tasks WHERE tasks.id = ?1)";
-        if entry.state == State::InDoubt { self.put(due, params![entry.request, self.now]) } else { Ok(()) }
+        if entry.state == State::InDoubt { self.execute(due, params![entry.request, self.now]) } else { Ok(()) }
     }
 
     fn go_on(&mut self, id: i64, initiator: Option<(i64, i64)>, caller: &str, next: &Move) -> Result<Filled, Error> {

@@ -25,6 +25,7 @@ pub use aggregates::{Aggregate, Collected, Piece};
 pub use deliver::{Claim, Settlement, Then};
 pub use held::{Pick, Taken, Taking};
 pub use history::{HistoryLimits, KeptPassage, NewPassage};
+pub(crate) use instances::REVISION;
 pub use instances::{End, Fate, Filled, Move, NewInstance, Started, TASK};
 pub(crate) use lanes::ANY_IN_LANE;
 pub use marks::Mark;
