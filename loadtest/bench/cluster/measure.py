@@ -18,7 +18,8 @@ from .results import Minute, Row
 _MOST_ROUNDS = 3
 _KEYS = range(100_000)
 _PER_NODE = 8
-_SLOW_MESSAGES = 3000
+_SLOW_MS = (20, 100)
+_SLOW_SECONDS = 6
 
 
 def measure_rates(rig: Rig, database: Database, options: Options) -> list[Row]:
@@ -50,8 +51,12 @@ def measure_rates(rig: Rig, database: Database, options: Options) -> list[Row]:
     return rows
 
 
-def measure_nodes(rig: Rig, database: Database) -> dict[int, float]:
-    """Messages per second to a slow back end, from one node and from three."""
+def measure_nodes(rig: Rig, database: Database) -> dict[int, list[float]]:
+    """Messages per second from one, two and three nodes, by the back end's milliseconds."""
+    return {ms: _add_nodes(rig, database, ms / 1000) for ms in _SLOW_MS}
+
+
+def _add_nodes(rig: Rig, database: Database, work_seconds: float) -> list[float]:
     rig, port = replace(rig, connections=CONCURRENCY), free_port()
     slow = [
         "env",
@@ -60,12 +65,13 @@ def measure_nodes(rig: Rig, database: Database) -> dict[int, float]:
         "-m",
         "bench.overload.back_end",
         str(port),
+        str(work_seconds),
     ]
     service = {
         "to": f"http://{LOOPBACK}:{port}/",
         "reliability": {"dedupe": {}, "queue": {"wait": "0s", "concurrency_per_node": _PER_NODE}},
     }
-    url, rates = database.fresh("bench"), {}
+    url, rates = database.fresh("bench"), []
     with ExitStack() as stack:
         log = rig.folder("slow") / "back-end.log"
         stack.enter_context(serving(slow, rig.load_core, log, lambda: listens(port)))
@@ -73,7 +79,7 @@ def measure_nodes(rig: Rig, database: Database) -> dict[int, float]:
             _progress(f"cluster: {count} before a slow back end")
             folder = stack.enter_context(new_store(rig, f"node-{count}"))
             bus = stack.enter_context(running(rig, folder, False, url, service))
-            rates[count] = _time_to_empty(bus, count * _SLOW_MESSAGES)
+            rates.append(_time_to_empty(bus, int(count * _PER_NODE * _SLOW_SECONDS / work_seconds)))
     return rates
 
 

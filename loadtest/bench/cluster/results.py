@@ -39,8 +39,8 @@ class Minute:
 class ClusterResults:
     rows: list[Row] = field(default_factory=list)
     minutes: list[Minute] = field(default_factory=list)
-    delivered_per_second: dict[int, float] = field(default_factory=dict)
-    """To a slow back end, by the number of nodes."""
+    delivered_per_second: dict[int, list[float]] = field(default_factory=dict)
+    """By the milliseconds that the back end takes, from one node, from two and so on."""
 
     def markdown(self) -> list[str]:
         headings = ["PostgreSQL", "Work", "Messages/s", "Rate / SQLite", "Bus µs", "Database µs"]
@@ -52,7 +52,8 @@ class ClusterResults:
         ]
         lines += table(headings, minutes, labels=1)
         nodes = [
-            [str(count), f"{rate:,.0f}", f"{rate / self.delivered_per_second[1]:.2f}"]
-            for count, rate in self.delivered_per_second.items()
+            [f"{ms} ms", str(count), f"{rate:,.0f}", f"{rate / rates[0]:.2f}"]
+            for ms, rates in self.delivered_per_second.items()
+            for count, rate in enumerate(rates, 1)
         ]
-        return lines + table(["Nodes", "Delivered/s", "Of one node's"], nodes, labels=1)
+        return lines + table(["Back end", "Nodes", "Delivered/s", "Of one node's"], nodes, labels=1)
