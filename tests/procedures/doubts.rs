@@ -137,6 +137,32 @@ fn a_task_that_was_not_delivered_is_not_sent_once_its_instance_is_cancelled() {
 }
 
 #[test]
+fn a_cancellation_without_undos_can_become_a_compensation_while_nothing_is_given_up() {
+    let backend = losing();
+    let (bus, accepted) = in_doubt(&backend, &format!("steps: [{}, {}]", undoable("a"), undoable("lost")));
+    bus.procedures("cancel it --no-undo");
+    bus.procedures("cancel it");
+    bus.queue("resolve it --as delivered");
+    bus.outcome(&accepted).expect_fault(500, "compensated");
+    assert_eq!(backend.tasks(), "a lost -lost -a");
+}
+
+#[test]
+fn an_instance_that_has_given_up_a_task_which_may_be_done_cannot_be_called_compensated() {
+    let backend = Backend::start(|_| page(504));
+    let retried = undoable("a").replace("to: b", "to: {url: BACKEND, idempotent: true, STEADY}");
+    let (bus, accepted) = in_doubt(&backend, &format!("steps: [parallel: [{retried}, {}]]", task("lost", "")));
+    eventually("it has been sent again", || backend.count() > 2);
+    eventually("it is withdrawn between two attempts", || {
+        bus.procedures("cancel it --no-undo");
+        bus.instance_is("in-doubt")["at"] == serde_json::json!(["lost is in doubt"])
+    });
+    assert_has(bus.try_procedures("cancel it").failure(), "can no longer be compensated");
+    bus.queue("resolve it --as delivered");
+    bus.outcome(&accepted).expect_fault(500, "cancelled");
+}
+
+#[test]
 fn a_sibling_that_was_not_delivered_lets_a_restart_go_ahead() {
     let backend = losing();
     let keys = format!("on_failure: restart, steps: [parallel: [{}, {}]]", undoable("lost"), undoable("bad"));

@@ -37,6 +37,8 @@ pub(crate) struct State {
     pub queued: i64,
     /// A task has been done, or may have been.
     pub has_effects: bool,
+    /// Being cancelled without undos, it has let go of something that compensation would have had to undo.
+    pub has_forgone_undo: bool,
     /// Those that have an undo, in the order in which they were done.
     pub deeds: Vec<Deed>,
     /// By the keys of tasks.

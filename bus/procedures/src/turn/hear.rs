@@ -74,6 +74,7 @@ impl Turn<'_> {
                     self.failed(job, &entry, reply).await;
                 }
                 Heard::Withdrawn if self.state.trouble.is_some() => {
+                    self.state.has_forgone_undo |= job.undoes.is_some();
                     self.note(format!("{} was not delivered, and is withdrawn", self.title(&job)), Some(entry.id));
                 }
                 Heard::Dropped | Heard::Withdrawn => {

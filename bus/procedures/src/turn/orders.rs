@@ -27,6 +27,11 @@ impl Turn<'_> {
     /// Gives why it cannot be obeyed.
     pub fn obey(&mut self, order: &Order) -> Result<(), String> {
         match order {
+            Order::Cancel { undo: true } if self.state.has_forgone_undo => {
+                return Err("it is being cancelled without undos, and has given up a task that may need its undo, \
+                            so it can no longer be compensated"
+                    .into());
+            }
             Order::Cancel { undo } => self.cancel(if *undo { Course::Compensate } else { Course::Cancel }),
             Order::Resume { set, skip } => self.resume(set, *skip)?,
         }

@@ -66,7 +66,8 @@ impl Turn<'_> {
                 return false;
             }
         };
-        let is_harmless = !entry.reached || course == Course::Cancel || !matters(self.plan.task(job.step).1, job);
+        let task = self.plan.task(job.step).1;
+        let is_harmless = !entry.reached || course == Course::Cancel || !matters(task, job);
         if !(entry.state.is_pending() && is_harmless) {
             let is_in_flight = entry.state == State::Sending && !entry.reached;
             self.wake_at(self.now + if is_in_flight { WATCH } else { WATCH_IDLY });
@@ -74,6 +75,7 @@ impl Turn<'_> {
         }
         self.note(format!("{} was withdrawn", self.title(job)), Some(entry.id));
         self.state.has_effects |= entry.reached;
+        self.state.has_forgone_undo |= entry.reached && task.undo.is_some();
         self.next.heard.push((entry, Fate::Closed(State::Dropped)));
         true
     }
