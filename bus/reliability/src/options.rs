@@ -28,6 +28,16 @@ pub struct ReliabilityOptions<To> {
     pub(crate) retention: Option<Span>,
 }
 
+impl<To> ReliabilityOptions<To> {
+    pub fn has_order(&self) -> bool {
+        self.order.is_some()
+    }
+
+    pub fn has_sequence(&self) -> bool {
+        self.order.as_ref().is_some_and(|order| order.sequence.is_some())
+    }
+}
+
 /// A request whose `wsu:Expires` has passed when it arrives is refused.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -4,14 +4,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wsmb_pipeline::options::{Place, Problem};
+use wsmb_handlers::flows::Flows;
+use wsmb_pipeline::options::{Located, Place, Problem};
 use wsmb_pipeline::{Background, Direct, Dispatch, Endpoint, Metrics, Targets};
-use wsmb_reliability::{Layer, Placed, Placement, Placements, Reliable, Slot, Stations, service_in, url_of};
+use wsmb_reliability::{
+    Layer, Placed, Placement, Placements, ReliabilityOptions, Reliable, Slot, Stations, service_in, url_of,
+};
 
 use super::Builder;
 use super::plan::Policies;
 use super::service::fits_name;
-use crate::options::ServiceOptions;
+use crate::options::{OperationOptions, ServiceOptions};
 
 /// Whether a text can be a node's label.
 pub fn is_label(text: &str) -> bool {
@@ -25,6 +28,8 @@ pub(super) struct Placing {
     users: HashMap<Arc<str>, HashSet<Option<Arc<str>>>>,
     /// The background work that serves one destination: its index, and that destination's id.
     upkeep: Vec<(usize, Arc<str>)>,
+    /// The services that hand on, through any number of stages, to one with a `sequence`.
+    before_sequence: HashSet<String>,
 }
 
 impl Placing {
@@ -102,7 +107,7 @@ impl Builder<'_> {
     }
 
     /// Whether stored messages are handed on to the queue behind this destination, so that two queues can meet there.
-    pub(super) fn hands_on_to(&self, endpoint: &Endpoint, slot: Slot<'_>, place: &Place) -> Result<bool, Problem> {
+    pub(super) fn hands_on_to(&mut self, endpoint: &Endpoint, slot: Slot<'_>, place: &Place) -> Result<bool, Problem> {
         // A scatter needs the replies within its own attempt.
         let is_scattered = matches!(slot, Slot::Route { when: "(scattered)", .. });
         let Some(name) = service_in(endpoint).filter(|_| !is_scattered) else { return Ok(false) };
@@ -115,7 +120,43 @@ impl Builder<'_> {
                 "that service's replies come back through its queue, and would miss `failed_when` and `retry_when`; move them into it",
             ));
         }
+        if is_stage && self.leads_to_sequence(name) && self.holds_keys_at(slot) {
+            return Err(place.problem(
+                "a `sequence` lies behind this destination, and messages leave here in order of arrival, so an early number would keep the missing one waiting for ever; put the `sequence` on the first stage that has `order`",
+            ));
+        }
         Ok(is_stage)
+    }
+
+    fn leads_to_sequence(&self, service: &str) -> bool {
+        let has_its_own = self.options.services.get(service).is_some_and(|options| {
+            let own = options.operations.0.iter().flat_map(|(_, own)| &own.reliability);
+            own.chain(&options.reliability).any(ReliabilityOptions::has_sequence)
+        });
+        has_its_own || self.placing.before_sequence.contains(service)
+    }
+
+    /// Notes a slot that leads to a `sequence`. Tells whether messages take it in order of arrival, each
+    /// holding its key until the last stage is done with it.
+    fn holds_keys_at(&mut self, slot: Slot<'_>) -> bool {
+        let operation = match slot {
+            Slot::To(_) if self.building.last().is_some_and(|owner| owner.starts_with("topic:")) => return true,
+            Slot::Route { when: "(aggregate)" | "(enrich)" | "(mirror)" | "(wire_tap)", .. } => return false,
+            Slot::To(operation) | Slot::Route { operation, .. } => operation,
+            _ => return false,
+        };
+        let service = self.service_name().to_owned();
+        let Some(options) = self.options.services.get(&service) else { return false };
+        self.placing.before_sequence.insert(service);
+        let takes_it = |(name, own): &&(Located<String>, OperationOptions)| match (operation, slot) {
+            ("", Slot::To(_)) => own.to.is_none(),
+            ("", _) => own.request.is_none(),
+            _ => name.value == operation,
+        };
+        let own = options.operations.0.iter().filter(takes_it).map(|(_, own)| own.reliability.as_ref());
+        let mut all =
+            own.chain(operation.is_empty().then_some(None)).flat_map(|own| own.or(options.reliability.as_ref()));
+        all.any(|own| own.has_order() && !own.has_sequence())
     }
 
     /// For a queue that leads to another, and cannot hand on to it.

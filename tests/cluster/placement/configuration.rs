@@ -27,6 +27,39 @@ fn each_mistake_is_named_with_its_line_and_column() {
 }
 
 #[test]
+fn order_of_arrival_is_refused_where_it_would_keep_a_missing_number_from_a_later_stage() {
+    let check = |keys: &str, rest: &str| {
+        let config = format!(
+            "services:
+  s: {{{keys}}}
+  between: {{place: b, to: 'service:last'}}
+  last: {{place: b, to: URL, reliability: {{order: {{sequence: //n}}}}}}
+{rest}"
+        );
+        let config = config.replace("URL", "'http://127.0.0.1:1'").replace("ORDER", "reliability: {order: {key: //k}}");
+        Folder::new().file("wsmb.yaml", config).run(&["check"])
+    };
+    for (keys, rest) in [
+        ("ORDER, to: 'service:last'", ""),
+        ("place: a, ORDER, to: 'service:between'", ""),
+        ("ORDER, request: {route: {when: //n, to: 'service:last'}}", ""),
+        ("to: 'service:last', operations: {op: {ORDER}}", ""),
+        ("ORDER, to: URL, operations: {op: {to: 'service:last'}}", ""),
+        ("to: 'topic:t'", "topics: {t: {subscribers: {one: {to: 'service:last'}}}}"),
+    ] {
+        assert_has(check(keys, rest).failure(), "put the `sequence` on the first stage that has `order`");
+    }
+    for keys in [
+        "place: a, to: 'service:between'",
+        "reliability: {order: {sequence: //n}}, to: 'service:between'",
+        "to: 'service:last', operations: {op: {ORDER, to: URL}}",
+        "ORDER, request: {wire_tap: {to: 'service:last'}}, to: URL",
+    ] {
+        check(keys, "").success();
+    }
+}
+
+#[test]
 fn a_label_that_no_service_could_have_is_refused() {
     assert_has(Folder::new().run(&["run", "--label", "a;b"]).stderr, "a label has only letters");
 }
