@@ -1,26 +1,21 @@
 //! Messages and outcomes as they are stored: the length of a JSON head, the head, and the message's own bytes.
 //!
-//! This is a storage format. A field may be added with a default; none may change its name or meaning.
+//! This and the modules below it are a storage format. A field may be added with a default; none may change its name
+//! or meaning.
+
+mod context;
+mod origin;
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::{Buf, Bytes};
 use http::header::SET_COOKIE;
 use http::{HeaderName, HeaderValue, StatusCode};
-use serde::{Deserialize, Serialize};
 use wsmb_pipeline::mask::Secrets;
-use wsmb_pipeline::{
-    Blame, Bounds, Code, Context, Direction, Failure, Hop, Judgement, Message, Outcome, Proof, Received, ReplyQueue,
-    Sent, Spelling, TraceParent,
-};
-use wsmb_soap::{Addressing, Version};
-use wsmb_store::{NewMessage, NewRequest};
-use wsmb_xml::xpath::Scalar;
+use wsmb_pipeline::{Blame, Bounds, Code, Context, Direction, Failure, Message, Outcome, Received, Sent, Spelling};
 
-use crate::calling::Address;
-use crate::placement::relay::Link;
+use context::StoredContext;
+pub(crate) use origin::Origin;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -30,46 +25,12 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 macro_rules! sparse {
     ($(#[$doc:meta])* $vis:vis struct $name:ident { $($(#[$field_doc:meta])* $field_vis:vis $field:ident: $type:ty,)* }) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default)]
-        $vis struct $name { $($(#[$field_doc])* #[serde(skip_serializing_if = "is_default")] $field_vis $field: $type,)* }
+        $vis struct $name { $($(#[$field_doc])* #[serde(skip_serializing_if = "crate::record::is_default")] $field_vis $field: $type,)* }
     };
 }
-
-sparse! {
-    struct StoredContext {
-        id: Arc<str>,
-        caller: Option<Arc<str>>,
-        /// In base64.
-        signer: Option<String>,
-        soap12: bool,
-        converted: bool,
-        addressing: Option<String>,
-        addressed_to: Option<Arc<str>>,
-        query: Option<Arc<str>>,
-        target: Option<Arc<str>>,
-        service: Option<Arc<str>>,
-        trail: Vec<Hop>,
-        operation: Option<Arc<str>>,
-        element: Option<Arc<str>>,
-        port: Option<usize>,
-        part: Option<(usize, usize)>,
-        judgement: Option<Judgement>,
-        variables: Vec<(Arc<str>, Variable)>,
-        one_way: bool,
-        carried: Option<Arc<str>>,
-        traceparent: Option<String>,
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Variable {
-    Text(String),
-    /// As text, since JSON has no NaN or infinity.
-    Number(String),
-    Boolean(bool),
-}
+use sparse;
 
 sparse! {
     struct Head {
@@ -102,132 +63,6 @@ sparse! {
     }
 }
 
-sparse! {
-    /// What is kept of a request besides its messages, to answer for it later.
-    pub(crate) struct Origin {
-        context: StoredContext,
-        pub split: bool,
-        pub reply_to: Option<Address>,
-        pub fault_to: Option<Address>,
-        pub answer_to: Option<ReplyQueue>,
-        /// For a fault on its way to a broker's queue, or a reply that waits for its steps: the request that met it.
-        pub tells_of: Option<i64>,
-        pub link: Option<Link>,
-        /// Its message waits for a placed service's steps, so its reply has been through that service's too.
-        pub responded: bool,
-    }
-}
-
-impl From<&Context> for StoredContext {
-    fn from(context: &Context) -> Self {
-        let Context {
-            id,
-            caller,
-            converted,
-            addressed_to,
-            query,
-            target,
-            service,
-            trail,
-            operation,
-            element,
-            part,
-            judgement,
-            ..
-        } = context.clone();
-        let variables = context.variables.iter().map(|(name, value)| {
-            let value = match value {
-                Scalar::Text(text) => Variable::Text(text.clone()),
-                Scalar::Number(number) => Variable::Number(number.to_string()),
-                Scalar::Boolean(truth) => Variable::Boolean(*truth),
-            };
-            (name.clone(), value)
-        });
-        let (soap12, addressing, variables) =
-            (context.version == Version::V12, context.addressing.map(str::to_owned), variables.collect());
-        Self {
-            id,
-            caller,
-            port: context.port,
-            one_way: context.one_way,
-            carried: context.carried.clone(),
-            traceparent: context.trace.map(|trace| trace.to_string()),
-            signer: context.proof.signer.as_ref().map(|der| BASE64_STANDARD.encode(der)),
-            soap12,
-            converted,
-            addressing,
-            addressed_to,
-            query,
-            target,
-            service,
-            trail,
-            operation,
-            element,
-            part,
-            judgement,
-            variables,
-        }
-    }
-}
-
-impl From<StoredContext> for Context {
-    fn from(stored: StoredContext) -> Self {
-        let StoredContext {
-            id,
-            caller,
-            signer,
-            port,
-            one_way,
-            carried,
-            traceparent,
-            soap12,
-            converted,
-            addressing,
-            addressed_to,
-            query,
-            target,
-            service,
-            trail,
-            operation,
-            element,
-            part,
-            judgement,
-            variables,
-        } = stored;
-        let variables = variables.into_iter().map(|(name, value)| match value {
-            Variable::Text(text) => (name, Scalar::Text(text)),
-            Variable::Number(number) => (name, Scalar::Number(number.parse().unwrap_or(f64::NAN))),
-            Variable::Boolean(truth) => (name, Scalar::Boolean(truth)),
-        });
-        Self {
-            version: if soap12 { Version::V12 } else { Version::V11 },
-            addressing: Addressing::NAMESPACES.into_iter().find(|known| Some(*known) == addressing.as_deref()),
-            variables: variables.collect(),
-            port,
-            one_way,
-            carried,
-            trace: traceparent.as_deref().and_then(TraceParent::parse),
-            proof: Proof {
-                signer: signer.and_then(|text| BASE64_STANDARD.decode(text).ok()).map(Bytes::from),
-                ..Proof::default()
-            },
-            id,
-            caller,
-            converted,
-            addressed_to,
-            query,
-            target,
-            service,
-            trail,
-            operation,
-            element,
-            part,
-            judgement,
-            ..Self::default()
-        }
-    }
-}
-
 impl Head {
     /// The inner `None` stands for too many.
     fn with_secrets(secrets: Option<Option<Vec<Arc<str>>>>) -> Self {
@@ -241,37 +76,6 @@ impl Head {
     fn secrets(&self) -> Option<Arc<Secrets>> {
         let values = Some(&self.secrets[..]).filter(|_| !self.too_many_secrets);
         values.is_none_or(|values| !values.is_empty()).then(|| Arc::new(Secrets::stored(values)))
-    }
-}
-
-impl Origin {
-    /// The query is left out, since it can hold a credential and this outlives the request's delivery.
-    pub fn new(context: &Context) -> Self {
-        Self {
-            context: StoredContext { query: None, addressed_to: None, carried: None, ..context.into() },
-            ..Self::default()
-        }
-    }
-
-    pub fn context(&self) -> Context {
-        self.context.clone().into()
-    }
-
-    /// A request with this origin that has no key, wants nothing and is bound by no capacity.
-    pub fn request(&self, retention: i64, messages: Vec<NewMessage>) -> NewRequest {
-        NewRequest {
-            name: self.context.id.to_string(),
-            caller: self.context.caller.as_deref().unwrap_or("").to_owned(),
-            secret: uuid::Uuid::new_v4().into_bytes(),
-            context: serde_json::to_vec(self).expect("it has no maps").into(),
-            retention,
-            messages,
-            ..NewRequest::default()
-        }
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, Failure> {
-        serde_json::from_slice(bytes).map_err(|_| unreadable())
     }
 }
 
