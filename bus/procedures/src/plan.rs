@@ -93,7 +93,6 @@ pub(crate) struct Errand {
     /// The variables that its trader reads.
     pub reads: Vec<String>,
     /// Those that its destination's steps and tests read. They need not be data.
-    #[serde(default)]
     pub consults: Vec<String>,
 }
 

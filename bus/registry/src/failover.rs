@@ -2,7 +2,7 @@
 
 use wsmb_pipeline::{Failure, Outcome, Resent, Sent};
 
-type Sending = Result<Outcome, Failure>;
+pub(crate) type Sending = Result<Outcome, Failure>;
 
 /// What to answer if no instance is left. A doubt outweighs any later refusal.
 #[derive(Default)]

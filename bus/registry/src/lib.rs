@@ -8,7 +8,7 @@ pub mod trigger;
 mod vitals;
 
 use prometheus::{Gauge, GaugeVec, IntCounterVec};
-use wsmb_pipeline::{Metrics, lock};
+use wsmb_pipeline::Metrics;
 
 /// This layer's Prometheus metrics.
 #[derive(Clone)]

@@ -4,8 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::Instant;
-
-use crate::lock;
+use wsmb_pipeline::lock;
 
 /// In seconds. What was measured fades over this time, so that an instance which was slow is tried again.
 const MEMORY: f64 = 0.5;

@@ -105,10 +105,8 @@ impl Inbox for Layer {
             name: context.id.to_string(),
             operation: REFUSED_OPERATION.into(),
             body: encode_message(&delivery, (self.speller)(&delivery)),
-            priority: 0,
             expires_at: context.expires_at.filter(|at| *at > now()),
-            order: None,
-            direct: false,
+            ..NewMessage::default()
         };
         let request = NewRequest {
             key,

@@ -121,8 +121,7 @@ pub(crate) fn follow_up(
     let body = encode_message(message, (layer.speller)(message));
     let mut origin = Origin::new(&message.context);
     origin.tells_of = tells_of;
-    let message =
-        NewMessage { queue, name, operation, body, priority: 0, expires_at: None, order: None, direct: false };
+    let message = NewMessage { queue, name, operation, body, ..NewMessage::default() };
     origin.request(retention, vec![message])
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use wsmb_pipeline::mask::Masks;
-use wsmb_pipeline::{Bounds, Endpoint, Failure, Message, Outcome};
+use wsmb_pipeline::{Endpoint, Failure, Message, Outcome};
 use wsmb_store::{Error, Filled, NewRequest, QueueName, Refusal, Request, Store, TASK};
 
 use crate::dedupe::Digest;
@@ -83,7 +83,7 @@ pub(crate) async fn losses(layer: &Arc<Layer>, next: &Directory) -> Result<Vec<S
 
 /// The layer, once it is known to have a store.
 #[derive(Clone, Copy)]
-pub struct Backstage<'l>(pub(crate) &'l Arc<Layer>);
+pub struct Backstage<'l>(&'l Arc<Layer>);
 
 impl<'l> Backstage<'l> {
     pub fn of(layer: &'l Arc<Layer>) -> Option<Self> {
@@ -97,10 +97,6 @@ impl<'l> Backstage<'l> {
     /// That of the configuration in force.
     pub fn conductor(self) -> Option<Arc<dyn Conductor>> {
         self.0.directory().conductor.clone()
-    }
-
-    fn bounds(self) -> Arc<Bounds> {
-        self.0.bounds()
     }
 
     pub fn masks(self) -> Arc<Masks> {
@@ -122,7 +118,7 @@ impl<'l> Backstage<'l> {
     }
 
     pub fn decode(self, bytes: Bytes) -> Result<Message, Failure> {
-        record::decode_message(bytes, &self.bounds())
+        record::decode_message(bytes, &self.0.bounds())
     }
 
     pub fn encode_outcome(self, result: &Result<Outcome, Failure>) -> Bytes {
@@ -131,7 +127,7 @@ impl<'l> Backstage<'l> {
 
     /// The outer failure is about reading the outcome, and the inner one is the outcome.
     pub fn decode_outcome(self, bytes: Bytes) -> Result<Result<Outcome, Failure>, Failure> {
-        record::decode_outcome(bytes, &self.bounds())
+        record::decode_outcome(bytes, &self.0.bounds())
     }
 
     /// A request of the bus's own, which is kept for `retention` milliseconds once it is resolved.

@@ -56,11 +56,7 @@ impl Reliable {
             queue: QueueName { service, operation: self.scope.clone(), destination },
             name: context.id.to_string(),
             operation: context.operation_name().unwrap_or("").to_owned(),
-            body: Default::default(),
-            priority: 0,
-            expires_at: None,
-            order: None,
-            direct: false,
+            ..NewMessage::default()
         };
         let (then, ending) = (Then::End(State::Delivered), Some(encode_outcome(result)));
         let parked = Some(Settlement { then, error: None, ending, reached: true, repeatable: false });

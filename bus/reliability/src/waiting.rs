@@ -1,12 +1,13 @@
 //! The callers on this node who are waiting for a stored request to end.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use http::HeaderValue;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
+use wsmb_pipeline::lock;
 
 /// Another node, or an operator, can end a request without this node hearing of it.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
@@ -23,25 +24,21 @@ pub(crate) struct Waiter<'w> {
 
 impl Waiting {
     pub fn join(&self, request: i64) -> Waiter<'_> {
-        Waiter { waiting: self, request, news: self.lock().entry(request).or_default().subscribe() }
+        Waiter { waiting: self, request, news: lock(&self.0).entry(request).or_default().subscribe() }
     }
 
     /// Says that a message of the request has ended.
     pub fn tell(&self, request: i64) {
-        self.lock().get(&request).inspect(|sender| sender.send_modify(|_| {}));
+        lock(&self.0).get(&request).inspect(|sender| sender.send_modify(|_| {}));
     }
 
     pub fn pass_cookies<'c>(&self, request: i64, cookies: impl Iterator<Item = &'c HeaderValue>) {
-        if let Some(sender) = self.lock().get(&request) {
+        if let Some(sender) = lock(&self.0).get(&request) {
             sender.send_if_modified(|kept| {
                 kept.extend(cookies.cloned());
                 false
             });
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<i64, watch::Sender<Vec<HeaderValue>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -58,7 +55,7 @@ impl Waiter<'_> {
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        let mut all = self.waiting.lock();
+        let mut all = lock(&self.waiting.0);
         // The receiver is let go under the lock, so that the last of several to leave knows that it is the last.
         self.news = watch::channel(Vec::new()).1;
         if all.get(&self.request).is_some_and(|sender| sender.receiver_count() == 0) {

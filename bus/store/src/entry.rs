@@ -6,7 +6,7 @@ use crate::sql::Row;
 use crate::{Error, State, Time};
 
 /// Messages wait per service and destination, and apart for an operation that has settings of its own.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct QueueName {
     pub service: Arc<str>,
     /// Empty for the service's own settings.

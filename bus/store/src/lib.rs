@@ -25,19 +25,20 @@ mod turn;
 mod writer;
 
 pub use commands::{
-    Acceptance, Aggregate, Capacity, Claim, Collected, Company, Demand, HistoryLimits, KeptPassage, Key, Mark,
-    NewMessage, NewPassage, NewRequest, Order, Parking, Pick, Piece, Record, Refusal, Sequence, Session, Settlement,
-    Subject, Subscription, Taken, Taking, Then,
+    Acceptance, Aggregate, Capacity, Claim, Collected, Company, Conclusion, Demand, End, Fate, Filled, HistoryLimits,
+    KeptPassage, Key, Mark, Move, NewInstance, NewMessage, NewPassage, NewRequest, Order, PROGRESS, Parking, Pick,
+    Piece, Progress, RELAY_BITS, Reading, Record, Refusal, Sequence, Session, Settlement, Started, Subject,
+    Subscription, TASK, Taken, Taking, Then,
 };
-pub use commands::{Conclusion, PROGRESS, Progress, RELAY_BITS, Reading};
-pub use commands::{End, Fate, Filled, Move, NewInstance, Started, TASK};
 pub use entry::{Entry, QueueName};
 pub use error::{Error, OpenError};
 pub use listener::Listener;
 pub use news::News;
 pub use nodes::{Node, Profile};
-pub use queries::{Attempt, Cause, Depth, Details, Filter, Gap, Hold, Page, Pending, Request, Trouble, Waiting};
-pub use queries::{Dossier, Instance, Task};
+pub use queries::{
+    Attempt, Cause, Depth, Details, Dossier, Filter, Gap, Hold, Instance, Page, Pending, Request, Task, Trouble,
+    Waiting,
+};
 pub use sql::postgres::Address;
 pub use state::State;
 pub use store::{Clock, Lender, Location, Store};

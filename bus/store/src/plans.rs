@@ -49,16 +49,7 @@ async fn deliver_in_batches(store: &Store, message: &NewMessage) -> Result<(), E
 async fn use_every_statement(store: &Store) -> Result<(), Error> {
     let subscription = store.subscribe("topic:t".into(), String::new(), i64::MAX, 1).await?.unwrap();
     let queue = subscription.queue();
-    let copy = NewMessage {
-        queue: queue.clone(),
-        name: String::new(),
-        operation: String::new(),
-        body: "shared".into(),
-        priority: 0,
-        expires_at: None,
-        order: None,
-        direct: false,
-    };
+    let copy = NewMessage { queue: queue.clone(), body: "shared".into(), ..NewMessage::default() };
     let (waiting, mut other) = (copy.clone(), copy.clone());
     other.queue.service = "other".into();
     deliver_in_batches(store, &other).await?;

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
+use wsmb_pipeline::lock;
 
 use crate::foresight::Need;
 use crate::nodes::Presence;
@@ -129,8 +130,7 @@ impl Store {
 
     /// Finishes the commands in hand, and lets go of the store. It blocks.
     pub fn close(&self) {
-        let Threads { readers, writers, heartbeat, _lock } =
-            std::mem::take(&mut *self.threads.lock().unwrap_or_else(PoisonError::into_inner));
+        let Threads { readers, writers, heartbeat, _lock } = std::mem::take(&mut *lock(&self.threads));
         readers.iter().for_each(|_| drop(self.queries.send(None)));
         readers.into_iter().for_each(|reader| drop(reader.join()));
         // The writer closes after them, since the last connection is the one that empties SQLite's log.
@@ -185,7 +185,7 @@ impl Store {
         command: impl FnOnce(&mut Transaction<'_>) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let ((sender, mut result), waiting) = (oneshot::channel(), Arc::new(Mutex::new(Some(command))));
-        let take = |waiting: &Mutex<Option<_>>| waiting.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let take = |waiting: &Mutex<Option<_>>| lock(waiting).take();
         let own = waiting.clone();
         let run: Run = Box::new(move |transaction| {
             let Some(command) = take(&waiting) else { return Ok(Box::new(|_| ())) };
@@ -245,7 +245,7 @@ fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<
 
 fn read(connect: &Connect, inbox: &Mutex<Receiver<Option<Query>>>) {
     let mut connection = None;
-    let next = || inbox.lock().unwrap_or_else(PoisonError::into_inner).recv();
+    let next = || lock(inbox).recv();
     while let Ok(Some(query)) = next() {
         let sql = connection.take().map_or_else(|| connect(), Ok);
         match sql.and_then(|mut sql| sql.begin_reading().map(|()| sql)) {

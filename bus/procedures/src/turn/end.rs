@@ -59,11 +59,8 @@ impl Turn<'_> {
             queue: QueueName { service, operation: OUTCOME.into(), destination: "initiator".into() },
             name: self.first.context.id.to_string(),
             operation: OUTCOME.into(),
-            body: Default::default(),
-            priority: 0,
-            expires_at: None,
-            order: None,
             direct: true,
+            ..NewMessage::default()
         };
         let (outcome, notices) = ((outcome, self.backstage.encode_outcome(result)), self.notices(stage));
         (self.next.stage, self.next.due) = (stage.to_owned(), None);

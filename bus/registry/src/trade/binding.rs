@@ -17,12 +17,10 @@ use super::session::Tie;
 use super::trader::Wish;
 use super::{Market, Registry, assignment};
 use crate::errors::is_error;
-use crate::failover::{Failover, was_sent};
+use crate::failover::{Failover, Sending, was_sent};
 
 /// One message does not try every one of thousands of offers.
 const MOST_ATTEMPTS: usize = 8;
-
-type Sending = Result<Outcome, Failure>;
 
 pub(super) struct Binding<'b> {
     pub registry: &'b Registry,

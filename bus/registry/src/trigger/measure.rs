@@ -5,8 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::Instant;
-
-use crate::lock;
+use wsmb_pipeline::lock;
 
 /// A share of fewer requests says nothing.
 const LEAST_FOR_A_SHARE: f64 = 5.0;

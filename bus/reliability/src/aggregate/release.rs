@@ -172,10 +172,7 @@ impl Collector {
             name: name.clone(),
             operation: operation.to_owned(),
             body: body.clone(),
-            priority: 0,
-            expires_at: None,
-            order: None,
-            direct: false,
+            ..NewMessage::default()
         });
         copies.collect()
     }

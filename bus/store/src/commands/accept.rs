@@ -47,7 +47,7 @@ pub struct Capacity {
     pub bytes: Option<i64>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct NewMessage {
     pub queue: QueueName,
     pub name: String,

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::sql::{SqlExt, params};
+use crate::sql::{Sql, SqlExt, params};
 use crate::{Error, News, Store, Time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +20,11 @@ pub struct Record {
 pub struct Session {
     pub offer: String,
     pub until: Time,
+}
+
+fn session(sql: &mut dyn Sql, hash: &[u8], now: Time) -> Result<Option<Session>, Error> {
+    let bound = "SELECT offer, until FROM sessions WHERE hash = ?1 AND until > ?2";
+    sql.one(bound, params![hash, now], |row| Ok(Session { offer: row.get()?, until: row.get()? }))
 }
 
 impl Store {
@@ -70,20 +75,14 @@ impl Store {
         wanted: Session,
         instead_of: Option<String>,
     ) -> Result<Session, Error> {
-        self.write(move |transaction| {
-            let bound = "SELECT offer, until FROM sessions WHERE hash = ?1 AND until > ?2";
-            let bound = transaction.sql.one(bound, params![&hash[..], transaction.now], |row| {
-                Ok(Session { offer: row.get()?, until: row.get()? })
-            })?;
-            match bound {
-                Some(bound) if bound.offer != wanted.offer && Some(&bound.offer) != instead_of.as_ref() => Ok(bound),
-                _ => {
-                    transaction.execute(
-                        "INSERT INTO sessions VALUES (?1, ?2, ?3) ON CONFLICT (hash) DO UPDATE SET offer = ?2, until = ?3",
-                        params![&hash[..], &wanted.offer, wanted.until],
-                    )?;
-                    Ok(wanted)
-                }
+        self.write(move |transaction| match session(transaction.sql, &hash, transaction.now)? {
+            Some(bound) if bound.offer != wanted.offer && Some(&bound.offer) != instead_of.as_ref() => Ok(bound),
+            _ => {
+                transaction.execute(
+                    "INSERT INTO sessions VALUES (?1, ?2, ?3) ON CONFLICT (hash) DO UPDATE SET offer = ?2, until = ?3",
+                    params![&hash[..], &wanted.offer, wanted.until],
+                )?;
+                Ok(wanted)
             }
         })
         .await
@@ -92,14 +91,7 @@ impl Store {
     /// A session's binding, while its lease runs.
     pub async fn session(&self, hash: [u8; 16]) -> Result<Option<Session>, Error> {
         let now = self.now();
-        self.read(move |sql| {
-            sql.one(
-                "SELECT offer, until FROM sessions WHERE hash = ?1 AND until > ?2",
-                params![&hash[..], now],
-                |row| Ok(Session { offer: row.get()?, until: row.get()? }),
-            )
-        })
-        .await
+        self.read(move |sql| session(sql, &hash, now)).await
     }
 
     /// Forgets sessions that are over, and records that have been for `grace` milliseconds. Gives how many.

@@ -155,10 +155,7 @@ pub fn message(name: &str) -> NewMessage {
         name: name.into(),
         operation: "Place".into(),
         body: name.to_owned().into(),
-        priority: 0,
-        expires_at: None,
-        order: None,
-        direct: false,
+        ..NewMessage::default()
     }
 }
 
