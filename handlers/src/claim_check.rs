@@ -4,13 +4,13 @@ use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Size, Span};
 use wsmb_pipeline::{Call, Code, Context, Expression, Failure, Flow, Habits, Message, Step};
 use wsmb_soap::Envelope;
+use wsmb_soap::wsdl::XOP;
 use wsmb_xml::{Document, Edits, Limits, Node, WHITESPACE};
 
 use crate::flows::elements;
 use crate::{Built, Setup, Site, setup};
 
 const TICKET: &str = "urn:wsmb:claim:";
-const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 
 /// [Parks the content of elements](flows.md#claim-check) in the store and leaves a ticket in each, or puts the content
 /// back. Faults pass as they are.

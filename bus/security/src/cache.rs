@@ -1,5 +1,7 @@
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use wsmb_pipeline::lock;
 
 /// What has been found out about certificates or tokens. OpenSSL takes longer to read a certificate than to check a
 /// signature.
@@ -15,11 +17,11 @@ impl<T> Default for Cache<T> {
 
 impl<T: Clone> Cache<T> {
     pub fn get(&self, key: &[u8]) -> Option<T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+        lock(&self.0).get(key).cloned()
     }
 
     pub fn keep(&self, key: &[u8], value: T) {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         if all.len() >= CAPACITY {
             all.clear();
         }

@@ -1,4 +1,4 @@
-//! Keys and certificates, who a caller is, and WS-Security.
+//! Keys and certificates, TLS, who a caller is, the credentials that the bus shows, and WS-Security.
 
 mod cache;
 pub mod callers;

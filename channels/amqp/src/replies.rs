@@ -2,7 +2,7 @@
 //! a reply still finds its request after the connection was lost or the broker restarted.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -13,6 +13,7 @@ use lapin::types::{AMQPValue, FieldTable, ShortString};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
+use wsmb_pipeline::lock;
 
 use crate::Broker;
 use crate::broker::{Kept, explain, promptly};
@@ -84,7 +85,7 @@ impl Replies {
 
     fn hand_over(&self, reply: Delivery) -> Acker {
         let (acker, queue) = (reply.acker.clone(), self.queue.as_str());
-        match reply.properties.correlation_id().as_ref().and_then(|id| self.lock().remove(id)) {
+        match reply.properties.correlation_id().as_ref().and_then(|id| lock(&self.waiting).remove(id)) {
             Some(waiter) => drop(waiter.send(reply)),
             None => tracing::info!(queue, "a reply came too late, or without its request's correlation_id"),
         }
@@ -93,12 +94,8 @@ impl Replies {
 
     pub fn expect(self: &Arc<Self>) -> Awaited<'_> {
         let (correlation, (sender, reply)) = (unique(""), oneshot::channel());
-        self.lock().insert(correlation.clone(), sender);
+        lock(&self.waiting).insert(correlation.clone(), sender);
         Awaited { replies: self, correlation, reply }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<ShortString, oneshot::Sender<Delivery>>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -116,6 +113,6 @@ impl Awaited<'_> {
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        self.replies.lock().remove(&self.correlation);
+        lock(&self.replies.waiting).remove(&self.correlation);
     }
 }

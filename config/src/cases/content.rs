@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use wsmb_pipeline::options::{Located, Map, Problem};
-use wsmb_pipeline::{Bounds, Context, Direction, Message, Received};
+use wsmb_pipeline::{Bounds, Context, Direction, Message, Received, template};
 use wsmb_soap::{Payload, Version, version_hint};
 use wsmb_xml::{Document, relabel_as_utf8};
 
@@ -46,12 +46,7 @@ impl Content {
     pub fn payload(&self, version: Version) -> Payload {
         match self {
             Self::Envelope(own, text) => Payload::new(*own, text.clone()),
-            Self::Element(text) => {
-                let soap = version.namespace();
-                let envelope =
-                    format!("<soap:Envelope xmlns:soap=\"{soap}\"><soap:Body>{text}</soap:Body></soap:Envelope>");
-                Payload::new(version, envelope)
-            }
+            Self::Element(text) => Payload::new(version, template::envelope(version, "", "", text)),
             Self::Raw(bytes) => {
                 let unlabelled = Payload { content_type: String::new(), bytes: bytes.clone() };
                 Payload { content_type: version_hint(&unlabelled).media_type().to_owned(), ..unlabelled }

@@ -3,10 +3,10 @@
 use wsmb_pipeline::mask::{Masks, Veil};
 use wsmb_pipeline::{Expression, Failure, Message};
 use wsmb_soap::Payload;
+use wsmb_soap::wsdl::XOP;
 use wsmb_xml::compare;
 use wsmb_xml::xpath::Item;
 
-const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 
 pub(super) fn veil<'m>(masks: &'m Masks, messages: &[Message]) -> Veil<'m> {
     let mut veil = Veil::new(masks);

@@ -3,7 +3,7 @@
 use std::ops::DerefMut;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use jsonwebtoken::errors::ErrorKind;
@@ -11,7 +11,7 @@ use jsonwebtoken::jwk::{AlgorithmParameters, Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header, Validation};
 use serde_json::Value;
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Code, Failure, Keeper, Metrics, wall_clock};
+use wsmb_pipeline::{Code, Failure, Keeper, Metrics, lock, wall_clock};
 
 use crate::cache::Cache;
 use crate::remote::Remote;
@@ -139,7 +139,7 @@ impl KeySet {
         let may_serve = |keys: &Arc<Keys>| {
             self.remote.is_none() || keys.read_at.elapsed() < 2 * REFRESH || self.is_away.load(Relaxed)
         };
-        let Some(keys) = self.lock().clone().filter(may_serve) else {
+        let Some(keys) = lock(&self.current).clone().filter(may_serve) else {
             return self.fetch(self.asked.lock().await).await;
         };
         if keys.read_at.elapsed() > REFRESH
@@ -164,17 +164,13 @@ impl KeySet {
             if let (Err(cause), false) = (&keys, self.is_away.swap(keys.is_err(), Relaxed)) {
                 tracing::warn!(cause, "an issuer's keys cannot be fetched from `jwks`");
             }
-            *asked = Some((Instant::now(), keys.map(|keys| *self.lock() = Some(keys)).err()));
+            *asked = Some((Instant::now(), keys.map(|keys| *lock(&self.current) = Some(keys)).err()));
         }
-        self.lock().clone().ok_or_else(|| {
+        lock(&self.current).clone().ok_or_else(|| {
             let cause = asked.as_ref().and_then(|(_, cause)| cause.as_deref()).unwrap_or("");
             let failure = Failure::new(Code::KeysUnavailable, "the bus cannot check tokens now; nothing was done");
             failure.because(format!("`jwks` cannot be fetched: {cause}"))
         })
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Option<Arc<Keys>>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -199,7 +195,7 @@ mod tests {
             stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 11\r\n\r\n{\"keys\":[]}").unwrap();
         });
         let old = Arc::new(Keys { keys: Vec::new(), read_at: Instant::now() - 3 * REFRESH, signed: Cache::default() });
-        *set.lock() = Some(old.clone());
+        *lock(&set.current) = Some(old.clone());
         assert!(!Arc::ptr_eq(&set.keys().await.unwrap(), &old));
     }
 }

@@ -8,9 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use wsmb_pipeline::{Code, Failure, Message};
 use wsmb_soap::Envelope;
+use wsmb_soap::wsdl::XOP;
 use wsmb_xml::{Edits, Kind, Node};
 
-const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 
 pub(super) struct Attachments<'e> {
     /// Empty unless the package is MTOM.

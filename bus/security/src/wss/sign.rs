@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use wsmb_pipeline::{Code, Failure, Message};
 use wsmb_soap::Addressing;
+use wsmb_soap::wsdl::XSI;
 use wsmb_xml::{Edits, Node, escape_attribute};
 
 use super::algorithms::{Hash, SignatureMethod};
@@ -18,7 +19,6 @@ use super::party::{OwnKey, preferred};
 use super::token::Reference;
 use super::{DS, EXCLUSIVE, MOST_REFERENCES, Scope, WSSE, WSSE11, WSU, XENC, broken, header, timestamp};
 
-const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 pub struct Signer {
     /// Never empty.

@@ -11,7 +11,7 @@ use wsmb_xml::{Node, escape_text};
 use super::attachments::Attachments;
 use super::ids::{Fresh, Ids};
 use super::party::Party;
-use super::{DS, WSSE, WSU};
+use super::{BASE64, DS, WSSE, WSU};
 use crate::keys::Certificate;
 
 const X509: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-x509-token-profile-1.0#X509v3";
@@ -19,7 +19,6 @@ const PATH: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-x509
 const KEY_IDENTIFIER: &str =
     "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-x509-token-profile-1.0#X509SubjectKeyIdentifier";
 const THUMBPRINT: &str = "http://docs.oasis-open.org/wss/oasis-wss-soap-message-security-1.1#ThumbprintSHA1";
-const BASE64: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-soap-message-security-1.0#Base64Binary";
 
 const LONGEST_CHAIN: usize = 8;
 const LARGEST_CERTIFICATE: usize = 16 << 10;

@@ -11,10 +11,9 @@ use wsmb_soap::Envelope;
 use wsmb_xml::{Edits, Node, escape_text};
 
 use super::timestamp::{self, Freshness, TimestampRule};
-use super::{Scope, WSSE, WSU, broken, header};
+use super::{BASE64, Scope, WSSE, WSU, broken, header};
 
 const PROFILE: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-username-token-profile-1.0";
-const BASE64: &str = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-soap-message-security-1.0#Base64Binary";
 const RECEIVER: Scope = Scope { actor: None, headers: None, unprotected_attachments: false };
 /// Five minutes is what the profile advises.
 const FRESHNESS: Freshness =
