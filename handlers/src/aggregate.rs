@@ -6,7 +6,7 @@ use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Size, Span};
 use wsmb_pipeline::{Call, Expression, Failure, Flow, Message, Step, Targets};
 
-use crate::flows::optional;
+use crate::setup::optional;
 use crate::{Built, Setup, Site, setup};
 
 /// [Collects messages by key](flows.md#aggregate) in the store, and sends them on as one, through a queue. Each caller

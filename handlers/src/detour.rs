@@ -9,7 +9,7 @@ use wsmb_pipeline::options::{List, Located, Problem};
 use wsmb_pipeline::{Call, Expression, Failure, Flow, Habits, Message, Step, Targets};
 use wsmb_xml::xpath::Scalar;
 
-use crate::{NamedSteps, Setup, Site, StepOptions};
+use crate::{NamedSteps, Setup, Site, StepOptions, route};
 
 /// Extra steps, another destination, or both, for as long as a switch is on. `wsmb detour`, the API and the console
 /// turn it on and off.
@@ -56,8 +56,6 @@ struct Detoured {
     step: Box<dyn Step>,
 }
 
-struct Divert([(Option<Expression>, Targets); 1]);
-
 pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<NamedSteps, Problem> {
     let Options { name, steps, to, start_on } = options;
     if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
@@ -78,7 +76,7 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
     }
     if let Some(to) = to {
         site.only_in("request", "detour: {to}")?;
-        built.push(("detour", Box::new(Divert([(None, setup.targets(to, &variable, site)?)]))));
+        built.push(("detour", route::always(setup.targets(to, &variable, site)?)));
     }
     if steps.is_none() && to.is_none() {
         return Err(site.place.problem("`detour` needs `steps`, `to` or both"));
@@ -119,16 +117,5 @@ impl Step for Detoured {
 
     fn habits(&self) -> Habits {
         self.step.habits()
-    }
-}
-
-#[async_trait]
-impl Step for Divert {
-    async fn run(&self, message: Message, _: &Call<'_>) -> Result<Flow, Failure> {
-        Ok(Flow::Route(message, self.0[0].1.clone()))
-    }
-
-    fn branches(&self) -> &[(Option<Expression>, Targets)] {
-        &self.0
     }
 }

@@ -31,7 +31,7 @@ macro_rules! steps {
         }
 
         impl<To> StepOptions<To> {
-            /// Builds this entry, and adds the step or steps that it stands for to `steps`.
+            /// The step or steps that this entry stands for.
             pub fn build(&self, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Result<NamedSteps, Problem> {
                 match self {
                     $(Self::$variant(options) => Ok(vec![(stringify!($name), $name::build(options, site, setup)?)]),)*

@@ -8,6 +8,7 @@ use wsmb_pipeline::{Call, Expression, Failure, Flow, Habits, Message, Outcome, S
 use wsmb_soap::Version;
 use wsmb_soap::wsdl::Contract;
 
+use crate::setup::optional;
 use crate::{Built, Contracts, Setup, Site};
 
 /// Answers the request, which is then sent nowhere. The `response` and `on_send` steps run as on any reply. Short
@@ -41,7 +42,7 @@ pub(crate) struct Template {
 
 pub fn build<To>(options: &Options, site: &Site<'_>, setup: &mut dyn Setup<To>) -> Built {
     site.only_in("request", "respond")?;
-    let when = options.when.as_ref().map(|when| setup.expression(when)).transpose()?;
+    let when = optional(options.when.as_ref(), setup)?;
     Ok(Box::new(Respond { when, template: Template::new(&options.body, site, setup)? }))
 }
 

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use wsmb_pipeline::options::{List, Located};
 use wsmb_pipeline::{Call, Expression, Failure, Flow, Message, Step, Targets};
 
+use crate::setup::optional;
 use crate::{Built, Setup, Site};
 
 /// Chooses the destination: a list of rules, of which the first that matches wins. With no match, the message goes
@@ -30,13 +31,18 @@ pub fn build<To>(rules: &List<Options<To>>, site: &Site<'_>, setup: &mut dyn Set
     }
     let built = rules.iter().map(|rule| {
         (
-            rule.when.as_ref().map(|when| setup.expression(when)).transpose(),
+            optional(rule.when.as_ref(), setup),
             setup.targets(&rule.to, rule.when.as_ref().map_or("", |when| when), site),
         )
     });
     let built: Vec<_> = built.collect();
     let rules = built.into_iter().map(|(when, to)| Ok((when?, to?))).collect::<Result<_, _>>()?;
     Ok(Box::new(Route(rules)))
+}
+
+/// The step that routes every message to `to`.
+pub fn always(to: Targets) -> Box<dyn Step> {
+    Box::new(Route(vec![(None, to)]))
 }
 
 #[async_trait]

@@ -10,12 +10,13 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use wsmb_pipeline::options::{Located, Span};
 use wsmb_pipeline::{
-    Call, Code, Destination, Endpoint, Expression, Failure, Flow, Message, Outcome, PartResult, Sent, Step, Targets,
+    Call, Code, Destination, Endpoint, Expression, Failure, Message, Outcome, PartResult, Sent, Targets,
     gather,
 };
 
-use crate::flows::{Late, Room, is_idempotent, optional};
-use crate::{Built, Setup, Site};
+use crate::flows::{Late, Room, is_idempotent};
+use crate::setup::optional;
+use crate::{Built, Setup, Site, route};
 
 /// [Sends the message to several destinations at once](flows.md#scatter-gather), and answers with all their replies,
 /// the first or the best. Like `route`, it takes the place of the service's `to`, and later steps still run.
@@ -43,8 +44,6 @@ enum Take {
     First,
     Best,
 }
-
-struct Scatter([(Option<Expression>, Targets); 1]);
 
 struct Gatherer {
     to: Targets,
@@ -84,18 +83,7 @@ pub fn build<To>(options: &Options<To>, site: &Site<'_>, setup: &mut dyn Setup<T
         at_least,
     };
     let idempotent = gatherer.to.iter().all(is_idempotent);
-    Ok(Box::new(Scatter([(None, setup.flows().own_target("scatter", Arc::new(gatherer), idempotent, site)?)])))
-}
-
-#[async_trait]
-impl Step for Scatter {
-    fn branches(&self) -> &[(Option<Expression>, Targets)] {
-        &self.0
-    }
-
-    async fn run(&self, message: Message, _: &Call<'_>) -> Result<Flow, Failure> {
-        Ok(Flow::Route(message, self.0[0].1.clone()))
-    }
+    setup.flows().own_target("scatter", Arc::new(gatherer), idempotent, site).map(route::always)
 }
 
 #[async_trait]

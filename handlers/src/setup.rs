@@ -64,6 +64,13 @@ impl Site<'_> {
     }
 }
 
+pub(crate) fn optional<To>(
+    source: Option<&Located<String>>,
+    setup: &mut dyn Setup<To>,
+) -> Result<Option<Expression>, Problem> {
+    source.map(|source| setup.expression(source)).transpose()
+}
+
 /// Compiles an expression that has to select nodes.
 pub(crate) fn nodes<To>(source: &Located<String>, setup: &mut dyn Setup<To>) -> Result<Expression, Problem> {
     let expression = setup.expression(source)?;

@@ -6,7 +6,8 @@ use wsmb_pipeline::mask::{MASK, Masks, Veil};
 use wsmb_pipeline::options::Located;
 use wsmb_pipeline::{Call, Destination, Expression, Failure, Flow, Habits, Message, Step, Target};
 
-use crate::flows::{Copies, Room, is_success, one_target, optional, side_request};
+use crate::flows::{Copies, Room, is_success, one_target, side_request};
+use crate::setup::optional;
 use crate::{Built, Setup, Site};
 
 /// [Sends a copy](flows.md#wire-tap) of the message, without its credentials, and goes on at once. A copy is tried once,

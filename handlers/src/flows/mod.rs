@@ -75,13 +75,6 @@ pub(crate) fn is_idempotent(target: &Target) -> bool {
     }
 }
 
-pub(crate) fn optional<To>(
-    source: Option<&Located<String>>,
-    setup: &mut dyn Setup<To>,
-) -> Result<Option<Expression>, Problem> {
-    source.map(|source| setup.expression(source)).transpose()
-}
-
 /// The outermost elements that an expression selects.
 pub(crate) fn elements<'m>(expression: &Expression, message: &'m Message) -> Result<Vec<Node<'m>>, Failure> {
     let mut found: Vec<Node<'m>> = Vec::new();
