@@ -1,4 +1,4 @@
-//! What the console's resources have in common: typed parameters, and errors with a status.
+//! What the API's resources have in common: typed parameters, and errors with a status.
 
 use bytes::Bytes;
 use http::{Request, StatusCode};

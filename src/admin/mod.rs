@@ -29,6 +29,8 @@ use activity::Activity;
 use call::answer;
 use token::bearer;
 
+const NO_SUCH_RESOURCE: &str = "the API has no such resource, or not for this method";
+
 pub struct Admin {
     current: Current,
     stopping: watch::Receiver<bool>,
@@ -82,7 +84,7 @@ impl Admin {
             (&Method::GET, "/api/sample") => answer(send::sample(&bus(), &request)),
             (&Method::POST, "/api/send") => answer(send::send(&bus(), request).await),
             (&Method::POST, "/api/link") => answer(Ok(json!({ "link": self.links.make(bearer(request.headers())) }))),
-            _ => error(StatusCode::NOT_FOUND, "the API has no such resource"),
+            _ => error(StatusCode::NOT_FOUND, NO_SUCH_RESOURCE),
         }
     }
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use wsmb_http::Reply;
 use wsmb_observe::{Error, Observatory};
 
-use super::{error, json_reply};
+use super::{NO_SUCH_RESOURCE, error, json_reply};
 
-const NO_SUCH: Error = Error::NotFound("the API has no such resource, or not for this method");
+const NO_SUCH: Error = Error::NotFound(NO_SUCH_RESOURCE);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -9,6 +9,7 @@ use serde_json::Value;
 use wsmb_config::Bus;
 use wsmb_procedures::operator::{Error, Operator, Order};
 
+use super::NO_SUCH_RESOURCE;
 use super::call::{self, Refusal, invalid, parameters};
 
 pub const ROOT: &str = "/api/procedures";
@@ -61,6 +62,6 @@ pub async fn handle(bus: &Bus, request: Request<Incoming>) -> Result<Value, Refu
             };
             operator.order(number(id)?, &Order::Resume { set, skip }).await?
         }
-        _ => return Err(Refusal(StatusCode::NOT_FOUND, "the API has no such resource, or not for this method".into())),
+        _ => return Err(Refusal(StatusCode::NOT_FOUND, NO_SUCH_RESOURCE.into())),
     })
 }

@@ -10,7 +10,7 @@ use wsmb_http::Reply;
 use wsmb_reliability::operator::{Action, Error, Operator, Selection};
 
 use super::audit::Detail;
-use super::{call, error, json_reply};
+use super::{NO_SUCH_RESOURCE, call, error, json_reply};
 
 pub async fn handle(bus: &Bus, request: Request<Incoming>) -> Reply {
     match answer(bus, request).await {
@@ -21,7 +21,7 @@ pub async fn handle(bus: &Bus, request: Request<Incoming>) -> Reply {
             }
             reply
         }
-        Ok(None) => error(StatusCode::NOT_FOUND, "the API has no such resource, or not for this method"),
+        Ok(None) => error(StatusCode::NOT_FOUND, NO_SUCH_RESOURCE),
         Err(cause @ Error::Invalid(_)) => error(StatusCode::BAD_REQUEST, &cause.to_string()),
         Err(cause @ Error::NoStore) => error(StatusCode::CONFLICT, &cause.to_string()),
         Err(cause @ Error::Store(_)) => error(StatusCode::SERVICE_UNAVAILABLE, &cause.to_string()),

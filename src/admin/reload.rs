@@ -5,7 +5,7 @@ use hyper::body::Incoming;
 use serde_json::json;
 use wsmb_http::Reply;
 
-use super::{error, json_reply};
+use super::{NO_SUCH_RESOURCE, error, json_reply};
 use crate::reload::{Current, Wishes};
 
 pub async fn handle(current: &Current, request: Request<Incoming>) -> Reply {
@@ -13,7 +13,7 @@ pub async fn handle(current: &Current, request: Request<Incoming>) -> Reply {
         (&Method::GET, _) => json_reply(StatusCode::OK, &json!(current.last_reload())),
         (&Method::POST, Ok(wishes)) => reload(current, wishes).await,
         (&Method::POST, Err(cause)) => error(StatusCode::BAD_REQUEST, &cause.to_string()),
-        _ => error(StatusCode::NOT_FOUND, "the API has no such resource, or not for this method"),
+        _ => error(StatusCode::NOT_FOUND, NO_SUCH_RESOURCE),
     }
 }
 

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tokio::runtime::Runtime;
-use wsmb_config::Purpose;
+use wsmb_config::{Config, Purpose};
 
-use super::{DEFAULT_FILE, build, print, read_config};
+use super::{DEFAULT_FILE, build, existing, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,7 +17,7 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let bus = build(read_config(&options.file, options.no_secrets)?, Purpose::Check, &Runtime::new()?)?;
+    let bus = build(Config::read(existing(&options.file)?, options.no_secrets), Purpose::Check, &Runtime::new()?)?;
     bus.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     let names: Vec<&str> = bus.served.iter().map(|served| &*served.service.name).collect();
     print(format!("{} is valid. Services: {}\n", options.file.display(), names.join(", ")))

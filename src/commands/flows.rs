@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::client::{Client, Parameters, Target};
 use super::print;
-use super::queue::text::{cell, harmless, items, table};
+use super::terminal::{cell, harmless, items, table};
 
 const RESULTS: [&str; 6] = ["same", "different", "failed", "uncompared", "skipped", "dropped"];
 

@@ -7,9 +7,8 @@ use http::Method;
 use serde_json::Value;
 
 use super::client::{self, Client};
-use super::queue::given;
-use super::queue::text::{cell, harmless_json, table};
-use super::{passage, print};
+use super::terminal::{cell, harmless_json, table};
+use super::{given, passage, print};
 
 #[derive(clap::Args)]
 pub struct Options {

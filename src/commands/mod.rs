@@ -20,6 +20,7 @@ pub mod reload;
 pub mod run;
 pub mod store;
 pub mod tap;
+mod terminal;
 pub mod test;
 pub mod trade;
 
@@ -32,6 +33,8 @@ use wsmb_config::{Bus, Config, Purpose};
 use wsmb_pipeline::options::Problem;
 use wsmb_reliability::Location;
 
+use client::Parameters;
+
 pub const DEFAULT_FILE: &str = "wsmb.yaml";
 
 /// Writes to standard output. A reader that has seen enough, as `head` does, is no error.
@@ -42,8 +45,9 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-pub fn read_config(file: &Path, without_secrets: bool) -> Result<Config> {
-    Ok(Config::read(existing(file)?, without_secrets))
+/// The parameters that have a value.
+fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
+    parameters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 fn existing(file: &Path) -> Result<&Path> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::client::{Client, Target};
 use super::print;
-use super::queue::text::{age, cell, harmless_json, items, table};
+use super::terminal::{age, cell, harmless_json, items, table};
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::queue::text::{cell, content, items};
+use super::terminal::{cell, content, items};
 
 /// How it ended, with the code if the bus failed it.
 pub fn outcome(passage: &Value) -> String {

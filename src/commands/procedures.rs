@@ -5,8 +5,8 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::client::{Client, Parameters, Target};
-use super::print;
-use super::queue::text::{cell, harmless, harmless_json, items, table};
+use super::{given, print};
+use super::terminal::{cell, harmless, harmless_json, items, table};
 
 const STATES: &str = "running,compensating,in-doubt,stopped,completed,compensated,cancelled";
 
@@ -81,8 +81,8 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
             (client.call(Method::GET, "procedures", &Vec::new(), Vec::new())?["procedures"].take(), summary)
         }
         Command::List { procedure, state, id } => {
-            let given = [("procedure", procedure), ("state", state), ("id", id)];
-            (all(&client, given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect())?.into(), list)
+            let filter = given([("procedure", procedure), ("state", state), ("id", id)]);
+            (all(&client, filter)?.into(), list)
         }
         Command::Show(which) => act(Method::GET, &which, "", Vec::new(), Vec::new())?,
         Command::Cancel { which, no_undo } => {

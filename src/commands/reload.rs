@@ -9,6 +9,7 @@ use wsmb_config::Config;
 
 use super::client::{Client, Refused, Target};
 use super::print;
+use super::terminal::items;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -46,8 +47,7 @@ pub fn run(Options { adopt, force, json, client }: Options) -> Result<()> {
     if json {
         return print(format!("{report}\n"));
     }
-    let (each, text) =
-        (|key: &str| report[key].as_array().into_iter().flatten(), |own: &Value| own.as_str().unwrap_or("").to_owned());
+    let (each, text) = (|key| items(&report, key), |own: &Value| own.as_str().unwrap_or("").to_owned());
     each("warnings").for_each(|warning| eprintln!("warning: {}", text(warning)));
     each("needs_restart").for_each(|key| eprintln!("warning: `{}` changes at the next start", text(key)));
     for drifted in each("drifted") {

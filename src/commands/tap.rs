@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 use http::Method;
 
 use super::client::{self, Client};
-use super::passage;
-use super::queue::given;
-use super::queue::text::{harmless_json, items};
+use super::{given, passage};
+use super::terminal::{harmless_json, items};
 
 #[derive(clap::Args)]
 pub struct Options {

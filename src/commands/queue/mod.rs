@@ -13,9 +13,9 @@ use serde_json::Value;
 use wsmb_pipeline::options::Span;
 
 use super::client::{self, Client, Parameters};
-use super::print;
+use super::terminal::{harmless_body, harmless_json};
+use super::{given, print};
 use bulk::Bulk;
-use text::harmless_json;
 
 #[derive(Args)]
 pub struct Options {
@@ -145,10 +145,6 @@ fn age(text: &str) -> Result<String, &'static str> {
     Span::try_from(text.to_owned()).map(|_| text.to_owned())
 }
 
-pub(super) fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
-    parameters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
-}
-
 impl Filter {
     fn parameters(self) -> Parameters {
         let Self { id, service, operation, destination, state, error, reason, key, older_than, newer_than } = self;
@@ -269,7 +265,7 @@ impl Run {
         match found.iter().map(|message| &message["request"]).filter(|own| !own.is_null()).collect::<Vec<_>>()[..] {
             [request] => match (request["body"].as_str().unwrap_or(""), request["note"].as_str()) {
                 ("", Some(note)) => bail!("{note}"),
-                (body, _) if std::io::stdout().is_terminal() => print(text::harmless_body(body)),
+                (body, _) if std::io::stdout().is_terminal() => print(harmless_body(body)),
                 (body, _) => print(body),
             },
             [] => bail!("{id} is delivered or dropped, so its body is no longer stored"),

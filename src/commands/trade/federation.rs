@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Desk, Reach, name, read, text};
 use crate::commands::print;
-use crate::commands::queue::text::cell;
+use crate::commands::terminal::cell;
 
 #[derive(Args)]
 pub struct Options {

@@ -11,6 +11,7 @@ use wsmb_xml::relabel_as_utf8;
 
 use super::terms::Terms;
 use super::{Desk, Reach, agent, assignment, name, read, text};
+use crate::commands::given;
 
 #[derive(Args)]
 pub struct Options {
@@ -182,9 +183,8 @@ pub fn run(Options { command, reach }: Options) -> Result<()> {
 fn list(desk: &Desk, kind: Option<String>) -> Result<Value> {
     let (mut all, mut after) = (Vec::new(), None);
     loop {
-        let parameters =
-            [("type", kind.clone()), ("after", after)].into_iter().filter_map(|(key, own)| Some((key, own?)));
-        let mut page = desk.client.call(Method::GET, "offers", &parameters.collect(), Vec::new())?;
+        let parameters = given([("type", kind.clone()), ("after", after)]);
+        let mut page = desk.client.call(Method::GET, "offers", &parameters, Vec::new())?;
         page["offers"].as_array_mut().into_iter().for_each(|offers| all.append(offers));
         after = page["after"].as_str().map(str::to_owned);
         if after.is_none() {

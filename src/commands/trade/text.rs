@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::commands::queue::text::{cell, harmless, items, table};
+use crate::commands::terminal::{cell, harmless, harmless_body, items, table};
 
 /// A table with a row for each item, or a word that there is none.
 fn listed(list: &Value, what: &str, heading: &str, row: impl Fn(&Value) -> Vec<String>) -> String {
@@ -102,5 +102,5 @@ pub fn kept(list: &Value) -> String {
 
 /// Other members wrote it, so nothing in it may drive the terminal.
 pub fn document(bytes: &[u8]) -> String {
-    harmless(String::from_utf8_lossy(bytes).replace("\r\n", "\n").trim_end(), &['\n', '\t']) + "\n"
+    harmless_body(String::from_utf8_lossy(bytes).trim_end()) + "\n"
 }

@@ -21,7 +21,7 @@ function coloured(tag) {
  * XML in colour. Where tags follow each other on one line, as programs write them, they are indented.
  * @param {string} text
  */
-export function xml(text) {
+function xml(text) {
   if (text.length > MOST_COLOURED) {
     const rest =
       text.length > MOST_SHOWN && aside(`${several(text.length - MOST_SHOWN, "character")} more are not shown.`);
