@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::client::{Client, Parameters, Target};
 use super::print;
-use super::terminal::{cell, harmless, items, table};
+use super::terminal::{cell, harmless, harmless_json, items, table};
 
 const RESULTS: [&str; 6] = ["same", "different", "failed", "uncompared", "skipped", "dropped"];
 
@@ -41,7 +41,7 @@ pub fn aggregates(AggregatesOptions { json, client }: AggregatesOptions) -> Resu
         after = page["after"].as_i64();
     }
     if json {
-        return print(format!("{}\n", Value::from(all)));
+        return print(harmless_json(&format!("{}\n", Value::from(all))));
     }
     if all.is_empty() {
         return print("No aggregate is waiting.\n");
@@ -55,7 +55,7 @@ pub fn mirror(MirrorOptions { service, clear, json, client }: MirrorOptions) -> 
     let method = if clear { Method::DELETE } else { Method::GET };
     let reports = Client::new(&client, "")?.call(method, "mirror", &parameters, Vec::new())?;
     if json {
-        return print(format!("{reports}\n"));
+        return print(harmless_json(&format!("{reports}\n")));
     }
     let services = reports.as_array().into_iter().flatten();
     let operations: Vec<_> = services.flat_map(|own| items(own, "operations").map(move |each| (own, each))).collect();

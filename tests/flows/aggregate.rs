@@ -105,6 +105,16 @@ fn callers_have_their_own_aggregates_and_a_masked_key_is_not_shown() {
 }
 
 #[test]
+fn a_key_does_not_steer_the_terminal_that_lists_it() {
+    let backend = Backend::ok();
+    let bus = collecting(&backend, "count: 2, timeout: 1h", "");
+    bus.accept(keyed("\u{9b}2J", 1));
+    assert_eq!(waiting(&bus)[0]["key"], "\u{9b}2J");
+    assert_lacks(bus.command(&["aggregates"]), "\u{9b}");
+    assert_lacks(bus.command(&["aggregates", "--json"]), "\u{9b}");
+}
+
+#[test]
 fn what_cannot_be_collected_is_refused_and_nothing_of_it_is_kept() {
     let backend = Backend::ok();
     let bus = collecting(&backend, "count: //of, timeout: 1h, merge: //n, max_bytes: 2KB", "");

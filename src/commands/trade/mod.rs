@@ -16,6 +16,7 @@ use wsmb_registry::trade::is_name;
 
 use super::client::{Client, Login, Target};
 use super::print;
+use super::terminal::harmless_json;
 
 #[derive(Args)]
 pub struct Reach {
@@ -88,6 +89,6 @@ impl Desk {
     }
 
     fn show(&self, answer: &Value, as_text: impl FnOnce(&Value) -> String) -> Result<()> {
-        print(if self.json { format!("{answer:#}\n") } else { as_text(answer) })
+        print(if self.json { harmless_json(&format!("{answer:#}\n")) } else { as_text(answer) })
     }
 }
