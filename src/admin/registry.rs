@@ -19,7 +19,9 @@ pub async fn handle(bus: &Bus, request: Request<Incoming>) -> Reply {
     let (path, query) = (&head.uri.path()[ROOT.len()..], head.uri.query().unwrap_or(""));
     let request = api::Request { method: &head.method, path, query, headers: &head.headers, body: &body };
     let answer = bus.registry.answer(request).await;
-    let mut reply = text_reply(answer.status, "", answer.body);
-    reply.headers_mut().extend(HeaderValue::try_from(answer.media_type).map(|value| (CONTENT_TYPE, value)));
+    let mut reply = text_reply(answer.status, "application/octet-stream", answer.body);
+    if let Ok(media_type) = HeaderValue::try_from(answer.media_type) {
+        reply.headers_mut().insert(CONTENT_TYPE, media_type);
+    }
     reply
 }

@@ -13,10 +13,6 @@ fn read(bus: &Bus, resource: &str) -> Value {
     api(bus, "GET", resource, "").expect_status(200).json()
 }
 
-fn envelope(body: &str) -> String {
-    format!("<s:Envelope xmlns:s='http://schemas.xmlsoap.org/soap/envelope/'><s:Body>{body}</s:Body></s:Envelope>")
-}
-
 #[test]
 fn the_topology_follows_routes_operations_pools_topics_and_triggers() {
     let bus = Bus::start(
@@ -122,6 +118,17 @@ fn a_changing_call_is_logged_without_what_may_be_private_and_a_reading_one_is_no
     assert_has(bus.log_line("queue/pause"), "status=400");
     assert_eq!(bus.log().matches("operator").count(), 2);
     assert_lacks(bus.log(), "private");
+}
+
+#[test]
+fn an_answer_of_the_api_has_one_content_type() {
+    let backend = Backend::ok();
+    let bus = Bus::proxy(&backend);
+    for resource in ["services", "registry/types", "registry/nothing"] {
+        let reply = api(&bus, "GET", resource, "");
+        let types = reply.headers.iter().filter(|(name, _)| name == "Content-Type");
+        assert_eq!(Vec::from_iter(types.map(|(_, value)| value)), ["application/json"], "{resource}");
+    }
 }
 
 #[test]
