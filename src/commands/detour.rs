@@ -12,6 +12,7 @@ pub struct Options {
     /// The detour to switch [default: list them all]
     #[arg(requires = "position")]
     name: Option<String>,
+    /// Its new position
     #[arg(value_parser = ["on", "off"])]
     position: Option<String>,
     /// Print JSON

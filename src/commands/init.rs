@@ -109,7 +109,7 @@ fn configuration(contract: &Contract, options: &Options) -> String {
 
 listen: 127.0.0.1:8080      # 0.0.0.0:8080 takes calls from other machines
 admin:
-  listen: 127.0.0.1:9464    # /healthz, /readyz and /metrics
+  listen: 127.0.0.1:9464    # the console, /healthz, /readyz and /metrics
 
 namespaces:                 # prefixes for XPath; `soap` is built in
   m: {namespace}

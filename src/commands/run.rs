@@ -22,10 +22,10 @@ pub struct Options {
     /// Send to this URL rather than to the addresses in the contract
     #[arg(long, value_name = "URL", requires = "wsdl")]
     to: Option<String>,
-    /// Where callers reach the bus [default: 127.0.0.1:8080]
+    /// Where callers reach the bus; may be repeated [default: the configuration's, else 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR")]
     listen: Vec<Address>,
-    /// Where health and metrics are served [default: 127.0.0.1:9464]
+    /// Where the console, the API, health and metrics are served [default: the configuration's, else 127.0.0.1:9464]
     #[arg(long, value_name = "ADDR")]
     admin: Option<Address>,
     /// This node's name in a cluster [default: the host's]
@@ -37,10 +37,10 @@ pub struct Options {
     /// Reload when the configuration changes, or a file that it names
     #[arg(long)]
     watch: bool,
-    /// `debug` logs every message [default: info]
+    /// `debug` logs every message [default: the configuration's, else info]
     #[arg(long, env = "WSMB_LOG", value_name = "LEVEL", value_parser = named::<LogLevel>(&["error", "warn", "info", "debug"]))]
     log_level: Option<LogLevel>,
-    /// How log lines are written [default: text]
+    /// How log lines are written [default: the configuration's, else text]
     #[arg(long, env = "WSMB_LOG_FORMAT", value_name = "FORMAT", value_parser = named::<LogFormat>(&["text", "json"]))]
     log_format: Option<LogFormat>,
 }

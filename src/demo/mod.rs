@@ -25,7 +25,7 @@ pub struct Options {
     /// Where callers reach the bus [default: 127.0.0.1:8080, or a free port]
     #[arg(long, value_name = "ADDR")]
     listen: Option<Address>,
-    /// Where health and metrics are served [default: 127.0.0.1:9464, or a free port]
+    /// Where the console, the API, health and metrics are served [default: 127.0.0.1:9464, or a free port]
     #[arg(long, value_name = "ADDR")]
     admin: Option<Address>,
     /// Where the sample shop listens [default: 127.0.0.1:8081, or a free port]

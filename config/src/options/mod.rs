@@ -103,7 +103,7 @@ impl Shorthand for ListenerOptions {
     const KEY: &[&str; 1] = &["address"];
 }
 
-/// The port for `/healthz`, `/readyz`, `/metrics` and `/api/`.
+/// The port for the console, `/healthz`, `/readyz`, `/metrics` and `/api/`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Admin")]

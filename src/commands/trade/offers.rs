@@ -91,6 +91,7 @@ struct Explain {
     kind: Option<String>,
     #[command(flatten)]
     inquiry: Inquiry,
+    /// How to choose among the offers that pass, as `choose` does
     #[arg(long, value_parser = ["first", "random", "round_robin", "best"])]
     choose: Option<String>,
     /// A named query that selects the offers
@@ -109,6 +110,7 @@ struct Explain {
 
 #[derive(Args)]
 struct Reserve {
+    /// The type to reserve an offer of
     #[arg(value_name = "TYPE")]
     kind: String,
     /// How long it lasts
