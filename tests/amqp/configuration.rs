@@ -73,8 +73,7 @@ fn a_password_shows_nowhere() {
     bus.wait_until(2, "dead");
     ["to be retried", "ACCESS_REFUSED"].into_iter().for_each(|part| drop(bus.log_line(part)));
 
-    let token = format!("Bearer {}", bus.token());
-    let api = |path| bus.ask_admin(Http::get(path).with("Authorization", &token)).expect_status(200);
+    let api = |path| bus.ask_api(Http::get(path)).expect_status(200);
     let replies = [
         bus.post("/denied", item(1).body).expect_status(503),
         bus.ask(&accepted),

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn api(bus: &Bus, method: &str, resource: &str, body: &str) -> Http {
-    let request = Http::request(method, &format!("/api/{resource}")).with_body(body);
-    bus.ask_admin(request.with("Authorization", format!("Bearer {}", bus.token())))
+    bus.ask_api(Http::request(method, &format!("/api/{resource}")).with_body(body))
 }
 
 fn read(bus: &Bus, resource: &str) -> Value {

@@ -36,11 +36,3 @@ fn each_mistake_is_named() {
 fn a_queued_service_may_tap_into_another() {
     check("to: URL, request: {wire_tap: {to: 'service:queued'}}, reliability: {queue: {}}").success();
 }
-
-#[test]
-fn the_cases_of_every_example_pass() {
-    for name in ["aggregate", "claim-check", "enrich", "mirror", "scatter", "wire-tap"] {
-        let file = format!("{}/config/examples/flows/{name}.yaml", env!("CARGO_MANIFEST_DIR"));
-        Folder::new().run(&["test", &file]).success();
-    }
-}

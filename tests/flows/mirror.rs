@@ -41,7 +41,7 @@ fn the_report_keeps_only_the_latest_findings() {
     let bus = mirrored(&real, &second, "", "");
     (0..25).for_each(|number| drop(bus.send(item(number))));
     eventually("all are compared", || bus.copies("different") == 25);
-    let report = bus.ask_admin(Http::get("/api/mirror").with("Authorization", format!("Bearer {}", bus.token())));
+    let report = bus.ask_api(Http::get("/api/mirror"));
     let own = &report.json()[0]["operations"][0];
     assert_eq!((own["counts"]["different"].as_i64(), own["findings"].as_array().unwrap().len()), (Some(25), 20));
     assert!(report.body.len() < 250_000);

@@ -106,13 +106,12 @@ fn a_queued_call_is_accepted_and_its_outcome_is_polled_in_json() {
 fn the_tap_and_the_log_show_no_masked_value_of_a_json_call() {
     let (backend, card) = (Backend::echo(), "4111222233334444");
     let bus = files().bus(&backend, "mask: [//card]\nservices: {s: {to: BACKEND, wsdl: types.wsdl, rest: true}}");
-    let api = |request: Http| bus.ask_admin(request.with("Authorization", format!("Bearer {}", bus.token())));
-    let tap = api(Http::request("POST", "/api/tap")).json()["tap"].as_str().unwrap().to_owned();
+    let tap = bus.ask_api(Http::request("POST", "/api/tap")).json()["tap"].as_str().unwrap().to_owned();
     assert_eq!(bus.send(json_call("Shapes", json!({"card": card}))).json()["card"], card);
     assert_lacks(bus.send(json_call("Shapes", json!({"card": [card]}))).expect_status(400).text(), card);
     let mut seen = String::new();
     eventually("both calls are tapped", || {
-        seen += &api(Http::get(&format!("/api/tap/{tap}?wait=1s"))).text();
+        seen += &bus.ask_api(Http::get(&format!("/api/tap/{tap}?wait=1s"))).text();
         seen.contains("********") && seen.contains("invalid-message")
     });
     assert_lacks(seen + &bus.log(), card);

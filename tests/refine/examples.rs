@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::fixtures::{GET_STATUS, shop};
 use crate::harness::QUEUE;
@@ -10,11 +10,6 @@ use crate::support::*;
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/config/examples");
 const WATCHDOG: &str = "watchdog --with probe=ping.xml --with standby=http://127.0.0.1:9/standby";
-
-fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
-}
 
 /// A copy of the examples, and the names of the configurations among them.
 fn examples(shop: &Backend) -> (Folder, Vec<String>) {

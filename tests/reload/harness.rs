@@ -16,8 +16,7 @@ pub fn desk(operation: &str, fields: &str) -> Http {
 impl Bus {
     #[track_caller]
     pub fn reload_api(&self, method: &str, query: &str) -> Http {
-        let request = Http::request(method, &format!("/api/reload{query}"));
-        self.ask_admin(request.with("Authorization", format!("Bearer {}", self.token())))
+        self.ask_api(Http::request(method, &format!("/api/reload{query}")))
     }
 
     #[track_caller]

@@ -5,8 +5,7 @@ use crate::support::*;
 use crate::{ORDER, folder, swap};
 
 fn examples() -> Vec<&'static str> {
-    let blocks = include_str!("../../docs/ws-security.md").split("```yaml\n").skip(1);
-    blocks.map(|block| block.split_once("```").unwrap().0).collect()
+    fenced(include_str!("../../docs/ws-security.md"), "yaml")
 }
 
 #[test]

@@ -78,6 +78,12 @@ impl Bus {
         Client::connect(self.admin).send(request)
     }
 
+    /// Likewise, with the token.
+    #[track_caller]
+    pub fn ask_api(&self, request: Http) -> Http {
+        self.ask_admin(request.with("Authorization", format!("Bearer {}", self.token())))
+    }
+
     /// The token that the bus made in its default `store`.
     #[track_caller]
     pub fn token(&self) -> String {

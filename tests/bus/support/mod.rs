@@ -13,6 +13,7 @@ mod process;
 mod soap;
 mod stores;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use backend::{Act, Backend, Gate};
@@ -57,6 +58,11 @@ pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
 pub fn assert_bytes(found: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) {
     let (found, expected) = (found.as_ref(), expected.as_ref());
     assert!(found == expected, "found:\n{}\nexpected:\n{}", found.escape_ascii(), expected.escape_ascii());
+}
+
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }
 
 /// The language and the content of each code block of a page.
