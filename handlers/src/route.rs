@@ -30,10 +30,7 @@ pub fn build<To>(rules: &List<Options<To>>, site: &Site<'_>, setup: &mut dyn Set
         return Err(rule.to.place.problem("a rule without `when` takes every message, so it must be the last"));
     }
     let built = rules.iter().map(|rule| {
-        (
-            optional(rule.when.as_ref(), setup),
-            setup.targets(&rule.to, rule.when.as_ref().map_or("", |when| when), site),
-        )
+        (optional(rule.when.as_ref(), setup), setup.targets(&rule.to, rule.when.as_ref().map_or("", |when| when), site))
     });
     let built: Vec<_> = built.collect();
     let rules = built.into_iter().map(|(when, to)| Ok((when?, to?))).collect::<Result<_, _>>()?;

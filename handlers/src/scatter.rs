@@ -10,8 +10,7 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use wsmb_pipeline::options::{Located, Span};
 use wsmb_pipeline::{
-    Call, Code, Destination, Endpoint, Expression, Failure, Message, Outcome, PartResult, Sent, Targets,
-    gather,
+    Call, Code, Destination, Endpoint, Expression, Failure, Message, Outcome, PartResult, Sent, Targets, gather,
 };
 
 use crate::flows::{Late, Room, is_idempotent};

@@ -5,8 +5,8 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::client::{Client, Parameters, Target};
-use super::{given, print};
 use super::terminal::{cell, harmless, harmless_json, items, table};
+use super::{given, print};
 
 const STATES: &str = "running,compensating,in-doubt,stopped,completed,compensated,cancelled";
 

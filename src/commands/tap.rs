@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use http::Method;
 
 use super::client::{self, Client};
-use super::{given, passage};
 use super::terminal::{harmless_json, items};
+use super::{given, passage};
 
 #[derive(clap::Args)]
 pub struct Options {

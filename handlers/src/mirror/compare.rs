@@ -7,7 +7,6 @@ use wsmb_soap::wsdl::XOP;
 use wsmb_xml::compare;
 use wsmb_xml::xpath::Item;
 
-
 pub(super) fn veil<'m>(masks: &'m Masks, messages: &[Message]) -> Veil<'m> {
     let mut veil = Veil::new(masks);
     messages.iter().for_each(|message| veil.learn(message));

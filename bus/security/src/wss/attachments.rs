@@ -11,7 +11,6 @@ use wsmb_soap::Envelope;
 use wsmb_soap::wsdl::XOP;
 use wsmb_xml::{Edits, Kind, Node};
 
-
 pub(super) struct Attachments<'e> {
     /// Empty unless the package is MTOM.
     includable: HashMap<&'e str, Bytes>,

@@ -19,7 +19,6 @@ use super::party::{OwnKey, preferred};
 use super::token::Reference;
 use super::{DS, EXCLUSIVE, MOST_REFERENCES, Scope, WSSE, WSSE11, WSU, XENC, broken, header, timestamp};
 
-
 pub struct Signer {
     /// Never empty.
     pub keys: Vec<OwnKey>,
