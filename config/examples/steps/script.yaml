@@ -1,4 +1,5 @@
 # Business rules in a script: a discount, a credit limit for each caller, and a review of large orders.
+# It needs a caller, so add this to curl: -H 'X-Api-Key: key-of-acme-for-this-example'
 
 namespaces:
   o: urn:shop:orders
