@@ -57,6 +57,14 @@ fn a_triggers_mistakes_are_named() {
 }
 
 #[test]
+fn a_mail_server_whose_secret_is_missing_is_not_asked_for_again() {
+    let config = "mail: {server: 'smtp://u:${SMTP_PASSWORD}@mail', from: a@example.com}
+services: {s: {to: 'mailto:b@example.com'}}";
+    assert_has(error(config), "SMTP_PASSWORD is not set");
+    assert_has(folder().file("wsmb.yaml", config).run(&["check", "--no-secrets"]).success(), "valid");
+}
+
+#[test]
 fn mistakes_in_mail_are_named_without_the_password() {
     for (server, from, to, part) in [
         ("http://u:hunter2@mail", "a@example.com", "b@example.com", "smtp://"),
