@@ -179,3 +179,27 @@ fn every_listen_address_serves() {
         Client::connect(address).send(call("")).expect_status(200);
     }
 }
+
+#[test]
+fn any_number_of_services_can_share_an_anchor() {
+    let services: String = (1..500).map(|number| format!("  s{number}: {{<<: *usual}}\n")).collect();
+    let config = format!("services:\n  s0: &usual {{to: 'http://a/'}}\n{services}");
+    assert_has(folder().file("wsmb.yaml", config).run(&["check"]).success(), "s499");
+}
+
+#[test]
+fn aliases_that_multiply_one_another_are_refused() {
+    let levels: String = (0..9).map(|n| format!("l{0}: &l{0} [{1}]\n", n + 1, format!("*l{n},").repeat(10))).collect();
+    assert_has(errors(folder(), &format!("l0: &l0 x\n{levels}")), "not valid YAML");
+}
+
+#[test]
+fn two_included_files_may_not_define_one_name() {
+    let service = |name: &str| format!("services: {{{name}: {{to: 'http://b/'}}}}");
+    let files =
+        folder().file("in/a.yaml", service("s")).file("in/b.yaml", service("t")).file("in/c.yaml", service("t"));
+    assert_has(
+        errors(files, "include: in/*.yaml"),
+        "in/c.yaml:1:12: the service `t` is already defined at in/b.yaml:1:12",
+    );
+}

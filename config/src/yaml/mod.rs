@@ -109,8 +109,7 @@ fn parse(path: &Path, is_included: bool, findings: &Findings) -> Result<Node, Pr
     if is_included && text.trim().is_empty() {
         return Err(whole.problem("the included file is empty; remove it, or write a comment in it"));
     }
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&text, options) {
+    match serde_saphyr::from_str_with_options::<Spanned<Raw>>(&text, options_for(&text)) {
         Ok(raw) => Ok(locate(raw, &text, &whole, &mut 0)),
         Err(error) => {
             let place =
@@ -122,6 +121,23 @@ fn parse(path: &Path, is_included: bool, findings: &Findings) -> Result<Node, Pr
             )))
         }
     }
+}
+
+/// The library's own bounds are fixed, and refuse a long file, or one whose many services share an anchor. These grow
+/// with the text, so only aliases that multiply one another reach them.
+fn options_for(text: &str) -> serde_saphyr::Options {
+    let most = text.len().saturating_mul(4).max(1_000_000);
+    let budget = serde_saphyr::budget! {
+        max_events: most,
+        max_nodes: most,
+        max_aliases: most,
+        max_anchors: most,
+        max_merge_keys: most,
+        max_total_scalar_bytes: most.saturating_mul(64),
+        enforce_alias_anchor_ratio: false,
+    };
+    let aliases = serde_saphyr::alias_limits! { max_total_replayed_events: most };
+    serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: budget, alias_limits: aliases }
 }
 
 /// The text of a file in one of YAML's encodings: UTF-8, or UTF-16 with a byte order mark.
