@@ -1,5 +1,6 @@
 //! A checked configuration, with everything loaded and nothing listening yet.
 
+use std::mem::take;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -93,14 +94,18 @@ pub struct Served {
 
 impl Config {
     /// Loads contracts and stylesheets, and checks everything. It blocks, so it must not be called from a task.
-    pub fn build(self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+    pub fn build(mut self, purpose: Purpose, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
         let contracts = Snapshots::new(self.admin().2.join(CONTRACTS), purpose == Purpose::Run);
+        self.build_first(contracts, runtime)
+    }
+
+    pub(crate) fn build_first(&mut self, contracts: Snapshots, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
         self.build_after(None, contracts, runtime).inspect(|bus| bus.lasting.swap())
     }
 
     /// Likewise, beside a bus that runs. That is not affected until [`Lasting::swap`]. Contracts from URLs stay as the
     /// running bus has them, but for the one that `adopt` names, or `all`.
-    pub fn rebuild(self, running: &Bus, adopt: Option<String>, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+    pub fn rebuild(mut self, running: &Bus, adopt: Option<String>, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
         let (contracts, file) = (running.contracts.next(self.admin().2.join(CONTRACTS), adopt), self.file.clone());
         let bus = self.build_after(Some(running), contracts.clone(), runtime)?;
         if let Some(stray) = contracts.unknown_adoption() {
@@ -112,26 +117,34 @@ impl Config {
         Ok(bus)
     }
 
-    fn build_after(self, before: Option<&Bus>, contracts: Snapshots, runtime: &Handle) -> Result<Bus, Vec<Problem>> {
+    fn build_after(
+        &mut self,
+        before: Option<&Bus>,
+        contracts: Snapshots,
+        runtime: &Handle,
+    ) -> Result<Bus, Vec<Problem>> {
         let ((admin, token, folder), log) = (self.admin(), self.log());
-        let Self { mut options, file, mut findings } = self;
-        let lasting = Lasting::after(before.map(|bus| &bus.lasting), limits(&options, &mut findings));
+        let Self { options, file, findings } = self;
+        let lasting = Lasting::after(before.map(|bus| &bus.lasting), limits(options, findings));
         let Lasting { bounds, metrics, layer, .. } = &lasting;
-        let store = crate::database::take(&mut options.store, metrics, &mut findings)
+        let store = crate::database::take(&mut options.store, metrics, findings)
             .map_or_else(|| Location::Folder(folder.clone()), Location::Postgres);
-        let library = Library::new(runtime.clone(), contracts.clone(), &mut options, metrics);
-        let publicity = publicity(&options, &mut findings);
-        let listen = listeners(&options, metrics, &mut findings);
-        check_settings(&options, &mut findings);
+        let mut library = Library::new(runtime.clone(), contracts.clone(), options, metrics);
+        if findings.entered.is_none() {
+            library.load_all(options);
+        }
+        let publicity = publicity(options, findings);
+        let listen = listeners(options, metrics, findings);
+        check_settings(options, findings);
         if options.services.0.is_empty() && findings.errors.is_empty() {
             findings
                 .errors
                 .insert(file.problem("no service is defined; `wsmb init --wsdl SRC` writes a file to start from"));
         }
         let Assembly { paths, consumers, mut background, served, detours, registry, procedures, office } =
-            Builder::new(&options, library, &lasting, &mut findings).build();
+            Builder::new(options, library, &lasting, findings).build();
         if !findings.errors.is_empty() {
-            return Err(findings.errors.into_iter().collect());
+            return Err(take(&mut findings.errors).into_iter().collect());
         }
         let switches = Arc::new(Switchboard::new(&detours, &served, &lasting));
         background.push(switches.clone());
@@ -145,7 +158,7 @@ impl Config {
             site: Arc::new(Site {
                 paths,
                 publicity,
-                health_path: options.health_path.map(|path| path.value),
+                health_path: options.health_path.as_ref().map(|path| path.value.clone()),
                 bounds: bounds.clone(),
                 metrics: metrics.clone(),
                 tickets: Some(layer.clone()),
@@ -162,7 +175,7 @@ impl Config {
             served,
             detours,
             switches,
-            warnings: findings.warnings.into_iter().collect(),
+            warnings: take(&mut findings.warnings).into_iter().collect(),
         })
     }
 }

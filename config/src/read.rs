@@ -1,6 +1,6 @@
 //! A configuration file and all that it includes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +29,10 @@ pub(crate) struct Findings {
     pub rehearsal: Option<yaml::Rehearsal>,
     pub mocks: Mocks,
     pub surveyor: Surveyor,
+    /// For the bus of one case: the services that it sends its requests to.
+    pub entered: Option<HashSet<Arc<str>>>,
+    /// For each kind of name, where those of the files that were merged so far are defined.
+    pub defined: HashMap<&'static str, HashMap<String, Place>>,
 }
 
 impl Findings {
@@ -56,12 +60,12 @@ impl Config {
         let file = Place { file: Arc::new(path.to_owned()), line: 0, column: 0 };
         let mut options = read_file(path, false, &mut findings);
         let mut seen: HashSet<PathBuf> = path.canonicalize().into_iter().collect();
-        let mut pending = std::mem::take(&mut options.include).0;
-        while !pending.is_empty() {
-            for path in matches(&pending.remove(0), &mut findings) {
+        let mut pending = VecDeque::from(std::mem::take(&mut options.include).0);
+        while let Some(pattern) = pending.pop_front() {
+            for path in matches(&pattern, &mut findings) {
                 if path.canonicalize().is_ok_and(|real| seen.insert(real)) {
                     let mut included = read_file(&path, true, &mut findings);
-                    pending.append(&mut included.include.0);
+                    pending.extend(included.include.0.drain(..));
                     merge(&mut options, included, &mut findings);
                 }
             }
@@ -215,8 +219,12 @@ fn merge(into: &mut FileOptions, included: FileOptions, findings: &mut Findings)
     }
 }
 
-fn add<T>(kind: &str, into: &mut Map<T>, more: Map<T>, findings: &mut Findings) {
-    let known: HashMap<_, _> = into.0.iter().map(|(own, _)| (own.value.clone(), own.place.clone())).collect();
+fn add<T>(kind: &'static str, into: &mut Map<T>, more: Map<T>, findings: &mut Findings) {
+    if more.0.is_empty() {
+        return;
+    }
+    let known = findings.defined.entry(kind).or_default();
+    known.extend(into.0[known.len()..].iter().map(|(own, _)| (own.value.clone(), own.place.clone())));
     for (name, value) in more.0 {
         match known.get(&name.value) {
             Some(first) => {

@@ -56,3 +56,15 @@ fn init_writes_a_case_that_passes_offline() {
         assert!(!files.path("wsmb-contracts").exists());
     }
 }
+
+#[test]
+fn a_case_reaches_the_services_behind_its_own_and_needs_no_other() {
+    let config = "\
+destinations: {erp: 'http://127.0.0.1:1/erp', other: 'service:unrelated'}
+services:
+  front: {request: {filter: not($held)}, to: 'service:back'}
+  back: {to: erp}
+  unrelated: {request: {set: {variable: held, value: '1'}}, to: 'http://127.0.0.1:1/other'}
+";
+    crate::passes(config, "request: {service: front, body: PAY}\nexpect: {sent: {erp: 1, /other: 0}}");
+}

@@ -31,29 +31,31 @@ fn source(text: &Located<String>) -> Result<Source, Problem> {
 }
 
 impl Library {
-    /// Fetches the contracts of services and named destinations side by side, so that back ends that are down delay
-    /// the start once rather than each in turn. A service without a name gets its contract's.
-    pub fn new(runtime: Handle, snapshots: Snapshots, options: &mut FileOptions, metrics: &Metrics) -> Self {
-        let tls = own_tls(options, metrics);
-        let services = options.services.0.iter().filter_map(|(_, service)| service.wsdl.as_ref());
-        let written = services.chain(options.destinations.0.iter().filter_map(|(_, named)| named.wsdl.as_ref()));
-        let sources: std::collections::HashSet<Source> = written.filter_map(|text| source(text).ok()).collect();
-        let loads = stream::iter(sources).map(async |source| (source.clone(), load(&source, &snapshots, &tls).await));
-        let contracts = runtime.block_on(loads.buffer_unordered(32).collect());
-        let mut library = Self {
+    pub fn new(runtime: Handle, snapshots: Snapshots, options: &FileOptions, metrics: &Metrics) -> Self {
+        Self {
             runtime,
             snapshots,
-            tls,
-            contracts,
+            tls: own_tls(options, metrics),
+            contracts: HashMap::new(),
             validators: Vec::new(),
             schemas: HashMap::new(),
             warnings: Vec::new(),
-        };
+        }
+    }
+
+    /// Fetches the contracts of services and named destinations side by side, so that back ends that are down delay
+    /// the start once rather than each in turn. A service without a name gets its contract's.
+    pub fn load_all(&mut self, options: &mut FileOptions) {
+        let (snapshots, tls) = (&self.snapshots, &self.tls);
+        let services = options.services.0.iter().filter_map(|(_, service)| service.wsdl.as_ref());
+        let written = services.chain(options.destinations.0.iter().filter_map(|(_, named)| named.wsdl.as_ref()));
+        let sources: std::collections::HashSet<Source> = written.filter_map(|text| source(text).ok()).collect();
+        let loads = stream::iter(sources).map(async |source| (source.clone(), load(&source, snapshots, tls).await));
+        self.contracts = self.runtime.block_on(loads.buffer_unordered(32).collect());
         for (name, service) in options.services.0.iter_mut().filter(|(name, _)| name.is_empty()) {
-            let contract = service.wsdl.as_ref().and_then(|text| library.contract(text).ok());
+            let contract = service.wsdl.as_ref().and_then(|text| self.contract(text).ok());
             name.value = contract.map_or("service".to_owned(), |contract| super::service_name(&contract));
         }
-        library
     }
 
     pub(super) fn contract(&mut self, text: &Located<String>) -> Result<Arc<Contract>, Problem> {

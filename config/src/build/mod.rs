@@ -38,7 +38,7 @@ pub(crate) use setup::compile;
 
 use crate::Lasting;
 use crate::bus::Served;
-use crate::options::{FileOptions, StepList};
+use crate::options::{FileOptions, ServiceOptions, StepList};
 use crate::read::Findings;
 
 pub(crate) struct Builder<'a> {
@@ -171,12 +171,20 @@ impl<'a> Builder<'a> {
         self.build_callers();
         self.build_types();
         self.mail.clone().map(|server| self.note(server));
-        for (name, service) in &options.services.0 {
+        let entered = self.findings.entered.clone();
+        // What those that a case enters lead to is built on the way. Doors and triggers work without being named.
+        let is_needed = |name: &str, service: &ServiceOptions| {
+            entered
+                .as_ref()
+                .is_none_or(|all| all.contains(name) || service.door.is_some() || !service.triggers.0.is_empty())
+        };
+        for (name, service) in options.services.0.iter().filter(|(name, service)| is_needed(name, service)) {
             let offer = self.offer(name, service, &mut paths);
             served.extend(self.note(offer));
         }
         // What nothing uses yet is checked too, so that it is right on the day that something does.
-        for (name, _) in &options.destinations.0 {
+        let is_whole = entered.is_none();
+        for (name, _) in options.destinations.0.iter().filter(|_| is_whole) {
             let built = self.named_destination(name);
             self.note(built);
         }
@@ -185,7 +193,7 @@ impl<'a> Builder<'a> {
         self.check_holders();
         self.observe();
         for (name, list) in &options.steps.0 {
-            if !self.used_steps.contains(name.as_str()) {
+            if is_whole && !self.used_steps.contains(name.as_str()) {
                 self.step_list(
                     list,
                     &Site {
@@ -198,7 +206,7 @@ impl<'a> Builder<'a> {
             }
         }
         for (variable, kind) in std::mem::take(&mut self.variables_read) {
-            if !self.variables_set.contains(&variable.value) && self.findings.damaged.is_empty() {
+            if is_whole && !self.variables_set.contains(&variable.value) && self.findings.damaged.is_empty() {
                 let properties = kind.iter().flat_map(|kind| kind.variables());
                 let known = properties.chain(self.variables_set.iter().map(String::as_str));
                 self.findings.errors.insert(variable.place.unknown("variable", &variable, known));

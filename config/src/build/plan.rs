@@ -1,6 +1,6 @@
 //! The keys of a service that its operations can replace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,8 +29,9 @@ impl Builder<'_> {
         desk: Option<Targets>,
     ) -> (Operations, Policies) {
         let (owner, mirror) = (Owner::Service(service), self.mirror(options, contract));
+        let written: HashMap<_, _> = options.operations.0.iter().map(|(name, own)| (name.as_str(), own)).collect();
         let inherits =
-            |operation: &str, own: fn(&OperationOptions) -> bool| !options.operations.get(operation).is_some_and(own);
+            |operation: &str, own: fn(&OperationOptions) -> bool| !written.get(operation).copied().is_some_and(own);
         let request = self.steps(&options.request, owner, Stage::Request, contract, &|name| {
             inherits(name, |own| own.request.is_some())
         });
@@ -85,8 +86,9 @@ impl Builder<'_> {
 
         let names = if let Contracts::One(contract) = contract { Some(contract.operation_names()) } else { None };
         let mut known: Vec<_> = names.iter().flatten().map(|name| ((*name).to_owned(), None)).collect();
+        let is_known: HashSet<_> = names.iter().flatten().copied().collect();
         for (operation, own) in &options.operations.0 {
-            if let Some(names) = names.as_ref().filter(|names| !names.contains(&operation.as_str())) {
+            if let Some(names) = names.as_ref().filter(|_| !is_known.contains(operation.as_str())) {
                 self.findings.errors.insert(operation.place.unknown("operation", operation, names.iter().copied()));
             }
             self.notes.operation.clone_from(operation);

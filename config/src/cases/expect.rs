@@ -141,6 +141,10 @@ impl Expect {
         }
     }
 
+    pub fn looks_at_metrics(&self) -> bool {
+        !self.metrics.is_empty()
+    }
+
     pub fn looks_at_store(&self) -> bool {
         !self.stored.is_empty()
     }

@@ -20,7 +20,7 @@ use crate::options::test::RequestOptions;
 use crate::{Bus, Served};
 
 pub(super) struct Request {
-    service: Arc<str>,
+    pub service: Arc<str>,
     headers: HeaderMap,
     payload: Payload,
     /// Its bytes are as a caller's would be, so the service's `charset` holds for them.

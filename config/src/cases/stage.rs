@@ -1,13 +1,15 @@
 //! A bus for one case: built from the file, with mocks for channels and a temporary folder for a store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use wsmb_pipeline::Background;
 use wsmb_pipeline::options::{Located, Map, Place, Problem};
+use wsmb_soap::wsdl::Snapshots;
 use wsmb_xml::{escape_attribute, escape_text};
 
 use super::mocks::Mocks;
@@ -39,22 +41,38 @@ pub(super) struct Written {
     pub callers: Vec<String>,
 }
 
-/// A configuration whose store is a new folder.
-struct Draft {
+/// A configuration as `wsmb test` reads it, once for all its cases.
+pub(super) struct Draft {
     config: Config,
-    runtime: Runtime,
-    store: TempDir,
+    secrets: Vec<String>,
 }
 
 impl Draft {
-    fn read(file: &Path, fetches: bool) -> io::Result<Self> {
-        let findings = Findings { rehearsal: Some(Rehearsal::new(fetches)), mocks: Mocks::on(), ..Findings::default() };
-        let (mut config, store) = (Config::read_with(file, findings), TempDir::with_prefix("wsmb-test-")?);
+    pub fn read(file: &Path, fetches: bool) -> (Self, Written) {
+        let mut config =
+            Config::read_with(file, Findings { rehearsal: Some(Rehearsal::new(fetches)), ..Findings::default() });
+        let Config { options, findings, .. } = &mut config;
+        let rehearsal = findings.rehearsal.take().unwrap_or_default();
+        findings.errors.extend(rehearsal.idle_files());
+        let tests = options.tests.take().unwrap_or_else(|| Located {
+            value: Map::default(),
+            place: Place { file: file.to_owned().into(), line: 1, column: 1 },
+        });
+        let written = Written {
+            tests: tests.value,
+            tests_place: tests.place,
+            prefixes: options.namespaces.0.iter().map(|(prefix, uri)| (prefix.value.clone(), uri.clone())).collect(),
+            callers: options.callers.names().map(str::to_owned).collect(),
+        };
+        (Self { config, secrets: rehearsal.secrets }, written)
+    }
+
+    /// Gives it new mocks, and a new folder for a store.
+    fn renew(&mut self) -> io::Result<(Runtime, TempDir)> {
+        let (Config { options, findings, file }, store) = (&mut self.config, TempDir::with_prefix("wsmb-test-")?);
         let value = std::path::absolute(store.path())?.to_string_lossy().into_owned();
-        config.options.store = Some(Located { value, place: config.file.clone() });
-        let Findings { errors, rehearsal, .. } = &mut config.findings;
-        errors.extend(rehearsal.iter().flat_map(Rehearsal::idle_files));
-        Ok(Self { config, runtime: Runtime::new()?, store })
+        (options.store, findings.mocks) = (Some(Located { value, place: file.clone() }), Mocks::on());
+        Ok((Runtime::new()?, store))
     }
 }
 
@@ -80,8 +98,9 @@ fn copy_contracts(from: &Path, to: &Path) -> io::Result<usize> {
 
 pub(super) fn fetch_contracts(file: &Path) -> Result<(PathBuf, usize), Vec<Problem>> {
     let failed = |error| trouble(file, "its contracts cannot be saved", error);
-    let Draft { config, runtime, store } = Draft::read(file, true).map_err(failed)?;
-    config.build(Purpose::Run, runtime.handle())?;
+    let (mut draft, _) = Draft::read(file, true);
+    let (runtime, store) = draft.renew().map_err(failed)?;
+    draft.config.build(Purpose::Run, runtime.handle())?;
     let folder = saved_contracts(file);
     copy_contracts(&store.path().join(CONTRACTS), &folder).map(|count| (folder, count)).map_err(failed)
 }
@@ -92,24 +111,15 @@ pub(super) fn is_routine(warning: &Problem) -> bool {
 }
 
 impl Stage {
-    pub fn set(file: &Path) -> Result<(Self, Written), Vec<Problem>> {
+    /// With `entered`, the bus has only those services and what they need.
+    pub fn set(draft: &mut Draft, entered: Option<HashSet<Arc<str>>>) -> Result<Self, Vec<Problem>> {
+        let file = draft.config.file.file.clone();
         let failed =
-            |error: &dyn std::fmt::Display| trouble(file, "no temporary store can be made for its cases", error);
-        let Draft { mut config, runtime, store } = Draft::read(file, false).map_err(|error| failed(&error))?;
-        copy_contracts(&saved_contracts(file), &store.path().join(CONTRACTS)).map_err(|error| failed(&error))?;
-        let Config { options, findings, .. } = &mut config;
-        let tests = options.tests.take().unwrap_or_else(|| Located {
-            value: Map::default(),
-            place: Place { file: file.to_owned().into(), line: 1, column: 1 },
-        });
-        let written = Written {
-            tests: tests.value,
-            tests_place: tests.place,
-            prefixes: options.namespaces.0.iter().map(|(prefix, uri)| (prefix.value.clone(), uri.clone())).collect(),
-            callers: options.callers.names().map(str::to_owned).collect(),
-        };
-        let (mocks, secrets) = (findings.mocks.clone(), findings.rehearsal.take().unwrap_or_default().secrets);
-        let bus = config.build(Purpose::Check, runtime.handle())?;
+            |error: &dyn std::fmt::Display| trouble(&file, "no temporary store can be made for its cases", error);
+        let (runtime, store) = draft.renew().map_err(|error| failed(&error))?;
+        draft.config.findings.entered = entered;
+        let (mocks, secrets) = (draft.config.findings.mocks.clone(), draft.secrets.clone());
+        let bus = draft.config.build_first(Snapshots::new(saved_contracts(&file), false), runtime.handle())?;
         bus.layer.open(&bus.store).map_err(|error| failed(&error))?;
         runtime.block_on(async {
             bus.layer.start().await;
@@ -118,7 +128,7 @@ impl Stage {
                 tokio::spawn(async move { trigger.run().await });
             }
         });
-        Ok((Self { bus, mocks, runtime, secrets, _store: store }, written))
+        Ok(Self { bus, mocks, runtime, secrets, _store: store })
     }
 
     /// The real secrets in each form that a report might show, the longest first.
