@@ -27,6 +27,8 @@ pub(super) struct Files<'s> {
     pub all: Vec<File<'s>>,
     /// What starts at a line and a column. Aliases put one node in several spots.
     spots: HashMap<(&'s Path, (u64, u64)), Vec<Spot>>,
+    /// The first file that has an entry of a top-level map, by the two keys.
+    homes: HashMap<[String; 2], usize>,
 }
 
 impl Spot {
@@ -37,11 +39,17 @@ impl Spot {
 
 impl<'s> Files<'s> {
     pub fn new(texts: &'s [(PathBuf, String)]) -> Self {
-        let mut files = Self { all: Vec::new(), spots: HashMap::new() };
+        let mut files = Self { all: Vec::new(), spots: HashMap::new(), homes: HashMap::new() };
         for (path, text) in texts {
             let Some(root) = source::parse(text) else { continue };
             files.index(path, &root, Spot { file: files.all.len(), pointer: String::new() });
-            files.all.push(File { path, text, value: root.value(), root });
+            let value = root.value();
+            for (map, entries) in value.as_object().into_iter().flatten() {
+                for name in entries.as_object().into_iter().flat_map(|entries| entries.keys()) {
+                    files.homes.entry([map.clone(), name.clone()]).or_insert(files.all.len());
+                }
+            }
+            files.all.push(File { path, text, value, root });
         }
         files
     }
@@ -65,7 +73,7 @@ impl<'s> Files<'s> {
 
     /// The entry of a top-level map, such as `services`.
     pub fn named(&self, map: &str, name: &str) -> Option<Spot> {
-        let file = self.all.iter().position(|file| file.value.get(map).is_some_and(|all| all.get(name).is_some()))?;
+        let file = *self.homes.get(&[map, name].map(str::to_owned))?;
         Some(Spot { file, pointer: String::new() }.below(map).below(name))
     }
 

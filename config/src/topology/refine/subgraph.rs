@@ -42,6 +42,8 @@ struct Writer<'g, 's> {
     graph: &'g Graph<'s>,
     service: Spot,
     sites: HashMap<Site, usize>,
+    /// The contract's operations, by the name of their plan: each name, whether it is encoded, and whether one-way.
+    bound: HashMap<&'s str, BTreeSet<(&'s str, bool, bool)>>,
 }
 
 impl<'s> Graph<'s> {
@@ -67,7 +69,18 @@ impl<'s> Graph<'s> {
     pub fn around(&self, served: &'s Served, operation: Option<&str>) -> Option<Subgraph> {
         let name = &*served.service.name;
         let service = self.files.named("services", name)?;
-        let mut writer = Writer { graph: self, service: service.clone(), sites: HashMap::new() };
+        let (operations, mut bound) = (&served.service.operations, HashMap::<_, BTreeSet<_>>::new());
+        for own in served.service.admission.contract.iter().flat_map(|contract| contract.operations()) {
+            let name = own.name.as_str();
+            let is_usual =
+                operation != Some(name) && std::ptr::eq(operations.plan(Some(name)), operations.default_plan());
+            bound.entry(if is_usual { "" } else { name }).or_default().insert((
+                name,
+                own.encoded,
+                own.output.is_none(),
+            ));
+        }
+        let mut writer = Writer { graph: self, service: service.clone(), sites: HashMap::new(), bound };
         let mut content = written(self.files.value(&service), &Map::new()) + &entrances(served);
         let senders = |(sender, ..): PlanOf<'s>| self.senders.get(&*sender.service.name).cloned().unwrap_or_default();
         content += &outlines("upstream", self.senders.get(name).cloned().unwrap_or_default(), senders);
@@ -110,14 +123,8 @@ impl<'s> Writer<'_, 's> {
         let own_keys = graph.files.value(&spot).and_then(Value::as_object).cloned().unwrap_or_default();
         let mut content = written(graph.files.value(&service), &own_keys);
 
-        let is_served = |name: &str| match operation {
-            "" => std::ptr::eq(operations.plan(Some(name)), own),
-            _ => name == operation,
-        };
-        let bound = served.service.admission.contract.iter().flat_map(|contract| contract.operations());
-        let bound = bound.filter(|own| is_served(&own.name)).map(|own| (&own.name, own.encoded, own.output.is_none()));
-        for (name, encoded, one_way) in bound.collect::<BTreeSet<_>>() {
-            let attributes = [("name", name.as_str()), ("encoded", flag(encoded)), ("one_way", flag(one_way))];
+        for &(name, encoded, one_way) in self.bound.get(operation).into_iter().flatten() {
+            let attributes = [("name", name), ("encoded", flag(encoded)), ("one_way", flag(one_way))];
             content += &element("operation", &attributes, "");
         }
         content += &steps(&steps_of(&served.service, own));
