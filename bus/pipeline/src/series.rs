@@ -33,10 +33,13 @@ impl<T: MetricVecBuilder + 'static> Family for MetricVec<T> {
     }
 
     fn remove_all(&self, claims: &HashSet<Claim>) {
+        let shapes: HashSet<Vec<&String>> =
+            claims.iter().map(|claim| claim.iter().map(|(name, _)| name).collect()).collect();
         for series in self.collect().iter().flat_map(|family| family.get_metric()) {
             let labels: HashMap<_, _> = series.get_label().iter().map(|pair| (pair.name(), pair.value())).collect();
-            let has = |(name, value): &(String, String)| labels.get(name.as_str()) == Some(&value.as_str());
-            if claims.iter().any(|claim| claim.iter().all(has)) {
+            let label = |name: &&String| Some(((*name).clone(), (*labels.get(name.as_str())?).to_owned()));
+            let mut own = shapes.iter().filter_map(|names| names.iter().map(label).collect::<Option<Claim>>());
+            if own.any(|claim| claims.contains(&claim)) {
                 let _ = self.remove(&labels);
             }
         }
