@@ -1,6 +1,6 @@
 //! The paths at which services take JSON.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use http::Method;
@@ -8,7 +8,7 @@ use wsmb_json::{Mapping, Route, openapi};
 use wsmb_pipeline::Allowed;
 
 use crate::Mount;
-use crate::paths::key;
+use crate::paths::{key, stem, upwards};
 
 /// A service's operations in JSON, below one of its paths.
 pub struct Facade {
@@ -58,10 +58,11 @@ pub(crate) struct Door {
     pub route: Route,
 }
 
+/// By the stems of their routes.
 #[derive(Default)]
 pub(crate) struct Doors {
-    fixed: HashMap<String, Vec<Door>>,
-    with_keys: Vec<Door>,
+    fixed: BTreeMap<String, Vec<Door>>,
+    with_keys: BTreeMap<String, Vec<Door>>,
 }
 
 impl Door {
@@ -92,22 +93,33 @@ impl Doors {
 
     /// Fails with the door that is in its way.
     pub fn add(&mut self, door: Door) -> Result<(), String> {
-        let (path, has_keys) = (key(&door.route.path()).into_owned(), door.route.keys().next().is_some());
-        let fixed = if has_keys { Vec::from_iter(self.fixed.values()) } else { Vec::from_iter(self.fixed.get(&path)) };
-        if let Some(other) = fixed.into_iter().flatten().chain(&self.with_keys).find(|own| own.collides_with(&door)) {
+        let (path, has_keys) = (stem(&door.route), door.route.keys().next().is_some());
+        let mut near = self.with_keys_above(&path);
+        near.extend(self.fixed.get(&path).into_iter().flatten());
+        for all in [&self.fixed, &self.with_keys].into_iter().filter(|_| has_keys) {
+            // `0` is the character after `/`.
+            near.extend(all.range(format!("{path}/")..format!("{path}0")).flat_map(|(_, doors)| doors));
+        }
+        if let Some(other) = near.into_iter().find(|own| own.collides_with(&door)) {
             return Err(format!("{} {} of the service `{}`", other.route.method, other.route.path(), other.owner()));
         }
-        if has_keys { &mut self.with_keys } else { self.fixed.entry(path).or_default() }.push(door);
+        let all = if has_keys { &mut self.with_keys } else { &mut self.fixed };
+        all.entry(path).or_default().push(door);
         Ok(())
+    }
+
+    fn with_keys_above(&self, path: &str) -> Vec<&Door> {
+        upwards(path).filter_map(|stem| self.with_keys.get(stem)).flatten().collect()
     }
 
     /// Those that a path leads to, the best first.
     pub fn at(&self, path: &str) -> Vec<&Door> {
-        let mut found = Vec::from_iter(self.fixed.get(&*key(path)).into_iter().flatten());
+        let key = key(path);
+        let mut found = Vec::from_iter(self.fixed.get(&*key).into_iter().flatten());
         if found.len() > 1 {
             found.sort_by_key(|door| door.route.path() != path.trim_end_matches('/'));
         }
-        found.extend(self.with_keys.iter().filter(|door| door.route.matches(path)));
+        found.extend(self.with_keys_above(&key).into_iter().filter(|door| door.route.matches(path)));
         found
     }
 }

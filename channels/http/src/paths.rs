@@ -1,7 +1,7 @@
 //! Which service a path belongs to. Paths ignore case and a final slash.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -59,8 +59,7 @@ impl Mount {
 #[derive(Default)]
 pub struct Paths {
     exact: HashMap<String, (Arc<Mount>, Option<usize>)>,
-    /// Longest first.
-    below: Vec<(String, Arc<Mount>)>,
+    below: BTreeMap<String, Arc<Mount>>,
     mounts: Vec<Arc<Mount>>,
     pub(crate) doors: Doors,
 }
@@ -74,11 +73,10 @@ impl Paths {
         match mount.path.strip_suffix("/*").map(key) {
             None => own.push((key(&mount.path).into_owned(), None)),
             Some(prefix) => {
-                if let Some((_, holder)) = self.below.iter().find(|(taken, _)| *taken == prefix) {
+                if let Some(holder) = self.below.get(&*prefix) {
                     return Err(holder.service.name.clone());
                 }
-                self.below.push((prefix.into_owned(), mount.clone()));
-                self.below.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+                self.below.insert(prefix.into_owned(), mount.clone());
             }
         }
         for (path, port) in own {
@@ -95,8 +93,13 @@ impl Paths {
 
     /// Fails with what is in the way. A service's own SOAP paths are not, since the Content-Type tells them apart.
     pub fn add_route(&mut self, facade: &Arc<Facade>, route: Route) -> Result<(), String> {
-        let others = self.exact.iter().filter(|(_, (mount, _))| !Arc::ptr_eq(&mount.service, &facade.mount.service));
-        if let Some((path, (mount, _))) = others.into_iter().find(|(path, _)| route.matches(path)) {
+        let stem = stem(&route);
+        let near = match route.keys().next() {
+            None => Vec::from_iter(self.exact.get_key_value(&stem)),
+            Some(_) => self.exact.iter().filter(|(path, _)| path.starts_with(&stem)).collect(),
+        };
+        let mut others = near.into_iter().filter(|(_, (mount, _))| !Arc::ptr_eq(&mount.service, &facade.mount.service));
+        if let Some((path, (mount, _))) = others.find(|(path, _)| route.matches(path)) {
             return Err(format!("the path {path} of the service `{}`", mount.service.name));
         }
         self.doors.add(Door { facade: facade.clone(), route })
@@ -116,9 +119,7 @@ impl Paths {
         if let Some((mount, port)) = self.exact.get(&*path) {
             return Some((mount, *port));
         }
-        let is_below =
-            |prefix: &str| path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        let (_, mount) = self.below.iter().find(|(prefix, _)| is_below(prefix))?;
+        let mount = upwards(&path).find_map(|prefix| self.below.get(prefix))?;
         // A client that was only given a new host still calls its port's original path.
         let contract = mount.service.admission.contract.as_ref().filter(|_| !mount.port_paths.is_empty());
         let has_path = |address: &str| Url::parse(address).is_ok_and(|url| key(url.path()) == path);
@@ -129,6 +130,16 @@ impl Paths {
             }),
         ))
     }
+}
+
+/// A path, and then each that it is below.
+pub(crate) fn upwards(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::once(path).chain(path.rmatch_indices('/').map(|(end, _)| &path[..end]))
+}
+
+/// The [`key`] of a route's path, up to its first `{key}`.
+pub(crate) fn stem(route: &Route) -> String {
+    key(route.path().split('{').next().unwrap_or("")).into_owned()
 }
 
 pub(crate) fn key(path: &str) -> Cow<'_, str> {
