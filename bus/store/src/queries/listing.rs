@@ -1,5 +1,7 @@
 //! Finding messages for an operator.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::{blob, body};
@@ -51,6 +53,8 @@ pub struct Attempt {
 
 /// The span of ids that one page looks at, so that no search keeps a reader for long.
 const WINDOW: i64 = 200_000;
+/// If more queues and states than this have messages in a window, it is read from the table.
+const MOST_SOURCES: usize = 16;
 
 impl Store {
     /// Up to `most` matches with ids above `after` and below `until`.
@@ -59,17 +63,18 @@ impl Store {
             let until = until
                 .map_or_else(|| sql.number("SELECT next_id FROM wsmb", params![]).map(|id| id.unwrap_or(0)), Ok)?;
             let mut page = Page { entries: Vec::new(), next: None, until };
-            let sources = sources(sql, &filter)?;
-            let id = if walks_the_table(&filter) { "id" } else { "id + 0" };
-            let mut firsts = Vec::new();
-            for source in &sources {
-                let first = format!("SELECT id FROM messages WHERE {source} AND {id} > ?1 ORDER BY {id} LIMIT 1");
-                firsts.extend(sql.number(&first, params![after])?);
-            }
-            let Some(first) = firsts.into_iter().min() else { return Ok(page) };
+            let mut sources = sources(sql, &filter, after)?;
+            let Some(first) = sources.iter().map(|(first, _)| *first).min() else { return Ok(page) };
             let end = until.min(first + WINDOW);
-            let (conditions, values) = conditions(&filter, &[after, end, most as i64]);
-            for source in &sources {
+            sources.retain(|(first, _)| *first < end);
+            // Each source is read for a whole page, so with many of them most rows would be read for every page.
+            let walks = walks_the_table(&filter) || sources.len() > MOST_SOURCES;
+            if sources.len() > MOST_SOURCES {
+                sources = vec![(first, "TRUE".into())];
+            }
+            let id = if walks { "id" } else { "id + 0" };
+            let (conditions, values) = conditions(&filter, walks, &[first - 1, end, most as i64]);
+            for (_, source) in &sources {
                 let statement = format!(
                     "{} WHERE {source} AND {id} > ?1 AND {id} < ?2{conditions} ORDER BY {id} LIMIT ?3",
                     *SELECT_ENTRY
@@ -109,24 +114,32 @@ fn walks_the_table(filter: &Filter) -> bool {
 }
 
 /// Conditions that each have an index in id order: one per queue and state, or, for resolved messages, the table.
-fn sources(sql: &mut dyn Sql, filter: &Filter) -> Result<Vec<String>, Error> {
+/// Each comes with its first id above `after`, and is left out if it has none.
+fn sources(sql: &mut dyn Sql, filter: &Filter, after: i64) -> Result<Vec<(i64, String)>, Error> {
     if walks_the_table(filter) {
-        return Ok(vec![filter.id.map_or("TRUE".into(), |id| format!("id = {id}"))]);
+        let source = filter.id.map_or("TRUE".into(), |id| format!("id = {id}"));
+        let first = format!("SELECT id FROM messages WHERE {source} AND id > ?1 ORDER BY id LIMIT 1");
+        return Ok(Vec::from_iter(sql.number(&first, params![after])?.map(|first| (first, source))));
     }
-    let occupied = sql.all("SELECT queue, state FROM depths WHERE messages > 0", params![], |row| {
-        Ok((row.get::<i64>()?, row.get::<State>()?))
-    })?;
-    let wanted = occupied.into_iter().filter(|(queue, state)| {
-        filter.states.contains(state) && filter.queues.as_ref().is_none_or(|queues| queues.contains(queue))
+    let firsts = "SELECT queue, state,
+            (SELECT id FROM messages WHERE queue = depths.queue AND state = depths.state AND state + 0 < 9
+               AND id + 0 > ?1 ORDER BY id + 0 LIMIT 1)
+         FROM depths WHERE messages > 0";
+    let occupied: Vec<(i64, State, Option<i64>)> =
+        sql.all(firsts, params![after], |row| Ok((row.get()?, row.get()?, row.get()?)))?;
+    let queues = filter.queues.as_ref().map(HashSet::<_>::from_iter);
+    let wanted = occupied.into_iter().filter(|(queue, state, _)| {
+        filter.states.contains(state) && queues.as_ref().is_none_or(|queues| queues.contains(queue))
     });
-    Ok(wanted.map(|(queue, state)| format!("queue = {queue} AND state = {} AND state + 0 < 9", state as i64)).collect())
+    let source = |queue, state: State| format!("queue = {queue} AND state = {} AND state + 0 < 9", state as i64);
+    Ok(wanted.filter_map(|(queue, state, first)| Some((first?, source(queue, state)))).collect())
 }
 
 /// The rest of the filter as SQL, with its parameters after `leading`.
-fn conditions<'f>(filter: &'f Filter, leading: &[i64]) -> (String, Vec<Value<'f>>) {
+fn conditions<'f>(filter: &'f Filter, walks: bool, leading: &[i64]) -> (String, Vec<Value<'f>>) {
     let (mut text, mut values): (_, Vec<Value<'f>>) =
         (String::new(), leading.iter().map(|number| (*number).into()).collect());
-    if walks_the_table(filter) {
+    if walks {
         // Adding 0 keeps the planner on the primary key.
         text += &among("state + 0", filter.states.iter().map(|state| *state as i64));
         text.extend(filter.queues.iter().map(|queues| among("queue + 0", queues.iter().copied())));

@@ -31,6 +31,20 @@ on_both! {
         assert_eq!(bench.list(any(), 0, None, 0).await.unwrap().entries, []);
     }
 
+    async fn pages_over_many_queues_are_in_order_and_hold_only_matches(bench) {
+        bench.add(message("delivered")).await;
+        bench.end(&bench.take_only("delivered").await, Then::End(State::Delivered)).await;
+        let mut added = Vec::new();
+        for number in 0..60 {
+            added.push(bench.add(to(&format!("to{}", number % 30), message(&number.to_string()))).await);
+        }
+        assert_eq!(page_through(bench, unresolved(), 7).await, added);
+        let left_out = added[3].queue;
+        added.retain(|entry| entry.queue != left_out);
+        let queues = Some(added.iter().map(|entry| entry.queue).collect());
+        assert_eq!(page_through(bench, Filter { queues, ..unresolved() }, 7).await, added);
+    }
+
     async fn paging_crosses_a_long_stretch_without_matches(bench) {
         for name in ["wanted", "other", "wanted"] {
             bench.add(message(name)).await;
