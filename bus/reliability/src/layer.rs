@@ -19,6 +19,9 @@ use crate::placement::Host;
 use crate::waiting::Waiting;
 use crate::{Directory, aggregate, follow_up, upkeep, worker};
 
+/// What wakes each queue's worker, by the queue's id.
+type Workers = HashMap<i64, (QueueName, Arc<Notify>)>;
+
 pub struct Layer {
     store: OnceLock<Store>,
     /// The configuration that was built last needs it.
@@ -33,8 +36,8 @@ pub struct Layer {
     pub(crate) lookout: Arc<Lookout>,
     pub(crate) waiting: Waiting,
     pub(crate) host: Host,
-    /// What wakes each queue's worker, by the queue's id.
-    workers: Mutex<HashMap<i64, (QueueName, Arc<Notify>)>>,
+    /// By service.
+    workers: Mutex<HashMap<Arc<str>, Workers>>,
     /// The store's pauses, as last read.
     pub(crate) pauses: Mutex<Vec<Pause>>,
     /// Held while they are read, or an older reading could undo a newer one.
@@ -183,7 +186,7 @@ impl Layer {
     /// Tells a queue's worker that there may be work, and starts one if there is none.
     pub(crate) fn wake(self: &Arc<Self>, queue: i64, name: &QueueName) {
         let mut workers = lock(&self.workers);
-        let (_, wake) = workers.entry(queue).or_insert_with(|| {
+        let (_, wake) = workers.entry(name.service.clone()).or_default().entry(queue).or_insert_with(|| {
             let wake = Arc::new(Notify::new());
             self.tasks.spawn(worker::run(self.clone(), queue, name.clone(), wake.clone()));
             (name.clone(), wake)
@@ -193,19 +196,22 @@ impl Layer {
 
     /// Ends a queue's worker. The next wake starts one that finds its destination anew.
     pub(crate) fn retire(&self, queue: &QueueName) {
-        lock(&self.workers).extract_if(|_, (name, _)| name == queue).for_each(|(_, (_, wake))| wake.notify_one());
+        if let Some(own) = lock(&self.workers).get_mut(&queue.service) {
+            own.extract_if(|_, (name, _)| name == queue).for_each(|(_, (_, wake))| wake.notify_one());
+        }
     }
 
-    pub(crate) fn is_retired(&self, queue: i64, wake: &Arc<Notify>) -> bool {
-        lock(&self.workers).get(&queue).is_none_or(|(_, own)| !Arc::ptr_eq(own, wake))
+    fn waker(&self, service: &str, queue: i64) -> Option<Arc<Notify>> {
+        Some(lock(&self.workers).get(service)?.get(&queue)?.1.clone())
+    }
+
+    pub(crate) fn is_retired(&self, service: &str, queue: i64, wake: &Arc<Notify>) -> bool {
+        self.waker(service, queue).is_none_or(|own| !Arc::ptr_eq(&own, wake))
     }
 
     /// The next message of a key can be in any queue of its service.
     pub(crate) fn wake_service(&self, service: &str) {
-        lock(&self.workers)
-            .values()
-            .filter(|(name, _)| *name.service == *service)
-            .for_each(|(_, wake)| wake.notify_one());
+        lock(&self.workers).get(service).into_iter().flat_map(Workers::values).for_each(|(_, wake)| wake.notify_one());
     }
 
     /// Records an attempt's outcome. It is known only here, so this goes on until the store takes it.
@@ -229,7 +235,7 @@ impl Layer {
         }
         if Holder::owns(service) || follow_up::is_own(&entry.operation) {
             // Such a message owes nothing, and has no bearing on another queue.
-            lock(&self.workers).get(&entry.queue).inspect(|(_, wake)| wake.notify_one());
+            self.waker(service, entry.queue).inspect(|wake| wake.notify_one());
             return;
         }
         if ends {

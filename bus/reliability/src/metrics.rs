@@ -1,6 +1,6 @@
 //! The layer's Prometheus metrics. The gauges are read from the store at each scrape.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::Mutex;
 
@@ -151,8 +151,9 @@ impl Layer {
             meters.oldest.with_label_values(&labels).set(age as f64 / 1000.0);
         }
         for (by, counts) in ["message", "gap"].into_iter().zip(held) {
+            let counts: HashMap<_, _> = counts.into_iter().collect();
             for (service, _) in labels.values() {
-                let keys = counts.iter().find(|(own, _)| own == service).map_or(0, |(_, keys)| *keys);
+                let keys = counts.get(*service).copied().unwrap_or(0);
                 meters.held.with_label_values(&[service, by]).set(keys as f64);
             }
         }
@@ -163,9 +164,9 @@ impl Layer {
         }
         waiting.iter().for_each(|(service, count)| meters.aggregates.with_label_values(&[service]).set(*count as f64));
         meters.halted.reset();
-        for (id, name) in
-            queues.iter().filter(|(id, _)| depths.iter().any(|depth| depth.queue == *id && depth.state.is_pending()))
-        {
+        let pending: HashSet<_> =
+            depths.iter().filter(|depth| depth.state.is_pending()).map(|depth| depth.queue).collect();
+        for (id, name) in queues.iter().filter(|(id, _)| pending.contains(id)) {
             self.halt(name)
                 .inspect(|reason| meters.halted.with_label_values(&[labels[id].0, &labels[id].1, reason]).set(1.0));
         }

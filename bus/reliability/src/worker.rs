@@ -63,7 +63,7 @@ pub(crate) async fn run(layer: Arc<Layer>, queue: i64, name: QueueName, wake: Ar
     let (mut directory, mut stopping) = (layer.directory.subscribe(), layer.stopping.subscribe());
     let mut pace = Pace { slots: Arc::new(Semaphore::new(0)), concurrency: 0, line: None, next_start: Instant::now() };
     let mut has_warned = false;
-    while !*stopping.borrow() && !layer.is_retired(queue, &wake) {
+    while !*stopping.borrow() && !layer.is_retired(&name.service, queue, &wake) {
         let route = directory.borrow_and_update().route(&name);
         let route = route.filter(|route| layer.runs(&route.owner));
         let news = async {
@@ -122,7 +122,7 @@ impl Worker<'_> {
                 () = &mut end => return,
                 slots = ready => slots,
             };
-            if self.layer.is_retired(self.queue, wake) {
+            if self.layer.is_retired(&self.route.owner, self.queue, wake) {
                 return;
             }
             idle = self.fill(slots).await;

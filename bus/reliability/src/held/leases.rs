@@ -6,13 +6,12 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
-use subtle::ConstantTimeEq;
 use url::{Position, Url};
 use wsmb_pipeline::{Allowed, Code, Failure, lock, now};
 use wsmb_store::{Error, Subscription};
 
 use super::selector::{Selector, Wording};
-use super::{Filter, Holder, Lease, Leases, Subscriber, Way};
+use super::{Filter, Holder, Lease, Leases, Roll, Subscriber, Way};
 use crate::Layer;
 use crate::calling::allows;
 use crate::layer::not_stored;
@@ -45,7 +44,7 @@ impl Holder {
         }
     }
 
-    pub(super) async fn subscriptions(&self) -> Result<Arc<[Arc<Subscriber>]>, Failure> {
+    pub(super) async fn subscriptions(&self) -> Result<Arc<Roll>, Failure> {
         // What another node has confirmed to a subscriber must hold here at once.
         if self.leased().is_none() || (self.leases.is_some() && self.layer.store().is_shared()) {
             Box::pin(self.layer.read_subscriptions(Some(self))).await.map_err(not_stored)?;
@@ -56,10 +55,7 @@ impl Holder {
     /// The subscriber that a caller names: by its name in the configuration, or by the token that `subscribe` gave.
     pub(super) async fn named(&self, name: &str, caller: Option<&str>) -> Result<Arc<Subscriber>, Failure> {
         self.subscriptions().await?;
-        let found = self.find(|subscriber| match &subscriber.lease {
-            Some(lease) => lease.token.as_bytes().ct_eq(name.as_bytes()).into(),
-            None => *subscriber.queue.destination == *name,
-        });
+        let found = self.find(|roll| roll.named(name));
         let admits = |allowed: &Vec<String>| allowed.iter().any(|own| Some(own.as_str()) == caller);
         found.filter(|subscriber| subscriber.callers.as_ref().is_none_or(admits)).ok_or_else(unknown_subscription)
     }
@@ -110,7 +106,9 @@ impl Holder {
                 ));
             }
         }
-        *lock(&leases.running) = Some(running.iter().map(|(subscriber, _)| subscriber.clone()).collect());
+        let mut roll = Roll::default();
+        running.iter().for_each(|(subscriber, _)| roll.add(subscriber.clone()));
+        *lock(&leases.running) = Some(Arc::new(roll));
         // A slot's worker serves one subscription, and ends with it.
         let new = running.iter().filter_map(|(subscriber, is_new)| is_new.then_some(subscriber));
         new.chain(before.into_values()).for_each(|subscriber| self.layer.retire(&subscriber.queue));

@@ -11,6 +11,7 @@ mod leases;
 mod options;
 mod pull;
 mod put;
+mod roll;
 mod search;
 mod selector;
 
@@ -28,6 +29,7 @@ pub(crate) use copies::Copies;
 pub use desk::Desk;
 pub(crate) use leases::Terms;
 pub use options::{HeldQueueOptions, TopicOptions};
+use roll::Roll;
 
 use crate::options::OnDead;
 use crate::policy::{DAY, Order, Queue, count, millis};
@@ -44,7 +46,7 @@ pub struct Holder {
     ttl: Option<i64>,
     pub(crate) drops_expired: bool,
     visibility: i64,
-    fixed: Vec<Arc<Subscriber>>,
+    fixed: Roll,
     /// One message can wake a thousand selectors, and each would hold a page of bodies.
     pages: Semaphore,
     /// Only a topic gives leases.
@@ -53,7 +55,7 @@ pub struct Holder {
 
 struct Leases {
     /// As last read from the store. Messages are not taken before the first reading.
-    running: Mutex<Option<Arc<[Arc<Subscriber>]>>>,
+    running: Mutex<Option<Arc<Roll>>>,
     /// The store's count of changes at that reading, or -1.
     changes: AtomicI64,
     callbacks: Vec<Arc<Endpoint>>,
@@ -104,7 +106,7 @@ struct Lease {
 impl Holder {
     pub fn queue(name: &str, options: &HeldQueueOptions, layer: &Arc<Layer>) -> Self {
         let mut queue = Self::new(format!("queue:{name}"), options, true, layer);
-        queue.fixed.push(Arc::new(queue.subscriber("", Filter::All, Way::Pull)));
+        queue.fixed.add(Arc::new(queue.subscriber("", Filter::All, Way::Pull)));
         queue
     }
 
@@ -130,7 +132,7 @@ impl Holder {
                 },
             };
             let callers = own.callers.as_ref().map(|names| setup.callers(names)).transpose()?;
-            topic.fixed.push(Arc::new(Subscriber { callers, ..topic.subscriber(name, filter, way) }));
+            topic.fixed.add(Arc::new(Subscriber { callers, ..topic.subscriber(name, filter, way) }));
         }
         topic.leases = Some(Leases {
             running: Mutex::default(),
@@ -164,7 +166,7 @@ impl Holder {
             ttl: millis(options.ttl),
             drops_expired: options.on_expiry == Some(options::OnExpiry::Drop),
             visibility: millis(options.visibility).unwrap_or(30_000),
-            fixed: Vec::new(),
+            fixed: Roll::default(),
             pages: Semaphore::new(PAGES),
             leases: None,
         }
@@ -192,20 +194,19 @@ impl Holder {
 
     /// Whether a message can be had only through a service that `serves` it.
     pub fn is_pulled(&self) -> bool {
-        self.fixed.is_empty() || self.fixed.iter().any(|subscriber| matches!(subscriber.way, Way::Pull))
+        self.fixed.iter().next().is_none() || self.fixed.iter().any(|subscriber| matches!(subscriber.way, Way::Pull))
     }
 
-    fn leased(&self) -> Option<Arc<[Arc<Subscriber>]>> {
-        self.leases.as_ref().map_or(Some(Arc::new([])), |leases| lock(&leases.running).clone())
+    fn leased(&self) -> Option<Arc<Roll>> {
+        self.leases.as_ref().map_or(Some(Arc::default()), |leases| lock(&leases.running).clone())
     }
 
-    fn find(&self, wanted: impl Fn(&Subscriber) -> bool) -> Option<Arc<Subscriber>> {
-        let leased = self.leased().unwrap_or_default();
-        self.fixed.iter().chain(&*leased).find(|subscriber| wanted(subscriber) && subscriber.runs()).cloned()
+    fn find(&self, look_up: impl Fn(&Roll) -> Option<&Arc<Subscriber>>) -> Option<Arc<Subscriber>> {
+        look_up(&self.fixed).cloned().or_else(|| look_up(&*self.leased()?).filter(|own| own.runs()).cloned())
     }
 
     pub(crate) fn subscriber_of(&self, queue: &QueueName) -> Option<Arc<Subscriber>> {
-        self.find(|subscriber| subscriber.queue.destination == queue.destination)
+        self.find(|roll| roll.at(&queue.destination))
     }
 }
 

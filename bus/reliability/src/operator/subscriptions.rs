@@ -1,5 +1,7 @@
 //! The subscriptions that callers have made at run time.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use wsmb_pipeline::mask::{Masks, Veil};
 use wsmb_pipeline::options::nearest;
@@ -40,19 +42,23 @@ impl Operator<'_> {
             return Err(Error::Invalid(format!("unknown topic `{name}`; {}", nearest(name, topics))));
         }
         all.retain(|own| own.until > store.now() && topic.is_none_or(|topic| short(topic) == short(&own.topic)));
-        let queues: std::collections::HashMap<_, _> = queues.into_iter().map(|(id, name)| (name, id)).collect();
+        let mut totals = HashMap::<_, (i64, i64)>::new();
+        for depth in depths {
+            let (messages, bytes) = totals.entry(depth.queue).or_default();
+            (*messages, *bytes) = (*messages + depth.messages, *bytes + depth.bytes);
+        }
+        let queues: HashMap<_, _> = queues.into_iter().map(|(id, name)| (name, id)).collect();
         let row = |own: Subscription| {
             let terms: Terms = serde_json::from_str(&own.terms).unwrap_or_default();
-            let queue = queues.get(&own.queue());
-            let depths = || depths.iter().filter(|depth| Some(&depth.queue) == queue);
+            let (messages, bytes) = queues.get(&own.queue()).and_then(|id| totals.get(id)).copied().unwrap_or_default();
             let row = json!({
                 "topic": short(&own.topic),
                 "name": own.id.to_string(),
                 "caller": terms.caller,
                 "address": terms.address.map(|address| Veil::new(&Masks::default()).address(&address)),
                 "has_selector": terms.selector.is_some(),
-                "messages": depths().map(|depth| depth.messages).sum::<i64>(),
-                "bytes": depths().map(|depth| depth.bytes).sum::<i64>(),
+                "messages": messages,
+                "bytes": bytes,
                 "expires_at": timestamp(own.until),
             });
             (own, row)
