@@ -1,0 +1,1 @@
+"""The same work at a usual size and at ten times that, for each thing that has a size."""
