@@ -14,7 +14,7 @@ use url::Url;
 
 use super::snapshot::Snapshot;
 use super::{OwnTls, Source};
-use crate::web;
+use crate::{MediaType, web};
 
 /// After decompression.
 const MAX_BYTES: usize = 64 << 20;
@@ -111,9 +111,7 @@ impl Network {
 }
 
 async fn read_body(base: Source, response: Response) -> Result<Fetched, String> {
-    let parameters = header(&response, CONTENT_TYPE).unwrap_or("").split(';').filter_map(|text| text.split_once('='));
-    let mut charsets = parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
-    let charset = charsets.next().map(|(_, value)| value.trim_matches([' ', '"']).to_owned());
+    let charset = header(&response, CONTENT_TYPE).and_then(|media| MediaType(media).get("charset")).map(String::from);
     Ok(Fetched { base, bytes: web::body(response, MAX_BYTES).await?.into(), charset })
 }
 
