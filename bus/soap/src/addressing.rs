@@ -55,12 +55,9 @@ impl Addressing<'_> {
             lists.flat_map(|list| list.elements()).filter(|block| !Self::NAMESPACES.contains(&block.name().namespace));
         blocks
             .map(|block| {
-                let mut markup = block.lift(&[("", "-")]);
+                let mut markup = block.lift(&[("", "\0")]);
                 if namespace == V10 && block.attribute_in(V10, "IsReferenceParameter").is_none() {
-                    let prefix = (0..)
-                        .map(|n| format!("wsa{n}"))
-                        .find(|prefix| block.resolve_prefix(prefix).is_none())
-                        .unwrap_or_default();
+                    let prefix = block.unused_prefix("wsa");
                     markup.insert_str(
                         1 + block.tag_name().len(),
                         &format!(" xmlns:{prefix}=\"{V10}\" {prefix}:IsReferenceParameter=\"true\""),

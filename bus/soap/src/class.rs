@@ -1,6 +1,6 @@
 //! What kind of reply a payload is, found by reading only up to the Body's first child.
 
-use wsmb_xml::{Tag, decode, skim};
+use wsmb_xml::{Tag, decode, hides_markup, skim};
 
 use crate::{Payload, Version};
 
@@ -18,13 +18,9 @@ impl Class {
             return Self::Empty;
         }
         let Ok(opened) = payload.open(max_parts) else { return Self::NotSoap };
-        // Markup is ASCII in every supported charset except UTF-16, which has a NUL in each such character.
-        let class = if opened.xml.iter().take(4).any(|&byte| byte == 0) {
-            let label = opened.media(payload).get("charset");
-            decode(&opened.xml, label.as_deref()).ok().and_then(|decoded| peek(decoded.text.as_bytes()))
-        } else {
-            peek(&opened.xml)
-        };
+        let label = opened.charset(payload);
+        let decoded = hides_markup(&opened.xml, label.as_deref()).then(|| decode(&opened.xml, label.as_deref()));
+        let class = decoded.and_then(|decoded| peek(decoded.ok()?.text.as_bytes())).or_else(|| peek(&opened.xml));
         class.unwrap_or(Self::NotSoap)
     }
 }
@@ -39,8 +35,7 @@ pub fn version_hint(payload: &Payload) -> Version {
 /// The SOAP version of the first of `tags`, if it has that local name. The others are the tags around it.
 fn version_of(tags: &[Tag<'_>], local: &[u8]) -> Option<Version> {
     let (prefix, _) = Some(tags[0].name()).filter(|(_, own)| *own == local)?;
-    let namespace = tags.iter().find_map(|tag| tag.declaration(prefix))?;
-    [Version::V11, Version::V12].into_iter().find(|version| version.namespace().as_bytes() == namespace)
+    Version::of_namespace(&tags.iter().find_map(|tag| tag.declaration(prefix))?)
 }
 
 fn peek(text: &[u8]) -> Option<Class> {

@@ -25,6 +25,9 @@ pub fn convert(envelope: &Envelope, to: Version) -> Result<Edits, &'static str> 
         }
     }
     for block in blocks() {
+        if ["actor", "role"].iter().all(|name| block.attribute_in(from, name).is_some()) {
+            return Err("a header block has both an actor and a role");
+        }
         convert_block(&mut edits, block, from, to);
     }
     for child in payload() {
@@ -89,7 +92,12 @@ fn lower_encoding_style(edits: &mut Edits, envelope: &Envelope) {
     }
     if let Some(inherited) = style(body).or(style(root)) {
         for child in body.elements().filter(|child| style(*child).is_none() && Some(*child) != envelope.fault()) {
-            edits.add_attribute(child, &format!("{}:encodingStyle", inherited.prefix), inherited.value);
+            let mut prefix = inherited.prefix.to_owned();
+            if child.resolve_prefix(&prefix) != Some(inherited.name.namespace) {
+                prefix = child.unused_prefix("soap");
+                edits.add_attribute(child, &format!("xmlns:{prefix}"), Version::V12.namespace());
+            }
+            edits.add_attribute(child, &format!("{prefix}:encodingStyle"), inherited.value);
         }
     }
 }

@@ -57,7 +57,7 @@ impl Envelope {
         if opened.xml.is_empty() {
             return Err(ReadError::Shape("the message is empty").into());
         }
-        let label = opened.media(&payload).get("charset").filter(|label| !label.is_empty());
+        let label = opened.charset(&payload);
         let decoded = decode(&opened.xml, charset.or(label.as_deref())).map_err(ReadError::Xml)?;
         let copied = !opened.xml.as_ptr_range().contains(&decoded.text.as_ptr());
         reserve(Document::estimate_size(decoded.text.as_bytes()) + if copied { decoded.text.len() } else { 0 })?;
@@ -107,14 +107,12 @@ impl Envelope {
 
     /// The Content-ID and size of each attachment that has one.
     pub fn attachments(&self) -> impl Iterator<Item = (&str, usize)> {
-        let parts = self.opened.package.iter().flat_map(|(package, _)| package.attachments());
-        parts.filter_map(|part| Some((part.id.as_deref()?, part.span.len())))
+        self.opened.attachments().filter_map(|part| Some((part.id.as_deref()?, part.span.len())))
     }
 
     /// The Content-ID and the content of each attachment.
     pub fn attachment_contents(&self) -> impl Iterator<Item = (Option<&str>, bytes::Bytes)> {
-        let (parts, bytes) =
-            (self.opened.package.iter().flat_map(|(package, _)| package.attachments()), &self.payload.bytes);
+        let (parts, bytes) = (self.opened.attachments(), &self.payload.bytes);
         parts
             .map(|part| (part.id.as_deref(), part.decoded(bytes).unwrap_or_else(|_| bytes.slice(part.content.clone()))))
     }
@@ -127,21 +125,24 @@ impl Envelope {
 
     /// The attachment that a `cid:` URL names, as the text that `xop:Include` stands for.
     pub fn attachment_as_base64(&self, url: &str) -> Option<String> {
-        let (package, _) = self.opened.package.as_ref()?;
         let written = url.trim().strip_prefix("cid:")?;
         let id = percent_encoding::percent_decode_str(written).decode_utf8_lossy();
         let part =
-            package.attachments().find(|part| part.id.as_deref().is_some_and(|own| own == id || own == written))?;
+            self.opened.attachments().find(|part| part.id.as_deref().is_some_and(|own| own == id || own == written))?;
         Some(BASE64_STANDARD.encode(part.decoded(&self.payload.bytes).ok()?))
+    }
+
+    /// Whether each charset that the payload names would read `xml` as `decoded`.
+    pub(crate) fn labels_agree(&self, xml: &[u8], decoded: &Decoded) -> bool {
+        let agrees = |label: Option<&str>| labels_agree(xml, label, decoded);
+        let mut labels = self.xml_media().all("charset").filter(|label| !label.is_empty()).peekable();
+        self.xml_media().all("charset").nth(4).is_none()
+            && if labels.peek().is_some() { labels.all(|label| agrees(Some(&label))) } else { agrees(None) }
     }
 
     /// Something that lets another reader see a different message in these bytes than the bus does.
     pub fn ambiguity(&self) -> Option<&'static str> {
-        let agrees = |label: Option<&str>| labels_agree(&self.opened.xml, label, &self.decoded);
-        let mut labels = self.xml_media().all("charset").filter(|label| !label.is_empty()).peekable();
-        let agreed =
-            if labels.peek().is_some() { labels.take(4).all(|label| agrees(Some(&label))) } else { agrees(None) };
-        if !self.charset_overridden && (!agreed || self.xml_media().all("charset").nth(4).is_some()) {
+        if !self.charset_overridden && !self.labels_agree(&self.opened.xml, &self.decoded) {
             return Some("the charset, the byte order mark and the XML declaration disagree about the text");
         }
         if !self.document.element().elements().eq(self.header().into_iter().chain([self.body()])) {

@@ -165,6 +165,10 @@ fn name_element(tag: &str, declaration: &str, name: &QName) -> String {
     }
     match name.namespace.as_str() {
         "" => format!("<{tag}{declaration}>{local}</{tag}>"),
-        namespace => format!("<{tag}{declaration} xmlns:code=\"{}\">code:{local}</{tag}>", escape_attribute(namespace)),
+        XML_NAMESPACE => format!("<{tag}{declaration}>xml:{local}</{tag}>"),
+        namespace => {
+            let prefix = if tag.starts_with("code:") { "subcode" } else { "code" };
+            format!("<{tag}{declaration} xmlns:{prefix}=\"{}\">{prefix}:{local}</{tag}>", escape_attribute(namespace))
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Several replies made into one.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::iter::successors;
 
 use memchr::memmem;
 use wsmb_xml::{Document, Edits, Limits, Node};
@@ -17,15 +17,15 @@ pub fn gather(replies: &[&Envelope]) -> (usize, Payload) {
     let around = outer.body().namespaces();
     let parts = outer.opened.package.iter().flat_map(|(package, _)| &package.parts);
     let mut content_ids: HashSet<String> = parts.filter_map(|part| part.id.clone()).collect();
+    // An attachment with that id would become the envelope.
+    content_ids.extend(outer.payload().media().get("start").map(|start| mime::bare_id(&start).to_owned()));
     let (mut content, mut attachments, mut value_ids) = (String::new(), Vec::new(), HashSet::new());
     for (index, reply) in replies.iter().enumerate() {
-        // Back ends tend to number attachments and values from the start in each reply, so a taken id gets a prefix.
-        let prefix = format!("part{}.", index + 1);
-        let renumbered = with_own_value_ids(reply, &prefix, &mut value_ids);
+        let renumbered = with_own_value_ids(reply, index + 1, &mut value_ids);
         let body = renumbered.as_ref().map_or(reply.body(), |document| document.node(reply.body().id()));
         let mut children: String = body.elements().map(|child| child.lift(&around)).collect();
         if index != frame {
-            let renamed = take_attachments(reply, &prefix, &mut content_ids, &mut attachments);
+            let (prefix, renamed) = take_attachments(reply, index + 1, &mut content_ids, &mut attachments);
             let mut edits = Edits::default();
             for (range, _) in mime::references(&children).filter(|(_, id)| renamed.contains(id.as_str())) {
                 edits.splice(range.start..range.start, &prefix);
@@ -35,49 +35,49 @@ pub fn gather(replies: &[&Envelope]) -> (usize, Payload) {
         content.push_str(&children);
     }
 
-    let media = outer.payload().media();
-    let own = media.get("boundary").unwrap_or_default();
-    let holds_boundary = |bytes: &[u8]| memmem::find(bytes, format!("--{own}").as_bytes()).is_some();
-    let clashes = media.is_multipart()
-        && (holds_boundary(content.as_bytes()) || attachments.iter().any(|part| holds_boundary(part)));
-    let fresh = clashes.then(|| format!("wsmb-{:016x}", RandomState::new().hash_one(&own)));
-    let boundary = fresh.as_deref();
-    let delimiter = format!("--{}\r\n", boundary.unwrap_or(&own));
-    let more_parts: Vec<&[u8]> = attachments.iter().flat_map(|part| [delimiter.as_bytes(), part, b"\r\n"]).collect();
-
     let (ascii, mut edits) = (content.is_ascii(), Edits::default());
     edits.set_content(outer.body(), content);
     let changes = outer.encode(edits.apply(outer.document().text()).into(), ascii);
-    let package_type = boundary.map(|boundary| media.with("boundary", Some(boundary)));
-    (frame, outer.repack(Changes { more_parts: &more_parts.concat(), boundary, package_type, ..changes }))
+    (frame, outer.repack(Changes { more_parts: &attachments, ..changes }))
 }
 
-/// Adds each attachment, as its headers and content, to `all`. Gives the Content-IDs that needed the prefix.
+/// Back ends tend to number attachments and values from the start in each reply, so an id that is taken gets a prefix.
+/// Gives the prefix for the reply of this number, and the ids that need it.
+fn claim<'r>(ids: HashSet<&'r str>, number: usize, taken: &mut HashSet<String>) -> (String, HashSet<&'r str>) {
+    let clashes: HashSet<_> = ids.into_iter().filter(|id| !taken.insert((*id).to_owned())).collect();
+    // A reply that was itself gathered has such prefixes already.
+    let prefix = successors(Some(format!("part{number}.")), |shorter| Some(format!("{shorter}{number}.")))
+        .find(|prefix| clashes.iter().all(|id| !taken.contains(&format!("{prefix}{id}"))))
+        .expect("prefixes do not run out");
+    taken.extend(clashes.iter().map(|id| format!("{prefix}{id}")));
+    (prefix, clashes)
+}
+
+/// Adds each attachment, as its headers and content, to `all`. Gives what [`claim`] gives for their Content-IDs.
 fn take_attachments<'r>(
     reply: &'r Envelope,
-    prefix: &str,
+    number: usize,
     taken: &mut HashSet<String>,
     all: &mut Vec<Vec<u8>>,
-) -> HashSet<&'r str> {
-    let (bytes, mut renamed) = (&reply.payload().bytes, HashSet::new());
-    for part in reply.opened.package.iter().flat_map(|(package, _)| package.attachments()) {
-        let clash = part.id.as_deref().filter(|id| !taken.insert((*id).to_owned()));
-        let new_id = clash.map(|id| format!("<{prefix}{id}>"));
+) -> (String, HashSet<&'r str>) {
+    let (prefix, clashes) = claim(reply.attachments().map(|(id, _)| id).collect(), number, taken);
+    let bytes = &reply.payload().bytes;
+    for part in reply.opened.attachments() {
+        let new_id = part.id.as_deref().filter(|id| clashes.contains(id)).map(|id| format!("<{prefix}{id}>"));
         let changes = new_id.as_deref().map(|id| ("Content-ID", Some(id)));
-        renamed.extend(clash);
         all.push([&part.head_with(bytes, changes.as_slice())[..], b"\r\n", &bytes[part.content.clone()]].concat());
     }
-    renamed
+    (prefix, clashes)
 }
 
 /// The reply's document with a prefix on each taken id that SOAP encoding refers to (SOAP 1.1 §5.4.1), if any is taken.
-fn with_own_value_ids<'r>(reply: &'r Envelope, prefix: &str, taken: &mut HashSet<&'r str>) -> Option<Document> {
+fn with_own_value_ids(reply: &Envelope, number: usize, taken: &mut HashSet<String>) -> Option<Document> {
     let text = reply.document().text();
     memmem::find(text.as_bytes(), b"href")?;
     let elements = || reply.body().descendants().filter(Node::is_element);
     let referred: HashSet<_> = elements().filter_map(|element| element.attribute("href")?.strip_prefix('#')).collect();
     let ids = elements().filter_map(|element| element.attribute("id")).filter(|id| referred.contains(id));
-    let clashes: HashSet<_> = ids.collect::<HashSet<_>>().into_iter().filter(|id| !taken.insert(id)).collect();
+    let (prefix, clashes) = claim(ids.collect(), number, taken);
     if clashes.is_empty() {
         return None;
     }

@@ -12,6 +12,8 @@ struct Parameter<'a> {
     value: Cow<'a, str>,
     /// From its semicolon to the next.
     range: Range<usize>,
+    /// Its quote is never closed, so it would take in whatever was added after it.
+    is_open: bool,
 }
 
 impl<'a> MediaType<'a> {
@@ -44,15 +46,15 @@ impl<'a> MediaType<'a> {
 
     /// This type with one parameter set, or removed, and the others as they were written.
     pub fn with(self, name: &str, value: Option<&str>) -> String {
-        let mut edited = self.0[..self.essence_end()].to_owned();
+        let (mut edited, mut open) = (self.0[..self.essence_end()].to_owned(), "");
         for other in self.parameters().filter(|found| !found.name.is_empty() && !found.name.eq_ignore_ascii_case(name))
         {
-            edited.push_str(&self.0[other.range]);
+            if other.is_open { open = &self.0[other.range] } else { edited.push_str(&self.0[other.range]) }
         }
         match value {
-            Some(value) if name == "charset" => format!("{edited}; {name}={value}"),
-            Some(value) => format!("{edited}; {name}={}", quote(value)),
-            None => edited,
+            Some(value) if name == "charset" => format!("{edited}; {name}={value}{open}"),
+            Some(value) => format!("{edited}; {name}={}{open}", quote(value)),
+            None => edited + open,
         }
     }
 
@@ -78,7 +80,12 @@ impl<'a> MediaType<'a> {
             let written = &text[start + 1..at];
             let equals = written.bytes().position(|byte| byte == b'=');
             let (name, value) = equals.map_or((written, ""), |at| (&written[..at], &written[at + 1..]));
-            Some(Parameter { name: name.trim_ascii(), value: unquote(value.trim_ascii()), range: start..at })
+            Some(Parameter {
+                name: name.trim_ascii(),
+                value: unquote(value.trim_ascii()),
+                range: start..at,
+                is_open: quoted,
+            })
         })
     }
 }

@@ -116,15 +116,14 @@ impl Part {
     /// The header lines with some values changed or added; `None` removes a header.
     pub fn head_with(&self, bytes: &[u8], changes: &[(&str, Option<&str>)]) -> Vec<u8> {
         let line_break = if bytes[..self.content.start].ends_with(b"\r\n") { "\r\n" } else { "\n" };
-        let mut head = Vec::new();
+        let is_changed = |own: &[u8]| changes.iter().any(|(name, _)| own.eq_ignore_ascii_case(name.as_bytes()));
+        let mut kept = self.fields(bytes).filter(|(own, _)| !is_changed(own)).map(|(_, field)| field).peekable();
+        // An indented first line would continue a header that was put before it.
+        let mut head = kept.next_if(|field| matches!(field[0], b' ' | b'\t')).unwrap_or_default().to_vec();
         for (name, value) in changes.iter().filter_map(|(name, value)| Some((name, (*value)?))) {
             head.extend(format!("{name}: {value}{line_break}").bytes());
         }
-        for (own, field) in self.fields(bytes) {
-            if !changes.iter().any(|(name, _)| own.eq_ignore_ascii_case(name.as_bytes())) {
-                head.extend(field);
-            }
-        }
+        head.extend(kept.flatten());
         head
     }
 
@@ -151,7 +150,13 @@ impl Part {
 
 const MAX_HEAD: usize = 64 << 10;
 
-fn bare_id(id: &str) -> &str {
+/// Whether a reader could take a line of a part for the start of the next.
+pub(crate) fn holds_delimiter(part: &[u8], boundary: &str) -> bool {
+    let line = format!("\n--{boundary}");
+    part.starts_with(&line.as_bytes()[1..]) || memmem::find(part, line.as_bytes()).is_some()
+}
+
+pub(crate) fn bare_id(id: &str) -> &str {
     id.trim().trim_start_matches('<').trim_end_matches('>')
 }
 

@@ -1,9 +1,11 @@
 //! A message's bytes and the Content-Type that describes them, always made together.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 
 use bytes::Bytes;
-use wsmb_xml::{Edits, Text, relabel_as_utf8};
+use wsmb_xml::{Decoded, Edits, Text, relabel_as_utf8};
 
 use crate::mime::{self, Package, Part};
 use crate::{Envelope, MediaType, ReadError, Version};
@@ -48,6 +50,14 @@ impl Opened {
     pub fn media<'a>(&'a self, payload: &'a Payload) -> MediaType<'a> {
         self.package.as_ref().map_or(payload.media(), |(_, root_type)| MediaType(root_type))
     }
+
+    pub fn attachments(&self) -> impl Iterator<Item = &Part> {
+        self.package.iter().flat_map(|(package, _)| package.attachments())
+    }
+
+    pub fn charset<'a>(&'a self, payload: &'a Payload) -> Option<Cow<'a, str>> {
+        self.media(payload).get("charset").filter(|label| !label.is_empty())
+    }
 }
 
 /// What is to differ in a payload that is written again. All else keeps its bytes.
@@ -57,10 +67,8 @@ pub(crate) struct Changes<'a> {
     pub xml_type: Option<String>,
     pub package_type: Option<String>,
     pub leave_out: Option<&'a dyn Fn(&str) -> bool>,
-    /// Whole parts, delimiter lines included.
-    pub more_parts: &'a [u8],
-    /// Another boundary, which `package_type` and `more_parts` already have.
-    pub boundary: Option<&'a str>,
+    /// The headers and content of each.
+    pub more_parts: &'a [Vec<u8>],
 }
 
 impl Envelope {
@@ -92,7 +100,10 @@ impl Envelope {
     }
 
     pub(crate) fn encode(&self, text: Text, added_ascii: bool) -> Changes<'static> {
-        match self.decoded.charset.encode(&text, added_ascii).filter(|_| !self.charset_overridden) {
+        let charset = self.decoded.charset;
+        // Labels that differ can agree on a text only as long as it is ASCII.
+        let is_plain = |xml: &Bytes| added_ascii || self.labels_agree(xml, &Decoded { text: text.clone(), charset });
+        match charset.encode(&text, added_ascii).filter(|xml| !self.charset_overridden && is_plain(xml)) {
             Some(xml) => Changes { xml: Some(xml), ..Changes::default() },
             None => Changes {
                 xml: Some(relabel_as_utf8(text).into()),
@@ -104,8 +115,8 @@ impl Envelope {
 
     fn labelled(&self, charset: &str) -> String {
         let media = self.xml_media();
-        match media.get("charset") {
-            Some(label) if label.eq_ignore_ascii_case(charset) => media.0.to_owned(),
+        match &media.all("charset").collect::<Vec<_>>()[..] {
+            [label] if label.eq_ignore_ascii_case(charset) => media.0.to_owned(),
             _ if media.0.is_empty() => MediaType(self.version().media_type()).with("charset", Some(charset)),
             _ => media.with("charset", Some(charset)),
         }
@@ -131,7 +142,11 @@ impl Envelope {
         let head = root.head_with(bytes, &headers);
         let left_out = |part: &Part| changes.leave_out.zip(part.id.as_deref()).is_some_and(|(out, id)| out(id));
         let old_boundary = self.payload().media().get("boundary").unwrap_or_default();
-        let delimiter = format!("--{}", changes.boundary.unwrap_or(&old_boundary));
+        let mut added = changes.xml.as_deref().into_iter().chain(changes.more_parts.iter().map(Vec::as_slice));
+        let boundary = added
+            .any(|content| mime::holds_delimiter(content, &old_boundary))
+            .then(|| format!("wsmb-{:016x}", RandomState::new().hash_one(&old_boundary)));
+        let delimiter = format!("--{}", boundary.as_deref().unwrap_or(&old_boundary));
         let after_delimiter = |start: usize, end: usize| &bytes[start + 2 + old_boundary.len()..end];
         let mut pieces = vec![&bytes[..package.parts[0].span.start]];
         for (index, part) in package.parts.iter().enumerate() {
@@ -149,10 +164,12 @@ impl Envelope {
             }
         }
         let close = package.parts[package.parts.len() - 1].span.end;
-        pieces.extend([changes.more_parts, delimiter.as_bytes(), after_delimiter(close, bytes.len())]);
-        Payload {
-            content_type: changes.package_type.unwrap_or_else(|| content_type.clone()),
-            bytes: pieces.concat().into(),
+        pieces.extend(changes.more_parts.iter().flat_map(|part| [delimiter.as_bytes(), b"\r\n", part, b"\r\n"]));
+        pieces.extend([delimiter.as_bytes(), after_delimiter(close, bytes.len())]);
+        let mut content_type = changes.package_type.unwrap_or_else(|| content_type.clone());
+        if boundary.is_some() {
+            content_type = MediaType(&content_type).with("boundary", boundary.as_deref());
         }
+        Payload { content_type, bytes: pieces.concat().into() }
     }
 }

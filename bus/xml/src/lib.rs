@@ -21,7 +21,7 @@ pub use error::Error;
 pub use name::{Name, QName};
 pub use node::{Attribute, Kind, Node, NodeId};
 pub use skim::{Tag, skim};
-pub use text::{Charset, Decoded, Text, decode, labels_agree, relabel_as_utf8};
+pub use text::{Charset, Decoded, Text, decode, hides_markup, labels_agree, relabel_as_utf8};
 
 /// The namespace that the prefix `xml` is always bound to.
 pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";

@@ -199,6 +199,12 @@ impl<'d> Node<'d> {
         })
     }
 
+    /// `stem` with the lowest number that makes it a prefix which is not bound here.
+    pub fn unused_prefix(&self, stem: &str) -> String {
+        let mut prefixes = (0..).map(|number| format!("{stem}{number}"));
+        prefixes.find(|prefix| self.resolve_prefix(prefix).is_none()).expect("numbers do not run out")
+    }
+
     /// Expands a qualified name that stands in this element's text or attributes.
     pub fn resolve<'n>(&self, qualified: &'n str) -> Option<Name<'n>>
     where

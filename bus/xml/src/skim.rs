@@ -1,5 +1,7 @@
 //! A look at the first tags of a text that has not been decoded or checked, for when parsing it would be waste.
 
+use std::borrow::Cow;
+
 use crate::tag;
 
 /// A start or end tag, in any encoding whose markup is ASCII.
@@ -27,13 +29,15 @@ impl<'t> Tag<'t> {
         name.iter().position(|&byte| byte == b':').map_or((&[], name), |colon| (&name[..colon], &name[colon + 1..]))
     }
 
-    /// The namespace that this tag declares for a prefix, as it is written.
-    pub fn declaration(self, prefix: &[u8]) -> Option<&'t [u8]> {
+    /// The namespace that this tag declares for a prefix; empty if it cannot be read.
+    pub fn declaration(self, prefix: &[u8]) -> Option<Cow<'t, str>> {
         let declares = |name: &[u8]| match name.strip_prefix(b"xmlns") {
             Some([b':', own @ ..]) => own == prefix,
             Some([]) => prefix.is_empty(),
             _ => false,
         };
-        tag::attributes(self.0, 0).find(|found| declares(&self.0[found.name.clone()])).map(|found| &self.0[found.value])
+        let found = tag::attributes(self.0, 0).find(|found| declares(&self.0[found.name.clone()]))?;
+        let written = str::from_utf8(&self.0[found.value]).unwrap_or_default();
+        Some(quick_xml::escape::unescape(written).unwrap_or_default())
     }
 }

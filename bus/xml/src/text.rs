@@ -63,7 +63,9 @@ impl Charset {
             return Some(if self.bom { ["\u{FEFF}", text].concat().into() } else { text.0.clone() });
         }
         let (bytes, used, unmappable) = self.encoding.encode(text);
-        (added_ascii && used == self.encoding && !unmappable).then(|| bytes.into_owned().into())
+        // ISO-2022-JP can read half-width katakana, but writes them at full width.
+        let is_exact = || used.is_single_byte() || strictly(used, &bytes).is_some_and(|read| *read == **text);
+        (added_ascii && used == self.encoding && !unmappable && is_exact()).then(|| bytes.into_owned().into())
     }
 }
 
@@ -76,16 +78,26 @@ pub struct Decoded {
 
 /// Decodes strictly: by the byte order mark, else `charset`, else the XML declaration, else UTF-8 (RFC 7303 §3.2).
 pub fn decode(bytes: &Bytes, charset: Option<&str>) -> Result<Decoded, Error> {
-    let (encoding, bom) = match (Encoding::for_bom(bytes), charset) {
-        (Some(found), _) => found,
-        (None, Some(label)) => (by_label(label)?, 0),
-        (None, None) => (declared(bytes)?.unwrap_or(UTF_8), 0),
-    };
+    let (encoding, bom) = choose(bytes, charset)?;
     let text = match strictly(encoding, &bytes[bom..]).ok_or(Error::Undecodable(encoding.name()))? {
         Cow::Borrowed(_) => Text(bytes.slice(bom..)),
         Cow::Owned(text) => text.into(),
     };
     Ok(Decoded { text, charset: Charset { encoding, bom: bom > 0 } })
+}
+
+/// Whether [`decode`] would take the bytes for UTF-16 or ISO-2022-JP, in which the byte for `<` need not be one.
+pub fn hides_markup(bytes: &[u8], charset: Option<&str>) -> bool {
+    choose(bytes, charset).is_ok_and(|(encoding, _)| !encoding.is_ascii_compatible())
+}
+
+/// The encoding, and the length of its byte order mark.
+fn choose(bytes: &[u8], charset: Option<&str>) -> Result<(&'static Encoding, usize), Error> {
+    Ok(match (Encoding::for_bom(bytes), charset) {
+        (Some(found), _) => found,
+        (None, Some(label)) => (by_label(label)?, 0),
+        (None, None) => (declared(bytes)?.unwrap_or(UTF_8), 0),
+    })
 }
 
 /// Whether a reader that ranks the labels differently from [`decode`] would still see the same text.
