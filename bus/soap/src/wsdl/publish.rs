@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use percent_encoding::percent_decode_str;
 use url::Url;
-use wsmb_xml::{Edits, Kind, Node, escape_attribute, escape_text};
+use wsmb_xml::{Edits, Kind, Node, XML_NAMESPACE, escape_attribute, escape_text};
 
 use super::definitions::{children, name_of, namespace_of};
 use super::load::{Graph, Resource};
@@ -83,8 +83,9 @@ impl Contract {
             let fragment = link.fragment.as_ref().map_or(String::new(), |fragment| format!("#{fragment}"));
             set(&mut edits, tree.node(link.node), link.attribute, &(location(link.target) + &fragment));
         }
-        for implied in &document.implied {
-            add_import(&mut edits, tree.node(implied.node), implied.namespace, &location(implied.target));
+        for implied in document.implied.chunk_by(|one, next| one.node == next.node) {
+            let imports = implied.iter().map(|own| (own.namespace, location(own.target)));
+            add_imports(&mut edits, tree.node(implied[0].node), imports);
         }
         for service in children(tree.element(), "service") {
             for port in children(service, "port") {
@@ -154,17 +155,17 @@ fn broker_ports(service: Node<'_>, brokers: &[String]) -> String {
     for port in children(service, "port") {
         let binding = token(port, "binding")
             .and_then(|name| port.resolve(name))
-            .filter(|name| !name.namespace.is_empty() && bindings.insert(*name));
+            .filter(|name| !["", XML_NAMESPACE].contains(&name.namespace) && bindings.insert(*name));
         let address =
             port.elements().find(|child| child.name().local == "address" && binding_version(*child).is_some());
         let Some((binding, address)) = binding.zip(address) else { continue };
         for (location, number) in brokers.iter().zip(1..) {
             let number = if number == 1 { String::new() } else { number.to_string() };
-            let [name, namespace, location] = [name_of(port), binding.namespace, location].map(escape_attribute);
+            let [name, namespace, local, location] =
+                [name_of(port), binding.namespace, binding.local, location].map(escape_attribute);
             markup += &format!(
-                "<port xmlns=\"{WSDL}\" xmlns:b=\"{namespace}\" name=\"{name}Amqp{number}\" binding=\"b:{}\">\
+                "<port xmlns=\"{WSDL}\" xmlns:b=\"{namespace}\" name=\"{name}Amqp{number}\" binding=\"b:{local}\">\
                  <address xmlns=\"{}\" location=\"{location}\"/></port>",
-                binding.local,
                 address.name().namespace,
             );
         }
@@ -172,17 +173,22 @@ fn broker_ports(service: Node<'_>, brokers: &[String]) -> String {
     markup
 }
 
-/// Adds an import to a schema or, in a schema of its own, to definitions whose message parts need it.
-fn add_import(edits: &mut Edits, holder: Node<'_>, namespace: &str, location: &str) {
-    let attributes = format!("namespace=\"{namespace}\" schemaLocation=\"{}\"", escape_attribute(location));
-    if !holder.is(WSDL, "definitions") {
-        let import = format!("<import xmlns=\"{}\" {attributes}/>", holder.name().namespace);
+/// Adds imports, each of a namespace from a location, to a schema or, in a schema of their own, to definitions whose
+/// message parts need them.
+fn add_imports<'n>(edits: &mut Edits, holder: Node<'_>, imports: impl Iterator<Item = (&'n str, String)>) {
+    let is_schema = !holder.is(WSDL, "definitions");
+    let own = if is_schema { format!(" xmlns=\"{}\"", holder.name().namespace) } else { String::new() };
+    let imports = imports.map(|(namespace, location)| {
+        format!("<import{own} namespace=\"{namespace}\" schemaLocation=\"{}\"/>", escape_attribute(&location))
+    });
+    let imports: String = imports.collect();
+    if is_schema {
         if let Some(content) = holder.content_range() {
-            edits.splice(content.start..content.start, import);
+            edits.splice(content.start..content.start, imports);
         }
         return;
     }
-    let schema = format!("<schema xmlns=\"{XSD}\"><import {attributes}/></schema>");
+    let schema = format!("<schema xmlns=\"{XSD}\">{imports}</schema>");
     match (holder.child(WSDL, "types"), holder.child(WSDL, "message")) {
         (Some(types), _) => edits.append(types, schema),
         (None, Some(message)) => {
@@ -199,8 +205,20 @@ fn remove_external_dtd(edits: &mut Edits, root: Node<'_>) {
     let prolog = &text[..root.document().element().range().start];
     let mut starts = prolog.match_indices("<!DOCTYPE").map(|(start, _)| start);
     if let Some(start) = starts.find(|start| root.children().all(|node| !node.range().contains(start)))
-        && let Some(length) = prolog[start..].find(['[', '>'])
+        && let Some(length) = find_unquoted(&prolog[start..], &['[', '>'])
     {
         edits.splice(start..start + length, format!("<!DOCTYPE {}", root.document().element().tag_name()));
     }
+}
+
+fn find_unquoted(text: &str, wanted: &[char]) -> Option<usize> {
+    let mut quote = None;
+    text.find(|c| {
+        match quote {
+            Some(open) if c == open => quote = None,
+            None if matches!(c, '"' | '\'') => quote = Some(c),
+            _ => {}
+        }
+        quote.is_none() && wanted.contains(&c)
+    })
 }

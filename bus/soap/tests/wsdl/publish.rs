@@ -100,3 +100,31 @@ async fn the_contracts_own_copy_of_a_standard_schema_wins() {
     assert_eq!(publish(&contract, "wsdl").unwrap().matches("?xsd=mine.xsd").count(), 2);
     assert_eq!(publish(&contract, "xsd=xmlmime.xsd"), None);
 }
+
+#[tokio::test]
+async fn parts_of_two_standard_schemas_get_both_imports() {
+    let parts = "<part name='p' type='enc:string'/>\
+        <part name='q' type='m:base64Binary' xmlns:m='http://www.w3.org/2005/05/xmlmime'/>";
+    for types in ["", "<types/>"] {
+        let wsdl = operation("", parts, "rpc", "<soap:body use='encoded'/>").replace("<types></types>", types);
+        let published = publish(&load(&wsdl).await, "wsdl").unwrap();
+        let count = |local| parse(&published).root().descendants().filter(|node| node.name().local == local).count();
+        assert_eq!((count("types"), count("import")), (1, 2), "{published}");
+    }
+}
+
+#[tokio::test]
+async fn a_dtd_goes_whole_whatever_its_address_holds() {
+    let wsdl = with_types(&order_schema());
+    let contract = load(&format!("<!DOCTYPE definitions SYSTEM 'http://[::1]/a>b.dtd'>{wsdl}")).await;
+    assert!(publish(&contract, "wsdl").unwrap().starts_with("<!DOCTYPE definitions><definitions"));
+}
+
+#[tokio::test]
+async fn a_broker_port_is_well_formed_whatever_its_binding_is_called() {
+    for (binding, ports) in [("t:&lt;&quot;", 2), ("xml:Binding", 1)] {
+        let contract = load(&with_types("").replace("t:Binding", binding)).await;
+        let published = parse(&contract.publish_with("wsdl", "", &|_| String::new(), &["amqp://b".into()]).unwrap());
+        assert_eq!(published.root().descendants().filter(|node| node.name().local == "port").count(), ports);
+    }
+}

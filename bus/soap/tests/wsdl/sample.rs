@@ -1,4 +1,4 @@
-use wsmb_soap::wsdl::Validator;
+use wsmb_soap::wsdl::{LoadError, Validator};
 
 use crate::support::*;
 
@@ -163,4 +163,64 @@ async fn an_encoded_request_has_its_wrapper_types_and_arrays() {
     assert_has(&sample, "<ns1:Place soap:encodingStyle=\"http://schemas.xmlsoap.org/soap/encoding/\">");
     assert_has(&sample, "<all xsi:type=\"ns1:Ints\" soapenc:arrayType=\"xs:int[1]\">");
     assert_has(&sample, "<item xsi:type=\"xs:int\">1</item>");
+}
+
+async fn sample_of(content: &str) -> Result<String, LoadError> {
+    let contract = load(&with_schema(content)).await;
+    contract.sample(&contract.operations()[0])
+}
+
+#[tokio::test]
+async fn a_large_count_is_avoided_where_the_schema_allows() {
+    let many = "minOccurs='4000000000' maxOccurs='unbounded'";
+    let emptiable = format!("<xs:sequence {many}><xs:element name='b' minOccurs='0'/></xs:sequence>");
+    let choice = format!("<xs:choice><xs:element name='a' {many}/><xs:element name='b'/></xs:choice>");
+    for content in [emptiable, choice] {
+        assert_eq!(sample_of(&sequence(&content)).await.unwrap().matches("<ns1:b/>").count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_sample_of_gigabytes_is_an_error() {
+    let long = restriction("string", "length=99999");
+    let many = format!("<xs:element name='a' minOccurs='40000' maxOccurs='40000'>{long}</xs:element>");
+    let list = format!(
+        "<xs:element name='a'><xs:simpleType><xs:restriction><xs:simpleType><xs:list>{long}</xs:list></xs:simpleType>\
+         <xs:length value='99999'/></xs:restriction></xs:simpleType></xs:element>"
+    );
+    for content in [many, list] {
+        assert_has(sample_of(&sequence(&content)).await.unwrap_err(), "of a reasonable size");
+    }
+}
+
+#[tokio::test]
+async fn a_name_that_xml_does_not_allow_is_an_error() {
+    assert_has(sample_of(&sequence("<xs:element name='a b'/>")).await.unwrap_err(), "is not XML");
+}
+
+#[tokio::test]
+async fn definitions_that_hold_themselves_twice_come_to_an_end() {
+    let twice = |kind| format!("<xs:{kind} ref='t:g'/><xs:{kind} ref='t:g'/>");
+    let group = format!("<xs:group name='g'><xs:sequence>{}</xs:sequence></xs:group>", twice("group"));
+    let attributes = format!("<xs:attributeGroup name='g'>{}</xs:attributeGroup>", twice("attributeGroup"));
+    let union = "<xs:simpleType name='g'><xs:union memberTypes='t:g t:g'/></xs:simpleType>";
+    for content in [
+        sequence("<xs:group ref='t:g'/><xs:any processContents='lax'/>") + &group,
+        order("<xs:attributeGroup ref='t:g'/>") + &attributes,
+        format!("<xs:element name='order' type='t:g'/>{union}"),
+    ] {
+        let contract = load(&with_schema(&content)).await;
+        assert_has(contract.sample(&contract.operations()[0]).unwrap(), "<ns1:order");
+        assert_has(Validator::for_contract(&contract).unwrap_err().to_string().to_lowercase(), "circular");
+    }
+}
+
+#[tokio::test]
+async fn groups_that_double_at_each_step_come_to_an_end() {
+    let group = |n: usize| {
+        let next = format!("<xs:group ref='t:g{}'/>", n + 1);
+        format!("<xs:group name='g{n}'><xs:sequence>{next}{next}</xs:sequence></xs:group>")
+    };
+    let groups: String = (0..30).map(group).collect();
+    assert_has(sample_of(&(order("<xs:group ref='t:g0'/>") + &groups)).await.unwrap(), "<ns1:order/>");
 }

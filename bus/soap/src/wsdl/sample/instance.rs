@@ -45,8 +45,9 @@ impl<'m> Sampler<'m> {
         let of_type = part.of_type.as_ref().and_then(|name| self.model.named_type(name.as_name()));
         let element = self.model.global_elements.get(&part.element).copied().filter(|_| part.of_type.is_none());
         let cost = element.map(|id| self.costs.element(id).0).or(of_type.map(|id| self.costs.of_type(id).0));
+        let too_large = || format!("its schema allows no {} of a reasonable size, or none at all", part.element);
         if cost.is_some_and(|cost| cost > MAX_REQUIRED_COST) {
-            return Err(format!("its schema allows no {} of a reasonable size, or none at all", part.element));
+            return Err(too_large());
         }
         let mut best = Tree::with_children(part.element.clone(), Vec::new());
         for levels in 1..=OPTIONAL_LEVELS {
@@ -56,8 +57,11 @@ impl<'m> Sampler<'m> {
                 (None, Some(id)) => self.typed(&part.element, id, None, false),
                 (None, None) => break,
             };
-            if levels > 1 && self.elements > COMFORTABLE_ELEMENTS {
+            let is_cut_short = self.values.budget.is_spent();
+            if levels > 1 && (is_cut_short || self.elements > COMFORTABLE_ELEMENTS) {
                 break;
+            } else if is_cut_short {
+                return Err(too_large());
             }
             best = tree;
         }
@@ -94,6 +98,7 @@ impl<'m> Sampler<'m> {
             tree.attributes.push((QName::new(XSI, "type"), Value::Name(type_name)));
         }
         self.elements += 1;
+        self.values.budget.spend(name.namespace.len() + name.local.len() + preset.map_or(0, str::len));
         self.open.push(id);
         self.attributes(id, &mut tree);
         match &of_type.content {
@@ -114,6 +119,7 @@ impl<'m> Sampler<'m> {
             let is_data = !self.is_encoded && namespace != SOAP_ENCODING && Version::of_namespace(namespace).is_none();
             let is_welcome = is_data && self.wants_optional() && self.values.is_possible(&attribute.of_type);
             if attribute.is_required || is_welcome {
+                self.values.budget.spend(namespace.len() + attribute.name.local.len());
                 let value = self.value(&attribute.of_type, attribute.preset.as_deref());
                 tree.attributes.push((attribute.name.clone(), value));
             }
@@ -122,6 +128,7 @@ impl<'m> Sampler<'m> {
 
     fn value(&mut self, simple: &'m Simple, preset: Option<&str>) -> Value {
         let text = preset.map_or_else(|| self.values.make(simple, self.occurrence), str::to_owned);
+        self.values.budget.spend(text.len());
         match text.strip_prefix('{').and_then(|name| name.rsplit_once('}')) {
             Some((namespace, local)) if simple.is_built_on("QName") => Value::Name(QName::new(namespace, local)),
             _ => Value::Text(text),
@@ -141,15 +148,23 @@ impl<'m> Sampler<'m> {
 
     fn particle(&mut self, particle: &'m Particle, into: &mut Vec<Tree>) {
         let outer = self.occurrence;
-        let count = if particle.min == 0 { u32::from(self.is_worth_showing(&particle.term)) } else { particle.min };
+        let count = match particle.min {
+            0 => u32::from(self.is_worth_showing(particle)),
+            // The other occurrences can be empty.
+            2.. if self.costs.term(self.model, &particle.term) == 0 => 1,
+            min => min,
+        };
         for occurrence in 0..count as usize {
-            self.occurrence = outer * count as usize + occurrence;
+            if !self.values.budget.spend(0) {
+                break;
+            }
+            self.occurrence = (outer * count as usize + occurrence) % MAX_REQUIRED_COST as usize;
             match &particle.term {
                 Term::Element(id) => into.push(self.element(*id)),
                 Term::Any(wildcard) => into.push(self.filler(wildcard)),
                 Term::Sequence(members) => members.iter().for_each(|member| self.particle(member, into)),
                 Term::Choice(members) => {
-                    let shown = members.iter().find(|member| self.is_worth_showing(&member.term));
+                    let shown = members.iter().find(|member| self.is_worth_showing(member));
                     let cheapest = || members.iter().min_by_key(|member| self.costs.particle(self.model, member));
                     shown.or_else(cheapest).into_iter().for_each(|member| self.particle(member, into));
                 }
@@ -158,9 +173,9 @@ impl<'m> Sampler<'m> {
         self.occurrence = outer;
     }
 
-    fn is_worth_showing(&mut self, term: &'m Term) -> bool {
+    fn is_worth_showing(&mut self, Particle { min, term, .. }: &'m Particle) -> bool {
         let is_wanted = self.wants_optional() && !matches!(term, Term::Any(_));
-        if !is_wanted || self.costs.term(self.model, term) > MAX_OPTIONAL_COST {
+        if !is_wanted || self.costs.term(self.model, term).saturating_mul(*min.max(&1)) > MAX_OPTIONAL_COST {
             return false;
         }
         let Term::Element(id) = term else { return true };

@@ -1,12 +1,13 @@
 //! Example requests that the contract's own schemas accept.
 
+mod budget;
 mod cost;
 mod instance;
 mod pattern;
 mod tree;
 mod value;
 
-use wsmb_xml::QName;
+use wsmb_xml::{Document, QName};
 
 use super::namespaces::{SOAP_ENCODING, SOAP12_ENCODING};
 use super::{Contract, LoadError, Operation};
@@ -40,6 +41,11 @@ impl Contract {
         }
         let header = (!header.is_empty()).then(|| Tree::with_children(soap("Header"), header));
         let children = header.into_iter().chain([Tree::with_children(soap("Body"), body)]);
-        Ok(Tree::with_children(soap("Envelope"), children.collect()).render())
+        let text = Tree::with_children(soap("Envelope"), children.collect()).render();
+        // A contract can give an element or a part a name that XML does not allow.
+        match Document::read_file(&text.clone().into(), None) {
+            Ok(_) => Ok(text),
+            Err(error) => Err(fail(format!("what the contract describes is not XML ({error})"))),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 const MAX_NESTING: usize = 64;
-const MAX_LENGTH: usize = 100_000;
+pub const MAX_LENGTH: usize = 100_000;
 /// What a class is asked about, besides the characters that it names; the most readable first.
 const ALPHABET: &str = "ABCXYZabcxyz1234567890-_.:/@+$ (),#éЖжαאع中あア한";
 

@@ -7,18 +7,21 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use wsmb_xml::xsd::Schema;
 use wsmb_xml::{Document, Limits, escape_attribute, escape_text};
 
-use super::pattern::Pattern;
+use super::budget::Budget;
+use super::pattern::{MAX_LENGTH, Pattern};
 use crate::wsdl::namespaces::XSD;
 use crate::wsdl::schema::{Simple, Variety};
 
 const TRIES_PER_PATTERN: u64 = 200;
-const MAX_LENGTH: usize = 100_000;
+/// What compiling a type takes of the budget, beside its text.
+const COMPILING: usize = 4_000;
 
 #[derive(Default)]
 pub struct Values<'m> {
     /// By type and occurrence; `None` where no proposal was accepted.
     made: HashMap<(&'m Simple, usize), Option<String>>,
     ids: usize,
+    pub budget: Budget,
 }
 
 impl<'m> Values<'m> {
@@ -35,18 +38,21 @@ impl<'m> Values<'m> {
             self.ids += 1;
         }
         let accepted = self.accepted(simple, occurrence).or_else(|| self.accepted(simple, 0));
-        accepted.or_else(|| proposals(simple, 0).next()).unwrap_or_default()
+        accepted.or_else(|| proposals(simple, 0, &self.budget).next()).unwrap_or_default()
     }
 
     fn accepted(&mut self, simple: &'m Simple, occurrence: usize) -> Option<String> {
-        self.made.entry((simple, occurrence)).or_insert_with(|| first_accepted(simple, occurrence)).clone()
+        self.made
+            .entry((simple, occurrence))
+            .or_insert_with(|| first_accepted(simple, occurrence, &self.budget))
+            .clone()
     }
 }
 
-fn first_accepted(simple: &Simple, occurrence: usize) -> Option<String> {
+fn first_accepted(simple: &Simple, occurrence: usize, budget: &Budget) -> Option<String> {
     let is_plain = matches!(simple.variety, Variety::BuiltIn(_)) && simple.restrictions.is_empty();
-    let judge = if is_plain || simple.is_built_on("QName") { None } else { judge(simple) };
-    proposals(simple, occurrence).find(|value| {
+    let judge = if is_plain || simple.is_built_on("QName") { None } else { judge(simple, budget) };
+    proposals(simple, occurrence, budget).find(|value| {
         let Some(judge) = &judge else { return true };
         let document = Document::parse(format!("<value>{}</value>", escape_text(value)).into(), Limits::default());
         document.is_ok_and(|document| judge.validate(document.element(), &|_| None).is_ok())
@@ -54,9 +60,10 @@ fn first_accepted(simple: &Simple, occurrence: usize) -> Option<String> {
 }
 
 /// A schema whose element `value` has this type; `None` if libxml2 cannot compile the type.
-fn judge(simple: &Simple) -> Option<Schema> {
+fn judge(simple: &Simple, budget: &Budget) -> Option<Schema> {
     const URI: &str = "wsmb:/value";
     let text = format!("<schema xmlns='{XSD}'><element name='value'>{}</element></schema>", definition(simple));
+    budget.spend(COMPILING + text.len()).then_some(())?;
     Schema::compile(URI, &BTreeMap::from([(URI.into(), text)])).ok()
 }
 
@@ -75,7 +82,7 @@ fn definition(simple: &Simple) -> String {
 }
 
 /// The most readable come first.
-fn proposals(simple: &Simple, occurrence: usize) -> impl Iterator<Item = String> {
+fn proposals(simple: &Simple, occurrence: usize, budget: &Budget) -> impl Iterator<Item = String> {
     let mut listed: Vec<_> = simple.facets("enumeration").map(str::to_owned).collect();
     listed.sort_by_key(String::is_empty);
     let turn = occurrence % listed.len().max(1);
@@ -87,14 +94,18 @@ fn proposals(simple: &Simple, occurrence: usize) -> impl Iterator<Item = String>
     let typical = match &simple.variety {
         Variety::BuiltIn(name) => typical(name, occurrence, fit),
         Variety::List(item) => {
-            first_accepted(item, occurrence).map(|own| vec![own; fit(1)].join(" ")).into_iter().collect()
+            let one = first_accepted(item, occurrence, budget).filter(|own| budget.spend((own.len() + 1) * fit(1)));
+            one.map(|own| vec![own; fit(1)].join(" ")).into_iter().collect()
         }
-        Variety::Union(members) => members.iter().filter_map(|member| first_accepted(member, occurrence)).collect(),
+        Variety::Union(members) => {
+            members.iter().filter_map(|member| first_accepted(member, occurrence, budget)).collect()
+        }
     };
     let matching = simple.facets("pattern").map(Pattern::parse).flat_map(move |pattern| {
         (0..TRIES_PER_PATTERN).map(move |attempt| pattern.example(attempt + occurrence as u64, shortest.max(1)))
     });
-    listed.into_iter().chain(typical).chain(near_bounds(simple, occurrence)).chain(matching)
+    let all = listed.into_iter().chain(typical).chain(near_bounds(simple, occurrence)).chain(matching);
+    all.take_while(|value| budget.spend(value.len()))
 }
 
 /// `fit` gives the allowed length nearest to the one wanted.
@@ -145,7 +156,7 @@ fn near_bounds(simple: &Simple, occurrence: usize) -> Vec<String> {
         if let Some((lead, rest)) = bound.split_at_checked(digits)
             && let Ok(lead) = lead.parse::<i128>()
         {
-            let width = if bound.contains(':') { digits } else { 1 };
+            let width = if bound.contains(':') { digits.min(9) } else { 1 };
             near.extend(
                 [step, -step, step + 1, -step - 1].map(|by| format!("{:0width$}{rest}", lead.saturating_add(by))),
             );

@@ -4,6 +4,8 @@ mod model;
 mod read;
 mod read_simple;
 mod set;
+mod trail;
 
 pub use model::*;
 pub(super) use set::{Item, Set, Space, Trees};
+pub(super) use trail::{MAX_DEPTH, Trail};

@@ -7,12 +7,9 @@ use wsmb_xml::QName;
 
 use super::read_simple::{add_attributes, has_any_attribute, preset, simple, simple_of};
 use super::{Attribute, Content, Element, ElementId, Item, Model, Particle, Set, Simple, Space};
-use super::{Term, Trees, Type, TypeId, Wildcard};
+use super::{MAX_DEPTH, Term, Trail, Trees, Type, TypeId, Wildcard};
 use crate::wsdl::load::Graph;
 use crate::wsdl::namespaces::{BUILT_IN_TYPES, WSDL, XSD};
-
-/// Stops at definitions that contain, or derive from, themselves.
-pub const MAX_DEPTH: usize = 32;
 
 impl Model {
     pub(in crate::wsdl) fn of(graph: &Graph) -> Self {
@@ -36,7 +33,8 @@ impl Model {
             for ancestor in lineage.take(MAX_DEPTH) {
                 own.is_mixed |=
                     ancestor.child(&["complexContent"]).iter().chain([&ancestor]).any(|at| at.is_set("mixed"));
-                own.takes_any_attribute |= has_any_attribute(&set, derivation(ancestor).unwrap_or(ancestor), 0);
+                own.takes_any_attribute |=
+                    has_any_attribute(&set, derivation(ancestor).unwrap_or(ancestor), &mut Trail::default());
             }
         }
         reader.model
@@ -120,7 +118,9 @@ impl<'d> Reader<'_, 'd> {
             is_abstract: declaration.is_set("abstract"),
             is_nillable: declaration.is_set("nillable"),
             has_keys: declaration.child(&["key", "keyref"]).is_some(),
-            preset: has_preset.then(|| preset(set, declaration, &simple_of(set, declaration, "type", 0))).flatten(),
+            preset: has_preset
+                .then(|| preset(set, declaration, &simple_of(set, declaration, "type", &mut Trail::default())))
+                .flatten(),
             is_fixed: declaration.get("fixed").is_some(),
             substitutes: Vec::new(),
         });
@@ -130,16 +130,19 @@ impl<'d> Reader<'_, 'd> {
 
     fn definition(&mut self, definition: Item<'d>, depth: usize) -> (Vec<Attribute>, Content) {
         if definition.kind() == "simpleType" {
-            return (Vec::new(), Content::Text(simple(self.set, definition, 0)));
+            return (Vec::new(), Content::Text(simple(self.set, definition, &mut Trail::default())));
         }
         let holder = derivation(definition).unwrap_or(definition);
         let base = self.set.follow(holder, "base", Space::Type).filter(|_| depth < MAX_DEPTH);
         let (mut attributes, inherited) = base.map(|base| self.definition(base, depth + 1)).unwrap_or_default();
-        add_attributes(self.set, holder, &mut attributes, 0);
+        add_attributes(self.set, holder, &mut attributes, &mut Trail::default());
         let item_type = holder.children().find_map(|child| Some((child, child.node.attribute_in(WSDL, "arrayType")?)));
-        let mut particles: Vec<_> = holder.children().filter_map(|child| self.particle(child, 0)).collect();
+        let mut particles: Vec<_> =
+            holder.children().filter_map(|child| self.particle(child, &mut Trail::default())).collect();
         let content = match (item_type, inherited) {
-            _ if definition.child(&["simpleContent"]).is_some() => Content::Text(simple(self.set, definition, 0)),
+            _ if definition.child(&["simpleContent"]).is_some() => {
+                Content::Text(simple(self.set, definition, &mut Trail::default()))
+            }
             _ if self.set.is_attachment(definition) => Content::Text(Simple::built_in("base64Binary")),
             (Some((from, written)), _) if particles.is_empty() => {
                 Content::Array(self.named_type(from, written.split('[').next().unwrap_or(written)))
@@ -155,18 +158,20 @@ impl<'d> Reader<'_, 'd> {
         (attributes, content)
     }
 
-    fn particle(&mut self, item: Item<'d>, depth: usize) -> Option<Particle> {
+    fn particle(&mut self, item: Item<'d>, trail: &mut Trail<'d>) -> Option<Particle> {
         let min = item.get("minOccurs").and_then(|text| text.parse().ok()).unwrap_or(1);
         let max = item.get("maxOccurs").map_or(1, |text| text.parse().unwrap_or(u32::MAX));
-        if max == 0 || depth > MAX_DEPTH {
+        if max == 0 {
             return None;
         }
         let group =
             if item.kind() == "group" { self.set.follow(item, "ref", Space::Group)?.children().next()? } else { item };
-        let mut members = || group.children().filter_map(|member| self.particle(member, depth + 1)).collect();
+        let mut members = || {
+            trail.through(group, |trail| group.children().filter_map(|member| self.particle(member, trail)).collect())
+        };
         let term = match group.kind() {
-            "sequence" | "all" => Term::Sequence(members()),
-            "choice" => Term::Choice(members()),
+            "sequence" | "all" => Term::Sequence(members()?),
+            "choice" => Term::Choice(members()?),
             "element" => Term::Element(self.element(self.set.follow(item, "ref", Space::Element).unwrap_or(item))),
             "any" => Term::Any(Wildcard {
                 namespaces: item.get("namespace").unwrap_or("##any").into(),

@@ -1,40 +1,44 @@
 //! Reads simple types and attributes into the model.
 
-use super::read::MAX_DEPTH;
-use super::{Attribute, Facet, Item, Set, Simple, Space, Variety};
+use super::{Attribute, Facet, Item, Set, Simple, Space, Trail, Variety};
 use crate::wsdl::namespaces::XSD;
 
 /// The type that `attribute` names, else the one defined inside `item`, else a string.
-pub fn simple_of<'d>(set: &Set<'d>, item: Item<'d>, attribute: &str, depth: usize) -> Simple {
+pub fn simple_of<'d>(set: &Set<'d>, item: Item<'d>, attribute: &str, trail: &mut Trail<'d>) -> Simple {
     match (item.child(&["simpleType"]), item.get(attribute)) {
-        (Some(inner), _) => simple(set, inner, depth + 1),
-        (None, Some(written)) => named(set, item, written, depth),
+        (Some(inner), _) => simple(set, inner, trail),
+        (None, Some(written)) => named(set, item, written, trail),
         (None, None) => Simple::built_in("string"),
     }
 }
 
-fn named<'d>(set: &Set<'d>, from: Item<'d>, written: &'d str, depth: usize) -> Simple {
+fn named<'d>(set: &Set<'d>, from: Item<'d>, written: &'d str, trail: &mut Trail<'d>) -> Simple {
     let name = set.resolve(from, written).unwrap_or_default();
     match set.lookup(from, Space::Type, name) {
-        Some(definition) => simple(set, definition, depth + 1),
+        Some(definition) => simple(set, definition, trail),
         None => Simple::built_in(if name.namespace == XSD { name.local } else { "string" }),
     }
 }
 
 /// A simple type, or the text of a complex type with simple content.
-pub fn simple<'d>(set: &Set<'d>, definition: Item<'d>, depth: usize) -> Simple {
+pub fn simple<'d>(set: &Set<'d>, definition: Item<'d>, trail: &mut Trail<'d>) -> Simple {
     let holder = definition.child(&["simpleContent"]).unwrap_or(definition);
-    let derivation = holder.child(&["restriction", "extension", "list", "union"]).filter(|_| depth < MAX_DEPTH);
-    let Some(derivation) = derivation else { return Simple::built_in("string") };
+    let derivation = holder.child(&["restriction", "extension", "list", "union"]);
+    let read = derivation.and_then(|derivation| trail.through(derivation, |trail| derived(set, derivation, trail)));
+    read.unwrap_or_else(|| Simple::built_in("string"))
+}
+
+fn derived<'d>(set: &Set<'d>, derivation: Item<'d>, trail: &mut Trail<'d>) -> Simple {
     let variety = match derivation.kind() {
-        "list" => Variety::List(simple_of(set, derivation, "itemType", depth).into()),
+        "list" => Variety::List(simple_of(set, derivation, "itemType", trail).into()),
         "union" => {
             let listed = derivation.get("memberTypes").unwrap_or("").split_whitespace();
-            let listed = listed.map(|written| named(set, derivation, written, depth));
-            Variety::Union(listed.chain(derivation.children().map(|inner| simple(set, inner, depth + 1))).collect())
+            let mut members: Vec<_> = listed.map(|written| named(set, derivation, written, trail)).collect();
+            members.extend(derivation.children().map(|inner| simple(set, inner, trail)));
+            Variety::Union(members)
         }
         _ => {
-            let mut base = simple_of(set, derivation, "base", depth);
+            let mut base = simple_of(set, derivation, "base", trail);
             let facets = derivation.children().filter_map(|facet| {
                 Some(Facet { kind: facet.kind().into(), value: literal(set, facet, "value", &base)? })
             });
@@ -57,22 +61,23 @@ pub fn preset<'d>(set: &Set<'d>, declaration: Item<'d>, of_type: &Simple) -> Opt
     literal(set, declaration, "fixed", of_type).or_else(|| literal(set, declaration, "default", of_type))
 }
 
-pub fn has_any_attribute<'d>(set: &Set<'d>, holder: Item<'d>, depth: usize) -> bool {
-    holder.children().filter(|_| depth < MAX_DEPTH).any(|child| match child.kind() {
+pub fn has_any_attribute<'d>(set: &Set<'d>, holder: Item<'d>, trail: &mut Trail<'d>) -> bool {
+    holder.children().any(|child| match child.kind() {
         "attributeGroup" => set
             .follow(child, "ref", Space::AttributeGroup)
-            .is_some_and(|group| has_any_attribute(set, group, depth + 1)),
+            .and_then(|group| trail.through(group, |trail| has_any_attribute(set, group, trail)))
+            .unwrap_or(false),
         kind => kind == "anyAttribute",
     })
 }
 
 /// Applies the attributes and attribute groups in `holder` to those inherited.
-pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<Attribute>, depth: usize) {
-    for child in holder.children().filter(|_| depth < MAX_DEPTH) {
+pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<Attribute>, trail: &mut Trail<'d>) {
+    for child in holder.children() {
         match child.kind() {
             "attributeGroup" => {
                 if let Some(group) = set.follow(child, "ref", Space::AttributeGroup) {
-                    add_attributes(set, group, attributes, depth + 1);
+                    trail.through(group, |trail| add_attributes(set, group, attributes, trail));
                 }
             }
             "attribute" => {
@@ -80,7 +85,7 @@ pub fn add_attributes<'d>(set: &Set<'d>, holder: Item<'d>, attributes: &mut Vec<
                 attributes.retain(|inherited| inherited.name.as_name() != name);
                 if child.get("use") != Some("prohibited") {
                     let declaration = set.follow(child, "ref", Space::Attribute).unwrap_or(child);
-                    let of_type = simple_of(set, declaration, "type", 0);
+                    let of_type = simple_of(set, declaration, "type", &mut Trail::default());
                     attributes.push(Attribute {
                         name: name.into(),
                         is_required: child.get("use") == Some("required"),

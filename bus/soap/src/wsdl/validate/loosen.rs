@@ -4,11 +4,9 @@
 //! number, keeps their names and types, and still accepts all that the original does.
 
 use super::write::{Repair, Repairs};
-use crate::wsdl::schema::{Item, Set, Space, admits};
+use crate::wsdl::schema::{Item, MAX_DEPTH, Set, Space, Trail, admits};
 
 const PARTICLES: [&str; 6] = ["sequence", "choice", "all", "group", "element", "any"];
-/// Stops at groups and types that contain themselves.
-const MAX_DEPTH: usize = 32;
 
 /// Any number of these elements, in any order.
 pub struct Loose<'d> {
@@ -24,7 +22,7 @@ pub fn loosen<'d>(set: &Set<'d>, complex: Item<'d>, tries: usize, repairs: &mut 
     let Some(content) = content(complex) else { return Vec::new() };
     match tries {
         0 => {
-            let span = model.competing(content, &model.leaves(content, 0));
+            let span = model.competing(content, &model.leaves(content));
             model.replace(&span, &[], repairs);
         }
         1 => model.replace(&[content], &[], repairs),
@@ -51,12 +49,11 @@ pub fn hides_ambiguity<'d>(set: &Set<'d>, complex: Item<'d>) -> bool {
     let model = Model { set, namespace: set.units[complex.unit].namespace };
     let sequence = content(complex).filter(|content| content.kind() == "sequence");
     let members: Vec<_> = sequence.into_iter().flat_map(Item::children).collect();
-    let mut required =
-        members.iter().enumerate().filter(|(_, own)| own.kind() == "any" && !model.may_be_empty(**own, 0));
+    let mut required = members.iter().enumerate().filter(|(_, own)| own.kind() == "any" && !model.may_be_empty(**own));
     required.any(|(at, wildcard)| {
-        let optional = members[..at].iter().rev().take_while(|own| model.may_be_empty(**own, 0));
+        let optional = members[..at].iter().rev().take_while(|own| model.may_be_empty(**own));
         optional
-            .flat_map(|own| model.leaves(*own, 0))
+            .flat_map(|own| model.leaves(*own))
             .any(|leaf| leaf.kind() == "element" && model.covers(*wildcard, leaf))
     })
 }
@@ -84,20 +81,32 @@ impl<'d> Model<'_, 'd> {
     }
 
     /// The elements and wildcards in a particle.
-    fn leaves(&self, particle: Item<'d>, depth: usize) -> Vec<Item<'d>> {
+    fn leaves(&self, particle: Item<'d>) -> Vec<Item<'d>> {
+        self.leaves_on(&mut Trail::default(), particle)
+    }
+
+    fn leaves_on(&self, trail: &mut Trail<'d>, particle: Item<'d>) -> Vec<Item<'d>> {
+        let inside = |trail: &mut _| self.members(particle).flat_map(|member| self.leaves_on(trail, member)).collect();
         match particle.kind() {
-            _ if depth > MAX_DEPTH || particle.get("maxOccurs") == Some("0") => Vec::new(),
+            _ if particle.get("maxOccurs") == Some("0") => Vec::new(),
             "element" | "any" => vec![particle],
-            _ => self.members(particle).flat_map(|member| self.leaves(member, depth + 1)).collect(),
+            _ => trail.through(particle, inside).unwrap_or_default(),
         }
     }
 
-    fn may_be_empty(&self, particle: Item<'d>, depth: usize) -> bool {
+    fn may_be_empty(&self, particle: Item<'d>) -> bool {
+        self.may_be_empty_on(&mut Trail::default(), particle)
+    }
+
+    fn may_be_empty_on(&self, trail: &mut Trail<'d>, particle: Item<'d>) -> bool {
+        let inside = |trail: &mut _| {
+            let mut members = self.members(particle).map(|member| self.may_be_empty_on(trail, member));
+            if particle.kind() == "choice" { members.any(|own| own) } else { members.all(|own| own) }
+        };
         match particle.kind() {
-            _ if depth > MAX_DEPTH || particle.get("minOccurs") == Some("0") => true,
+            _ if particle.get("minOccurs") == Some("0") => true,
             "element" | "any" => false,
-            "choice" => self.members(particle).any(|member| self.may_be_empty(member, depth + 1)),
-            _ => self.members(particle).all(|member| self.may_be_empty(member, depth + 1)),
+            _ => trail.through(particle, inside).unwrap_or(true),
         }
     }
 
@@ -107,8 +116,7 @@ impl<'d> Model<'_, 'd> {
             all.iter().filter(|other| self.covers(*leaf, **other) || self.covers(**other, *leaf)).count() > 1
         };
         let members: Vec<_> = particle.children().collect();
-        let guilty: Vec<_> =
-            (0..members.len()).filter(|at| self.leaves(members[*at], 0).iter().any(competes)).collect();
+        let guilty: Vec<_> = (0..members.len()).filter(|at| self.leaves(members[*at]).iter().any(competes)).collect();
         match (particle.kind(), &guilty[..]) {
             ("sequence" | "choice", [only]) => self.competing(members[*only], all),
             ("sequence", [first, .., last]) => members[*first..=*last].to_vec(),
@@ -136,7 +144,7 @@ impl<'d> Model<'_, 'd> {
 
     /// Puts one repeated choice in place of the siblings `span`. It takes the elements of `adopted` too.
     fn replace(&self, span: &[Item<'d>], adopted: &[Item<'d>], repairs: &mut Repairs<'d>) {
-        let leaves = span.iter().chain(adopted).flat_map(|particle| self.leaves(*particle, 0));
+        let leaves = span.iter().chain(adopted).flat_map(|particle| self.leaves(*particle));
         // Neither a wildcard nor a local element of another namespace can be written as it is.
         let (mut elements, open): (Vec<_>, Vec<_>) = leaves.partition(|leaf| {
             leaf.kind() == "element"
@@ -157,7 +165,7 @@ impl<'d> Model<'_, 'd> {
                 distinct.push(element);
             }
         }
-        let mut emptiable = span.iter().map(|particle| self.may_be_empty(*particle, 0));
+        let mut emptiable = span.iter().map(|particle| self.may_be_empty(*particle));
         let in_choice = span[0].parent().is_some_and(|parent| parent.kind() == "choice");
         let may_be_empty = if in_choice { emptiable.any(|own| own) } else { emptiable.all(|own| own) };
         repairs.extend(span.iter().map(|particle| (*particle, Repair::Omit)));
