@@ -53,8 +53,13 @@ impl Contract {
 
     /// A contract of the bus's own making.
     pub async fn of_text(wsdl: String) -> Result<Self, LoadError> {
+        Self::of_texts(vec![wsdl]).await
+    }
+
+    /// A WSDL, and then the documents that it can import as `1`, `2` and so on. No file or server is read.
+    pub async fn of_texts(texts: Vec<String>) -> Result<Self, LoadError> {
         let mut warnings = Vec::new();
-        let graph = load::graph_of_text(wsdl, &mut warnings).await?;
+        let graph = load::graph_of_texts(texts, &mut warnings).await?;
         Self::of_graph(graph, warnings)
     }
 

@@ -28,11 +28,13 @@ pub type OwnTls = HashMap<url::Origin, Arc<rustls::ClientConfig>>;
 const PATIENCE: Duration = Duration::from_secs(30);
 const PATIENCE_WITH_SNAPSHOT: Duration = Duration::from_secs(3);
 
-/// The graph of a WSDL that refers to no other document.
-pub(super) async fn graph_of_text(text: String, warnings: &mut Vec<String>) -> Result<Graph, LoadError> {
-    let source = Source::parse("http://wsmb.invalid/", std::path::Path::new(""))?;
-    let found =
-        crawl(&source, Expect::Wsdl, Fetcher::replaying(snapshot::Snapshot::of(&source, text).into()), None).await?;
+/// The texts stand at remote URLs, so they cannot refer to a file.
+pub(super) async fn graph_of_texts(texts: Vec<String>, warnings: &mut Vec<String>) -> Result<Graph, LoadError> {
+    const FIRST: &str = "http://wsmb.invalid/";
+    let urls = std::iter::once(FIRST.into()).chain((1..).map(|number| format!("{FIRST}{number}")));
+    let fetcher = Fetcher::replaying(snapshot::Snapshot::of(urls.zip(texts)).into());
+    let source = Source::parse(FIRST, std::path::Path::new(""))?;
+    let found = crawl(&source, Expect::Wsdl, fetcher, None).await?;
     Ok(Graph::assemble(&source, &found, warnings))
 }
 

@@ -54,10 +54,10 @@ struct Saved {
 }
 
 impl Snapshot {
-    /// One that holds a single document.
-    pub fn of(source: &Source, text: String) -> Self {
-        let url = source.url.to_string();
-        Self { format: FORMAT, documents: [(url.clone(), Saved { base: url, text })].into() }
+    /// One that holds these (URL, text) pairs.
+    pub fn of(documents: impl Iterator<Item = (String, String)>) -> Self {
+        let documents = documents.map(|(url, text)| (url.clone(), Saved { base: url, text }));
+        Self { format: FORMAT, documents: documents.collect() }
     }
 
     /// These documents, and those of `crawled` that are not among them.
