@@ -36,12 +36,22 @@ def validates(send: Send, request: Request) -> None:
     refuses(send, replace(request, body=before + b"lots" + tag + after), "an invalid message")
 
 
-def transforms(send: Send, request: Request) -> None:
+def transforms(send: Send, request: Request, branch: str = "/default") -> None:
     reply = send(request)
-    expect(reply.status == 200 and reply.branch == "/default", "the back end's reply", reply)
+    expect(reply.status == 200 and reply.branch == branch, "the back end's reply", reply)
     sent = orders(request.body, "buyStocks")
     received = orders(reply.body, "buyStocksResponse")
     expect(bool(sent) and received == sent, "every order transformed there and back", reply)
+
+
+def splits(send: Send, request: Request) -> None:
+    """The back end echoes, so the gathered reply shows the parts as they were sent."""
+    reply = send(request)
+    returns_orders(lambda _: reply, request)
+    envelope = ElementTree.fromstring(reply.body)
+    parts = envelope.findall("*/m:buyStocks", NAMESPACES)
+    expect(all(len(part) == 1 for part in parts), "one order in each part", reply)
+    expect(envelope.find("*/r:routing", NAMESPACES) is not None, "the Header in a part", reply)
 
 
 def returns_orders(send: Send, request: Request) -> None:

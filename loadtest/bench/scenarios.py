@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from . import checks, in_json
 from .client import Request
@@ -9,9 +10,7 @@ from .payloads import FIRST_SYMBOL, ROUTING_KEY
 from .rig import CONTRACT, Rig
 from .secure.keys import Keys
 
-Service = dict[str, object]
-
-_OFFERS = 10_000
+Service = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,10 @@ class Scenario:
     """The scenario that the peer `plain` runs in its place."""
 
 
+def with_contract(rig: Rig, own: Service) -> Service:
+    return {"wsdl": str(CONTRACT / "orders.wsdl"), "to": f"{rig.back_end}/default"} | own
+
+
 def _route(when: str) -> Callable[[Rig], Service]:
     return lambda rig: {"request": [{"route": [{"when": when, "to": f"{rig.back_end}/matched"}]}]}
 
@@ -39,14 +42,14 @@ def _xslt(name: str) -> list[dict[str, str]]:
     return [{"xslt": str(CONTRACT / name)}]
 
 
-def _registry(rig: Rig) -> dict[str, object]:
+def registry(rig: Rig, count: int = 10_000) -> dict[str, Any]:
     offers = {
         f"broker{number}": {
             "type": "Broker",
             "url": f"{rig.back_end}/default?broker={number}",
             "properties": {"price": number % 20, "symbol": FIRST_SYMBOL if number % 2 else "OTHER"},
         }
-        for number in range(_OFFERS)
+        for number in range(count)
     }
     types = {"Broker": {"properties": {"price": "number", "symbol": "text"}}}
     return {"registry": {"types": types, "addresses": rig.back_end, "offers": offers}}
@@ -54,7 +57,7 @@ def _registry(rig: Rig) -> dict[str, object]:
 
 def _trader(name: str, inquiry: dict[str, str]) -> Scenario:
     to = {"url": "trader:Broker"} | inquiry
-    return Scenario(name, lambda _: {"to": to}, checks.relays, ("wsmb", "plain"), keys=_registry)
+    return Scenario(name, lambda _: {"to": to}, checks.relays, ("wsmb", "plain"), keys=registry)
 
 
 SCENARIOS = {
@@ -77,6 +80,11 @@ SCENARIOS = {
             checks.routes(miss=checks.in_header("routing", "other")),
         ),
         Scenario("validate", lambda _: {"request": ["validate"]}, checks.validates),
+        Scenario(
+            "split",
+            lambda _: {"request": [{"split": "/soap:Envelope/soap:Body/m:buyStocks/order"}]},
+            checks.splits,
+        ),
         Scenario(
             "json",
             lambda rig: {"wsdl": in_json.contract(rig), "rest": True},
