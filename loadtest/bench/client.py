@@ -31,28 +31,37 @@ class Reply:
     body: bytes
 
 
-def post(port: int, request: Request) -> Reply:
-    with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=30)) as connection:
-        connection.request("POST", request.path, request.body, request.headers)
-        reply = connection.getresponse()
+class Connection:
+    """Kept alive between requests, and opened again once either side has closed it."""
+
+    def __init__(self, port: int) -> None:
+        self.http = http.client.HTTPConnection(LOOPBACK, port, timeout=30)
+
+    def send(self, request: Request, method: str = "POST") -> Reply:
+        self.http.request(method, request.path, request.body or None, request.headers)
+        reply = self.http.getresponse()
         return Reply(reply.status, reply.getheader(BRANCH_HEADER), reply.read())
 
+    def close(self) -> None:
+        self.http.close()
 
-def fetch(port: int, method: str, path: str, headers: dict[str, str]) -> bytes:
-    """The body of a reply that must have status 200."""
-    with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=30)) as connection:
-        connection.request(method, path, headers=headers)
-        reply = connection.getresponse()
-        if reply.status != 200:
-            raise BenchError(f"{method} {path} got status {reply.status}: {reply.read()[:500]!r}")
-        return reply.read()
+
+def post(port: int, request: Request, method: str = "POST") -> Reply:
+    with closing(Connection(port)) as connection:
+        return connection.send(request, method)
+
+
+def fetch(port: int, method: str, path: str, headers: dict[str, str], body: bytes = b"") -> bytes:
+    """The body of a reply that must be a success."""
+    reply = post(port, Request(body, headers, path), method)
+    if reply.status not in (200, 201):
+        raise BenchError(f"{method} {path} got status {reply.status}: {reply.body[:500]!r}")
+    return reply.body
 
 
 def status_of(port: int, path: str) -> int | None:
     """The status of a GET, or None while nothing listens."""
-    with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=30)) as connection:
-        try:
-            connection.request("GET", path)
-            return connection.getresponse().status
-        except ConnectionError:
-            return None
+    try:
+        return post(port, Request(b"", {}, path), "GET").status
+    except ConnectionError:
+        return None

@@ -1,7 +1,5 @@
 """A run, from the command line to the report."""
 
-import signal
-import sys
 from collections.abc import Callable
 
 from . import nginx
@@ -10,6 +8,7 @@ from .amqp.measure import measure_amqp
 from .amqp.scale import measure_scale
 from .cluster import database
 from .cluster.measure import measure_endurance, measure_nodes, measure_rates
+from .command import progress
 from .measure import measure, measure_start
 from .options import Options, parse
 from .procedures.measure import measure_procedures
@@ -20,7 +19,7 @@ from .proxies.nginx import Nginx
 from .proxies.wsmb import PlainWsmb, Wsmb
 from .queue.measure import measure_backlog, measure_queue
 from .report import Report, machine
-from .rig import OUTPUT, BenchError
+from .rig import OUTPUT
 from .set_up import set_up
 
 PROXIES: dict[str, Callable[[], Proxy]] = {
@@ -33,18 +32,9 @@ PROXIES: dict[str, Callable[[], Proxy]] = {
 }
 
 
-def main() -> int:
-    # As an exception, SIGTERM stops the servers on its way out.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        print(_run(parse(PROXIES)).markdown())
-    except (BenchError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    print(f"Written to results.md and results.json in {OUTPUT}", file=sys.stderr)
-    return 0
+def main() -> None:
+    print(_run(parse(PROXIES)).markdown())
+    progress(f"Written to results.md, results.json and results.svg in {OUTPUT}")
 
 
 def _run(options: Options) -> Report:

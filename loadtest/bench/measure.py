@@ -1,6 +1,5 @@
 """Measures one scenario on several proxies, and wsmb's start."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,7 @@ from functools import partial
 from statistics import median
 
 from .client import Request, post
+from .command import progress
 from .load import Load, Round
 from .options import Options
 from .payloads import Payload
@@ -46,7 +46,7 @@ def measure(
     with ExitStack() as running:
         by_proxy = []
         for proxy in proxies:
-            _progress(f"{scenario.name}: checking and warming up {proxy.name}")
+            progress(f"{scenario.name}: checking and warming up {proxy.name}")
             port = free_port()
             process = running.enter_context(proxy.serve(rig, scenario, port))
             with _blaming(scenario.name, proxy.name):
@@ -87,7 +87,7 @@ def _checked(rig: Rig, port: int, scenario: Scenario, proxy: Process, payload: P
 def _take_turns(rivals: Sequence[tuple[Load, Result]], options: Options) -> None:
     """Short rounds in alternating order, so that the machine's drift falls on all alike."""
     first = rivals[0][1]
-    _progress(f"{first.scenario}: measuring {first.payload}")
+    progress(f"{first.scenario}: measuring {first.payload}")
     for number in range(options.rounds):
         for load, result in reversed(rivals) if number % 2 else rivals:
             with _blaming(result.scenario, result.proxy, result.payload):
@@ -100,7 +100,3 @@ def _blaming(*names: str) -> Iterator[None]:
         yield
     except (BenchError, OSError) as error:
         raise BenchError(": ".join([*names, str(error)])) from error
-
-
-def _progress(text: str) -> None:
-    print(text, file=sys.stderr)

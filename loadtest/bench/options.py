@@ -31,6 +31,11 @@ class Options:
     connections: int
     warm_up: int
 
+    @property
+    def long_rounds(self) -> int:
+        """For the scenarios that fill and empty a store."""
+        return min(self.rounds, 3)
+
 
 def parse(proxies: Collection[str]) -> Options:
     parser = argparse.ArgumentParser(
@@ -40,7 +45,7 @@ def parse(proxies: Collection[str]) -> Options:
     add = parser.add_argument
     add("--scenario", action="append", choices=_ALL, help="default: all")
     add("--proxy", action="append", choices=proxies, help="default: all")
-    add("--size", action="append", type=_up_to(30_000), metavar="KB", help=f"default: {_SIZES}")
+    add("--size", action="append", type=up_to(30_000), metavar="KB", help=f"default: {_SIZES}")
     add("--payload", action="append", type=Path, metavar="FILE", help="replaces the default sizes")
     for name, default, most, meaning in [
         ("--seconds", 1, 600, "the length of a round"),
@@ -50,7 +55,7 @@ def parse(proxies: Collection[str]) -> Options:
         ("--backlog", 1_000_000, 5_000_000, "messages in the scenario `backlog`"),
         ("--minutes", 10, 60, "the length of the scenario `endurance`"),
     ]:
-        add(name, type=_up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
+        add(name, type=up_to(most), default=default, metavar="N", help=f"{meaning} ({default})")
     given = parser.parse_args()
     sizes = given.size or ([] if given.payload else _SIZES)
     chosen = given.scenario or _ALL
@@ -73,7 +78,7 @@ def parse(proxies: Collection[str]) -> Options:
     )
 
 
-def _up_to(most: int) -> Callable[[str], int]:
+def up_to(most: int) -> Callable[[str], int]:
     def number(text: str) -> int:
         if not 1 <= int(text) <= most:
             raise argparse.ArgumentTypeError(f"must be from 1 to {most}")

@@ -1,4 +1,4 @@
-"""A server pinned to one core, and what /proc says about it."""
+"""A server pinned to its cores, and what /proc says about it."""
 
 import os
 import re
@@ -16,6 +16,8 @@ START_SECONDS = 120
 _PATIENCE_SECONDS = 120
 
 Command = Sequence[str | Path]
+Cores = int | str
+"""One core, or a list as taskset takes it."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,22 @@ class Process:
         return found
 
     def resident_mb(self) -> float:
-        match = re.search(r"VmRSS:\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())
+        return self._status("VmRSS") / 1024
+
+    def peak_resident_mb(self) -> float:
+        return self._status("VmHWM") / 1024
+
+    def threads(self) -> int:
+        return self._status("Threads")
+
+    def descriptors(self) -> int:
+        return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def _status(self, field: str) -> int:
+        match = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
         if match is None:
             raise BenchError(f"process {self.pid} has ended")
-        return int(match[1]) / 1024
+        return int(match[1])
 
 
 def _cpu_seconds(stat: Path) -> float:
@@ -68,15 +82,17 @@ def output_of(command: Command) -> str:
     return done.stdout.strip()
 
 
-def pinned(core: int, command: Command) -> Command:
-    return ["taskset", "--cpu-list", str(core), *command]
+def pinned(cores: Cores, command: Command) -> Command:
+    return ["taskset", "--cpu-list", str(cores), *command]
 
 
 @contextmanager
-def serving(command: Command, core: int, log: Path, ready: Callable[[], bool]) -> Iterator[Process]:
+def serving(
+    command: Command, cores: Cores, log: Path, ready: Callable[[], bool]
+) -> Iterator[Process]:
     with log.open("w") as output:
         started = time.monotonic()
-        child = subprocess.Popen(pinned(core, command), stdout=output, stderr=output)
+        child = subprocess.Popen(pinned(cores, command), stdout=output, stderr=output)
     try:
         while not ready():
             if child.poll() is not None or time.monotonic() > started + START_SECONDS:

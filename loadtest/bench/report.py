@@ -1,4 +1,4 @@
-"""Writes the results as Markdown and JSON."""
+"""Writes the results as Markdown, JSON and SVG."""
 
 import json
 import platform
@@ -10,21 +10,15 @@ from statistics import median
 from .amqp.results import MessagingResults
 from .cluster.results import ClusterResults
 from .measure import Result, Start
+from .plot import plot
 from .procedures.results import ProcedureResults
 from .queue.results import QueueResults
 from .table import table
 
 _HEADINGS = [
     *("Scenario", "Payload", "Proxy", "CPU µs/message", "CPU / nginx", "CPU / Camel"),
-    *(
-        "CPU / CXF, native",
-        "CPU / plain",
-        "Messages/s",
-        "p99 ms",
-        "Memory MB",
-        "Memory / Camel",
-        "Core busy",
-    ),
+    *("CPU / CXF, native", "CPU / plain", "Messages/s", "p99 ms"),
+    *("Memory MB", "Memory / Camel", "Core busy"),
 ]
 
 
@@ -46,6 +40,9 @@ class Report:
         ]
         document = asdict(self) | {"results": results}
         (folder / "results.json").write_text(json.dumps(document, indent=2) + "\n")
+        own = [result for result in self.results if result.proxy == "wsmb"]
+        ratios = {(result.scenario, result.payload): self._ratios(result) for result in own}
+        (folder / "results.svg").write_text(plot(ratios), encoding="utf-8")
 
     def markdown(self) -> str:
         lines = table(_HEADINGS, [*map(self._row, self.results)], labels=3)

@@ -20,6 +20,7 @@ class Rig:
     load_core: int
     connections: int
     back_end_port: int
+    all_cores: str
 
     @property
     def back_end(self) -> str:

@@ -12,7 +12,8 @@ def set_up(connections: int) -> Rig:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise BenchError("two cores are needed: one for the proxy, one for the load")
-    rig = Rig(OUTPUT / "scratch", cores[-1], cores[0], connections, free_port())
+    all_cores = ",".join(map(str, cores))
+    rig = Rig(OUTPUT / "scratch", cores[-1], cores[0], connections, free_port(), all_cores)
     # This program stays off the proxy's core too.
     os.sched_setaffinity(0, {rig.load_core})
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,12 +1,12 @@
 """The rates of the scenario `held`."""
 
-import sys
-
 from ..client import HEADERS
+from ..command import progress
 from ..load import Script
 from ..options import Options
+from ..queue.bus import bus_with
 from ..rig import BenchError, Rig
-from .meter import MOST_ROUNDS, PAYLOADS, Meter, bus_with, post_many, run
+from .meter import PAYLOADS, Meter, post_many, run
 from .results import Cost, Row
 
 QUEUE = {"services": {"broker": {"serves": "queue:jobs"}}}
@@ -33,11 +33,11 @@ def measure_held(rig: Rig, options: Options) -> list[Row]:
     acknowledge = operation("acknowledge", "<w:receipt>@RECEIPT@</w:receipt>")
     consume, rows = Script("consume.lua", XML, [operation("receive"), acknowledge]), []
     for payload in PAYLOADS:
-        print(f"held: {payload.name}", file=sys.stderr)
+        progress(f"held: {payload.name}")
         sent: list[Cost] = []
         taken: list[Cost] = []
         with bus_with(rig, "held", QUEUE) as bus:
-            for _ in range(min(options.rounds, MOST_ROUNDS)):
+            for _ in range(options.long_rounds):
                 meter, body = Meter(bus.process, None), send(content_of(payload.body)).encode()
                 count, seconds = post_many(bus, body, 200, options.seconds)
                 sent.append(meter.cost(count, seconds))

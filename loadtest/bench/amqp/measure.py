@@ -1,7 +1,6 @@
 """The scenario `amqp`."""
 
 import json
-import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -10,15 +9,16 @@ from statistics import median
 
 from .. import nginx
 from ..client import Request, post
+from ..command import progress
 from ..load import Load
 from ..options import Options
 from ..payloads import Payload
 from ..process import output_of, pinned, until
 from ..proxies.wsmb import Wsmb
-from ..queue.bus import Bus
+from ..queue.bus import CONCURRENCY, Bus, bus_with
 from ..rig import BenchError, Rig
 from .broker import Broker, private_broker
-from .meter import IN_FLIGHT, MOST_ROUNDS, PAYLOADS, Meter, bus_with, post_many, run
+from .meter import PAYLOADS, Meter, post_many, run
 from .results import Cost, Row
 
 _QUEUE = "orders"
@@ -44,12 +44,12 @@ def measure_amqp(rig: Rig, options: Options) -> list[Row]:
             bench = _Bench(rig, broker, publisher, sender, caller, options.seconds)
             # This declares the queue, and warms the broker up.
             bench.drain(bench.publish(PAYLOADS[0])[1], idempotent=True)
-            rounds = min(options.rounds, MOST_ROUNDS)
+            rounds = options.long_rounds
             return [row for payload in PAYLOADS for row in bench.take_turns(payload, rounds)]
 
 
 def _consumer(rig: Rig, url: str, idempotent: bool) -> dict[str, object]:
-    to = {"url": f"{rig.back_end}/default", "concurrency": IN_FLIGHT, "idempotent": idempotent}
+    to = {"url": f"{rig.back_end}/default", "concurrency": CONCURRENCY, "idempotent": idempotent}
     return {"from": url, "to": to}
 
 
@@ -63,7 +63,7 @@ class _Bench:
     seconds: int
 
     def take_turns(self, payload: Payload, rounds: int) -> list[Row]:
-        print(f"amqp: {payload.name}", file=sys.stderr)
+        progress(f"amqp: {payload.name}")
         costs: dict[str, list[Cost]] = defaultdict(list)
         for _ in range(rounds):
             for draining in (_STORED, _IDEMPOTENT):
@@ -84,7 +84,7 @@ class _Bench:
     def publish_bare(self, payload: Payload) -> tuple[Cost, int]:
         file = self.rig.folder("broker") / "body"
         file.write_bytes(payload.body)
-        arguments = [self.broker.url, _QUEUE, str(file), str(IN_FLIGHT), str(self.seconds)]
+        arguments = [self.broker.url, _QUEUE, str(file), str(CONCURRENCY), str(self.seconds)]
         meter = Meter(None, self.broker.process)
         totals = json.loads(output_of(pinned(self.rig.proxy_core, [self.publisher, *arguments])))
         return meter.cost(totals["messages"], totals["seconds"]), totals["messages"]

@@ -1,31 +1,16 @@
-"""What the messaging scenarios share: a bus, loads on it, and who spent what."""
+"""What the messaging scenarios share: loads on a bus, and who spent what."""
 
 import resource
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
 
 from .. import payloads
 from ..client import HEADERS
 from ..load import Script, run_script
-from ..process import Process, free_port
-from ..proxies.wsmb import Wsmb
-from ..queue.bus import Bus, new_store
-from ..rig import Rig
+from ..process import Process
+from ..queue.bus import Bus
 from .results import Cost
 
-IN_FLIGHT = 64
-MOST_ROUNDS = 3
 PAYLOADS = [payloads.make(1), payloads.make(100)]
-
-
-@contextmanager
-def bus_with(rig: Rig, name: str, keys: Mapping[str, object]) -> Iterator[Bus]:
-    """With an empty store. wrk calls the service `broker`."""
-    port, admin, rig = free_port(), free_port(), replace(rig, connections=IN_FLIGHT)
-    with new_store(rig, name) as store, Wsmb().run_with(rig, store, keys, port, admin) as process:
-        yield Bus(rig, process, port, admin, (store / "admin-token").read_text().strip())
 
 
 def post_many(

@@ -1,27 +1,25 @@
 """The timings of the scenario `held`: what must not get slow when there is much of something."""
 
-import re
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
-from pathlib import Path
 
 from .. import nginx, payloads
 from ..client import PATH
+from ..command import progress
 from ..process import until
-from ..queue.bus import Bus
+from ..queue.bus import Bus, bus_with
 from ..rig import LOOPBACK, BenchError, Rig
 from .held import QUEUE, XML, content_of, operation, send
-from .meter import bus_with, post_many
+from .meter import post_many
 from .results import Timing
 
 _UNWANTED, _MANY, _REPEATS = 100_000, 1000, 20
 
 
 def measure_scale(rig: Rig) -> list[Timing]:
-    print("held: at scale", file=sys.stderr)
+    progress("held: at scale")
     topic = {
         "topics": {"news": {"callbacks": f"{rig.back_end}/sink/"}},
         "services": {"broker": {"serves": "topic:news"}},
@@ -49,9 +47,7 @@ class _Case:
         yield
         spent = (time.monotonic() - started, process.cpu_seconds() - before)
         ms, cpu_ms = (seconds / repeats * 1e3 for seconds in spent)
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        peak_mb = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
-        self._timings.append(Timing(self.name, step, ms, cpu_ms, peak_mb))
+        self._timings.append(Timing(self.name, step, ms, cpu_ms, process.peak_resident_mb()))
 
     def begin(self, request: str) -> HTTPConnection:
         connection = HTTPConnection(LOOPBACK, self.bus.port, timeout=120)

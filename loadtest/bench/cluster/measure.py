@@ -1,21 +1,21 @@
 """The scenarios `cluster` and `endurance`."""
 
-import sys
 import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 
 from .. import nginx
+from ..command import progress
 from ..options import Options
-from ..process import free_port, listens, serving, until
+from ..overload.back_end import fragile_back_end
+from ..process import free_port, until
 from ..queue.bus import CONCURRENCY, Bus, new_store, running
 from ..queue.results import Pace, ratio
-from ..rig import LOADTEST, LOOPBACK, Rig
+from ..rig import LOOPBACK, Rig
 from .database import Database
 from .results import Minute, Row
 
-_MOST_ROUNDS = 3
 _KEYS = range(100_000)
 _PER_NODE = 8
 _SLOW_MS = (20, 100)
@@ -25,7 +25,7 @@ _SLOW_SECONDS = 6
 def measure_rates(rig: Rig, database: Database, options: Options) -> list[Row]:
     rig, rows = replace(rig, connections=CONCURRENCY), []
     for case, ordered in [("unordered", False), ("ordered", True)]:
-        _progress(f"cluster: accepting and draining, {case}")
+        progress(f"cluster: accepting and draining, {case}")
         paces: dict[tuple[Bus, str], list[Pace]] = defaultdict(list)
         costs: dict[tuple[Bus, str], list[float]] = defaultdict(list)
         with (
@@ -34,7 +34,7 @@ def measure_rates(rig: Rig, database: Database, options: Options) -> list[Row]:
             running(rig, folder, ordered) as sqlite,
             running(rig, own_folder, ordered, database.fresh("bench")) as postgres,
         ):
-            for bus in [sqlite, postgres] * min(options.rounds, _MOST_ROUNDS):
+            for bus in [sqlite, postgres] * options.long_rounds:
                 cpu = [database.cpu_seconds()]
                 accepting, count = bus.accept(2 * options.seconds, _KEYS)
                 cpu.append(database.cpu_seconds())
@@ -58,25 +58,15 @@ def measure_nodes(rig: Rig, database: Database) -> dict[int, list[float]]:
 
 def _add_nodes(rig: Rig, database: Database, work_seconds: float) -> list[float]:
     rig, port = replace(rig, connections=CONCURRENCY), free_port()
-    slow = [
-        "env",
-        f"--chdir={LOADTEST}",
-        sys.executable,
-        "-m",
-        "bench.overload.back_end",
-        str(port),
-        str(work_seconds),
-    ]
     service = {
         "to": f"http://{LOOPBACK}:{port}/",
         "reliability": {"dedupe": {}, "queue": {"wait": "0s", "concurrency_per_node": _PER_NODE}},
     }
     url, rates = database.fresh("bench"), []
     with ExitStack() as stack:
-        log = rig.folder("slow") / "back-end.log"
-        stack.enter_context(serving(slow, rig.load_core, log, lambda: listens(port)))
+        stack.enter_context(fragile_back_end(rig, rig.load_core, port, work_seconds))
         for count in (1, 2, 3):
-            _progress(f"cluster: {count} before a slow back end")
+            progress(f"cluster: {count} before a slow back end")
             folder = stack.enter_context(new_store(rig, f"node-{count}"))
             bus = stack.enter_context(running(rig, folder, False, url, service))
             rates.append(_time_to_empty(bus, int(count * _PER_NODE * _SLOW_SECONDS / work_seconds)))
@@ -111,12 +101,8 @@ def measure_endurance(rig: Rig, database: Database, minutes: int) -> list[Minute
             backlog, size = accepted - delivered, database.size_mb("bench")
             rate = pace.messages_per_second
             results.append(Minute(rate, (delivered - before) / 60, backlog, size, pace.resident_mb))
-            _progress(f"endurance: minute {number}, {results[-1]}")
+            progress(f"endurance: minute {number}, {results[-1]}")
         bus.call("POST", "pause")
         bus.wait_until_quiet()
         bus.expect_change(Counter(), accepted - arrivals.count())
     return results
-
-
-def _progress(text: str) -> None:
-    print(text, file=sys.stderr)

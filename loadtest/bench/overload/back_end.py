@@ -2,14 +2,14 @@
 
 import asyncio
 import sys
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 
-from ..rig import LOOPBACK
+from ..process import Process, listens, serving
+from ..rig import LOADTEST, LOOPBACK, Rig
 from .wire import framed, read
 
 MOST_AT_ONCE = 70
-WORK_SECONDS = 0.02
 
 
 @dataclass
@@ -30,10 +30,18 @@ class BackEnd:
                 writer.write(framed("HTTP/1.1 200 OK", body))
 
 
+def fragile_back_end(
+    rig: Rig, core: int, port: int, work_seconds: float
+) -> AbstractContextManager[Process]:
+    program = [sys.executable, "-m", __name__, str(port), str(work_seconds)]
+    log = rig.folder("fragile") / "back-end.log"
+    return serving(["env", f"--chdir={LOADTEST}", *program], core, log, lambda: listens(port))
+
+
 async def _run(port: int, work_seconds: float) -> None:
     server = await asyncio.start_server(BackEnd(work_seconds).serve, LOOPBACK, port, backlog=4096)
     await server.serve_forever()
 
 
 if __name__ == "__main__":
-    asyncio.run(_run(int(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else WORK_SECONDS))
+    asyncio.run(_run(int(sys.argv[1]), float(sys.argv[2])))

@@ -1,13 +1,12 @@
 """The scenario `procedures`: the steps of the example, from each start to each outcome."""
 
-import json
-import sys
 import time
 from dataclasses import replace
+from typing import Any
 
 from .. import nginx
-from ..client import fetch
 from ..cluster.database import private_database
+from ..command import progress
 from ..options import Options
 from ..process import until
 from ..queue.bus import CONCURRENCY, Bus, new_store, running
@@ -15,27 +14,25 @@ from ..queue.results import Pace
 from ..rig import BenchError, Rig
 from .results import TASKS
 
-_MOST_ROUNDS = 3
 _INSTANCES_PER_SECOND = 2000
 """A round has so many for each of `--seconds`."""
 
 
 def measure_procedures(rig: Rig, options: Options) -> dict[str, list[Pace]]:
     rig, rounds = replace(rig, connections=CONCURRENCY), {}
-    service, settings = {"to": "procedure:order"}, _settings(rig)
+    service, settings = {"to": "procedure:order"}, order_procedure(rig)
     with private_database(rig) as server:
         for name, url in [("SQLite", ""), ("PostgreSQL", server.fresh("bench"))]:
-            print(f"procedures: on {name}", file=sys.stderr)
+            progress(f"procedures: on {name}")
             with (
                 new_store(rig, "procedures") as store,
                 running(rig, store, False, url, service, settings) as bus,
             ):
-                count = min(options.rounds, _MOST_ROUNDS)
-                rounds[name] = [_round(bus, options.seconds) for _ in range(count)]
+                rounds[name] = [_round(bus, options.seconds) for _ in range(options.long_rounds)]
     return rounds
 
 
-def _settings(rig: Rig) -> dict[str, object]:
+def order_procedure(rig: Rig) -> dict[str, Any]:
     url = f"{rig.back_end}/default"
 
     def task(name: str, to: object = None) -> dict[str, object]:
@@ -60,9 +57,7 @@ def _settings(rig: Rig) -> dict[str, object]:
 
 
 def _completed(bus: Bus) -> int:
-    headers = {"Authorization": f"Bearer {bus.token}"}
-    summary = json.loads(fetch(bus.admin, "GET", "/api/procedures", headers))
-    return int(summary["procedures"][0]["states"]["completed"])
+    return int(bus.api("GET", "procedures")["procedures"][0]["states"]["completed"])
 
 
 def _round(bus: Bus, seconds: int) -> Pace:

@@ -10,15 +10,16 @@ from pathlib import Path
 from ..client import PATH, status_of
 from ..payloads import NAMESPACES
 from ..process import Process, free_port, output_of, serving
-from ..rig import CONTRACT, LOOPBACK, BenchError, Rig
-from ..scenarios import SCENARIOS, Scenario, Service
+from ..rig import LOOPBACK, BenchError, Rig
+from ..scenarios import SCENARIOS, Scenario, Service, with_contract
 
 
 class Wsmb:
     name = "wsmb"
     compiler_threads: str | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, on_all_cores: bool = False) -> None:
+        self._on_all_cores = on_all_cores
         self.binary = os.environ.get("WSMB", "")
         if not os.access(self.binary, os.X_OK):
             raise BenchError("set WSMB to the path of the wsmb release binary")
@@ -40,10 +41,8 @@ class Wsmb:
         admin: int,
         keys: Service | None = None,
     ) -> AbstractContextManager[Process]:
-        service = {"wsdl": str(CONTRACT / "orders.wsdl"), "to": f"{rig.back_end}/default"}
-        return self.run_with(
-            rig, store, {"services": {PATH.lstrip("/"): service | own}} | (keys or {}), port, admin
-        )
+        services = {PATH.lstrip("/"): with_contract(rig, own)}
+        return self.run_with(rig, store, {"services": services} | (keys or {}), port, admin)
 
     def run_with(
         self, rig: Rig, store: Path, keys: Mapping[str, object], port: int, admin: int
@@ -61,7 +60,7 @@ class Wsmb:
         file.write_text(json.dumps(settings, indent=2))  # JSON is YAML.
         return serving(
             [self.binary, "run", file],
-            rig.proxy_core,
+            rig.all_cores if self._on_all_cores else rig.proxy_core,
             folder / "wsmb.log",
             lambda: status_of(admin, "/readyz") == 200,
         )

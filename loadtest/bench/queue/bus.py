@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +97,12 @@ class Bus:
         return sum((Counter(queue["messages"]) for queue in queues), Counter())
 
     def call(self, method: str, resource: str) -> Any:
-        headers = {"Authorization": f"Bearer {self.token}"}
-        return json.loads(fetch(self.admin, method, f"/api/queue/{resource}", headers))
+        return self.api(method, f"queue/{resource}")
+
+    def api(self, method: str, resource: str, body: object = None) -> Any:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        content = b"" if body is None else json.dumps(body).encode()
+        return json.loads(fetch(self.admin, method, f"/api/{resource}", headers, content))
 
     def expect_change(self, before: Counter[str], pending: int) -> None:
         expected = before.copy()
@@ -114,6 +118,17 @@ def new_store(rig: Rig, name: str) -> Iterator[Path]:
         yield store
     finally:
         shutil.rmtree(store, ignore_errors=True)
+
+
+@contextmanager
+def bus_with(
+    rig: Rig, name: str, keys: Mapping[str, object], on_all_cores: bool = False, port: int = 0
+) -> Iterator[Bus]:
+    """With an empty store. wrk calls the service `broker`."""
+    port, admin, rig = port or free_port(), free_port(), replace(rig, connections=CONCURRENCY)
+    wsmb = Wsmb(on_all_cores)
+    with new_store(rig, name) as store, wsmb.run_with(rig, store, keys, port, admin) as process:
+        yield Bus(rig, process, port, admin, (store / "admin-token").read_text().strip())
 
 
 @contextmanager

@@ -2,12 +2,12 @@
 
 import os
 import signal
-import sys
 from collections import defaultdict
 from dataclasses import replace
 
 from .. import payloads
 from ..client import Request, post
+from ..command import progress
 from ..load import Load
 from ..options import Options
 from ..process import free_port
@@ -18,13 +18,12 @@ from .bus import Bus, new_store, running
 from .results import Backlog, Pace, Row, ratio
 
 _CONNECTIONS = 64
-_MOST_ROUNDS = 3
 _MOST_FILLING_SECONDS = 600
 _EMPTY, _FULL = "ordered, empty", "ordered, backlog"
 
 
 def measure_queue(rig: Rig, options: Options) -> list[Row]:
-    _progress("queue: accepting and draining")
+    progress("queue: accepting and draining")
     rig = replace(rig, connections=_CONNECTIONS)
     with new_store(rig, "queue") as store, running(rig, store, ordered=False) as bus:
         return _take_turns(rig, {"unordered": bus}, range(1), options)
@@ -35,12 +34,12 @@ def measure_backlog(rig: Rig, options: Options) -> tuple[list[Row], Backlog]:
     keys = range(max(options.backlog // 10, 2))
     held = keys[: max(len(keys) // 100, 1)]
     with new_store(rig, "backlog") as store, new_store(rig, "no-backlog") as empty_store:
-        _progress(f"backlog: filling with {options.backlog:,} messages")
+        progress(f"backlog: filling with {options.backlog:,} messages")
         with running(rig, store, ordered=True) as bus:
             bus.hold(held)
             filling, count = bus.accept(_MOST_FILLING_SECONDS, keys, options.backlog)
             os.kill(bus.process.pid, signal.SIGKILL)
-        _progress("backlog: restarting")
+        progress("backlog: restarting")
         with running(rig, store, ordered=True) as bus:
             after_kill = bus.process.seconds_to_ready
         with running(rig, store, ordered=True) as bus:
@@ -57,7 +56,7 @@ def measure_backlog(rig: Rig, options: Options) -> tuple[list[Row], Backlog]:
                 ready_after_term_ms=bus.process.seconds_to_ready * 1e3,
                 resident_after_restart_mb=bus.process.resident_mb(),
             )
-            _progress(f"{backlog.sentences()}\nbacklog: accepting and draining")
+            progress(f"{backlog.sentences()}\nbacklog: accepting and draining")
             with running(rig, empty_store, ordered=True) as empty:
                 free = keys[len(held) :]
                 return _take_turns(rig, {_EMPTY: empty, _FULL: bus}, free, options), backlog
@@ -69,7 +68,7 @@ def _take_turns(rig: Rig, buses: dict[str, Bus], keys: range, options: Options) 
     with Wsmb().serve(rig, SCENARIOS["direct"], port) as process:
         SCENARIOS["direct"].check(lambda request: post(port, request), request)
         direct = Load(rig, process, port, request, post(port, request))
-        for _ in range(min(options.rounds, _MOST_ROUNDS)):
+        for _ in range(options.long_rounds):
             figures = direct.run(options.seconds)
             pace = Pace(
                 figures.messages_per_second, figures.cpu_us_per_message, figures.resident_mb
@@ -89,7 +88,3 @@ def _take_turns(rig: Rig, buses: dict[str, Bus], keys: range, options: Options) 
         )
         for (case, work), paces in rounds.items()
     ]
-
-
-def _progress(text: str) -> None:
-    print(text, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Mixed traffic for a long time, under which memory and descriptors must stay flat."""
