@@ -1,12 +1,12 @@
 //! Where a pattern is found in a subgraph, and whether it can be applied there.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use wsmb_xml::Node;
 use wsmb_xml::xpath::Item;
 
 use super::files::Files;
-use super::pattern::{Given, OPERATION, Pattern};
+use super::pattern::{Given, OPERATION, Pattern, Query};
 use super::subgraph::{Site, Subgraph};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,8 +40,11 @@ pub(super) fn matches<'d>(
     given: &Given,
 ) -> Vec<Match<'d>> {
     let (mut groups, mut known) = (Vec::<(Site, Vec<Node<'d>>)>::new(), HashMap::new());
-    for item in pattern.find.0.select(subgraph.document.element(), given) {
-        let Item::Node(node) = item else { continue };
+    let select = |query: &Query| -> Vec<_> {
+        let items = query.0.select(subgraph.document.element(), given).into_iter();
+        items.filter_map(|item| if let Item::Node(node) = item { Some(node.id()) } else { None }).collect()
+    };
+    for node in select(&pattern.find).into_iter().map(|id| subgraph.document.node(id)) {
         let Some(site) = node.attribute("site").and_then(|site| subgraph.sites.get(site.parse::<usize>().ok()?)) else {
             continue;
         };
@@ -57,17 +60,26 @@ pub(super) fn matches<'d>(
         groups.extend((index == groups.len()).then(|| (site, Vec::new())));
         groups[index].1.push(node);
     }
-    groups.into_iter().map(|(site, nodes)| judge(pattern, site, nodes, given)).collect()
+    let passed = pattern.sieves.iter().map(|sieve| select(sieve).into_iter().map(|id| id.index()).collect());
+    let passed: Vec<HashSet<_>> = passed.collect();
+    let passes = |sieve: usize, node: Node<'_>| passed[sieve].contains(&node.id().index());
+    groups.into_iter().map(|(site, nodes)| judge(pattern, site, nodes, given, &passes)).collect()
 }
 
-fn judge<'d>(pattern: &Pattern, site: Site, all: Vec<Node<'d>>, given: &Given) -> Match<'d> {
-    let nodes: Vec<_> = all.iter().copied().filter(|node| !pattern.done.holds(*node, given)).collect();
+fn judge<'d>(
+    pattern: &Pattern,
+    site: Site,
+    all: Vec<Node<'d>>,
+    given: &Given,
+    passes: &dyn Fn(usize, Node<'_>) -> bool,
+) -> Match<'d> {
+    let nodes: Vec<_> = all.iter().copied().filter(|node| !passes(0, *node)).collect();
     if nodes.is_empty() {
         return Match { site, nodes: all, verdict: Verdict::InPlace };
     }
     // The change reaches even those that do not need it, so it must suit them too.
-    let unmet = pattern.requires.iter().find_map(|requirement| {
-        let node = all.iter().find(|node| !requirement.that.holds(**node, given))?;
+    let unmet = pattern.requires.iter().zip(1..).find_map(|(requirement, sieve)| {
+        let node = all.iter().find(|node| !passes(sieve, **node))?;
         Some(requirement.otherwise.filled(*node, given))
     });
     Match { site, nodes, verdict: unmet.map_or(Verdict::Applies, Verdict::Unmet) }

@@ -30,13 +30,17 @@ pub struct Pattern {
     /// Selects services, plans or destinations, from the subgraph of a service.
     pub(super) find: Query,
     /// Holds where the risk is gone.
-    pub(super) done: Query,
+    done: Query,
     #[serde(default)]
     pub(super) requires: Vec<Requirement>,
     pub(super) rewrite: Vec<Edit>,
     /// What callers and operators will notice.
     #[serde(default)]
     pub(super) changes: Vec<Consequence>,
+    /// `find`, narrowed by `done`, and then by each requirement. Within one XPath, what a test reads of the whole
+    /// service is worked out once, and not for each node.
+    #[serde(skip)]
+    pub(super) sieves: Vec<Query>,
 }
 
 #[derive(Deserialize)]
@@ -51,7 +55,7 @@ pub struct Parameter {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Requirement {
-    pub that: Query,
+    that: Query,
     #[serde(rename = "else")]
     pub otherwise: Template,
 }
@@ -124,7 +128,7 @@ impl Pattern {
             serde_saphyr::from_str_with_options::<Self>(&text, options)
                 .map_err(|error| error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
         });
-        let pattern = read.and_then(|own| own.check().map(|()| own));
+        let pattern = read.and_then(|own| own.check().and_then(|()| Ok(Self { sieves: own.sieves()?, ..own })));
         let pattern = pattern.map_err(|cause| format!("{}: {cause}", file.display()))?;
         Ok(Self { name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), ..pattern })
     }
@@ -138,6 +142,11 @@ impl Pattern {
         let mut variables = queries.chain(conditions.flatten()).flat_map(|query| query.0.variables());
         let stray = variables.find(|name| *name != OPERATION && !self.parameters.contains_key(*name));
         stray.map_or(Ok(()), |stray| Err(format!("${stray} is not among the `parameters`")))
+    }
+
+    fn sieves(&self) -> Result<Vec<Query>, String> {
+        let tests = [&self.done].into_iter().chain(self.requires.iter().map(|own| &own.that));
+        tests.map(|test| Query::try_from(format!("({})[boolean({})]", self.find.0.source(), test.0.source()))).collect()
     }
 
     /// The service's key that it changes. An operation that has that key too needs a change of its own.
