@@ -83,7 +83,8 @@ class Trial:
             _expect(path, answer, seen)
             return cost
 
-        self._note(f"`GET {path}`", call, may_repeat=True)
+        # The bus makes a public document once, and keeps it.
+        self._note(f"`GET {path}`", call, may_repeat=not is_public)
 
     def _note(self, name: str, measure: Callable[[], Cost], may_repeat: bool) -> None:
         costs = [measure()]
