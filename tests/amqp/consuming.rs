@@ -89,18 +89,35 @@ fn a_stop_sees_through_what_is_in_hand_and_takes_no_more() {
 
 #[test]
 fn stops_under_load_leave_no_doubt_even_about_equal_messages_without_ids() {
+    for keys in ["", "reliability: {order: {}}"] {
+        let (mq, backend) = (mq(), Backend::done());
+        mq.declare("in", &[]);
+        (0..600).for_each(|_| mq.publish("in", Letter::new(item(1).body)));
+        let mut bus = mq.consuming(&backend, keys);
+        for _ in 0..3 {
+            assert!(bus.terminate().success());
+            bus.restart();
+            bus.wait_until_consuming(true);
+        }
+        backend.wait_for(600);
+        bus.drain();
+        assert_eq!((backend.count(), mq.ready("in")), (600, Some(0)), "{keys}");
+    }
+}
+
+#[test]
+fn stops_under_load_keep_the_order_of_a_quorum_queue() {
     let (mq, backend) = (mq(), Backend::done());
-    mq.declare("in", &[]);
-    (0..600).for_each(|_| mq.publish("in", Letter::new(item(1).body)));
-    let mut bus = mq.consuming(&backend, "");
-    for _ in 0..3 {
+    mq.declare("in", &[("x-queue-type", text("quorum"))]);
+    (1..=500).for_each(|number| mq.publish("in", Letter::item(number)));
+    let mut bus = mq.consuming(&backend, "reliability: {order: {}}");
+    for _ in 0..5 {
         assert!(bus.terminate().success());
         bus.restart();
         bus.wait_until_consuming(true);
     }
-    backend.wait_for(600);
-    bus.drain();
-    assert_eq!((backend.count(), mq.ready("in")), (600, Some(0)));
+    backend.wait_for(500);
+    assert_eq!(backend.numbers(), Vec::from_iter(1..=500));
 }
 
 #[test]

@@ -5,23 +5,26 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
+use futures_util::{FutureExt, StreamExt};
 use lapin::options::{BasicCancelOptions, BasicConsumeOptions, BasicQosOptions, QueueBindOptions};
 use lapin::types::FieldTable;
 use lapin::{Channel, Consumer};
 use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use wsmb_pipeline::{Bounds, Endpoint, Inbox, Service, start_in_order};
 use wsmb_store::{Lender, Turn};
 
 use crate::broker::{explain, promptly};
+use crate::delivery::acknowledge;
 use crate::{Address, Broker};
 
 const RETRY: Duration = Duration::from_millis(500);
 /// By then a broker has given up a consumer that is silent, so one that is still there is none of the cluster's.
 const HAND_OVER: Duration = Duration::from_secs(120);
+/// How long an ordered consumer that is stopping waits for its prefetch to fill.
+const LAST_CALL: Duration = Duration::from_millis(500);
 
 pub struct AmqpEntrance {
     pub address: Address,
@@ -170,6 +173,7 @@ impl Post {
     ) -> End {
         let (name, one_at_a_time, mut stop) =
             (self.entrance().address.to_string(), self.entrance().one_at_a_time, stop.clone());
+        let prefetch = self.entrance().prefetch;
         let shift = Arc::new(Shift {
             post: self.clone(),
             name,
@@ -195,6 +199,11 @@ impl Post {
                 next = next, if is_free => Some(next),
             };
             match next {
+                None if one_at_a_time => {
+                    while tasks.join_next().await.is_some() {}
+                    shift.stop_in_order(&channel, deliveries, prefetch, turn).await;
+                    break End::Stopped;
+                }
                 // What has been prefetched is seen through, or it would come again as a redelivery.
                 None => match promptly(channel.basic_cancel(deliveries.tag(), BasicCancelOptions::default())).await {
                     Ok(()) => is_stopping = true,
@@ -216,5 +225,24 @@ impl Post {
         while tasks.join_next().await.is_some() {}
         let _ = promptly(channel.close(200, "".into())).await;
         end
+    }
+}
+
+impl Shift {
+    /// A quorum queue puts a delivery that crosses a cancel behind all others. So acknowledgements are held back until
+    /// the prefetch is full and none can be on its way. If it does not fill, closing the channel keeps the order.
+    async fn stop_in_order(&self, channel: &Channel, mut deliveries: Consumer, prefetch: u16, mut turn: Option<&mut Turn>) {
+        let (until, mut ackers) = (Instant::now() + LAST_CALL, Vec::new());
+        while !self.is_giving_up.load(Relaxed)
+            && let Ok(Some(Ok(delivery))) = timeout_at(until, deliveries.next()).await
+            && turn.as_mut().is_none_or(|turn| turn.lost().now_or_never().is_none())
+        {
+            ackers.extend(self.see_through(delivery).await);
+            if ackers.len() == usize::from(prefetch) {
+                let _ = promptly(channel.basic_cancel(deliveries.tag(), BasicCancelOptions::default())).await;
+                break;
+            }
+        }
+        acknowledge(ackers).await;
     }
 }

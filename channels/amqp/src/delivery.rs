@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use lapin::Acker;
 use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
 use tokio::time::{Instant, sleep};
@@ -25,6 +26,11 @@ const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 impl Shift {
     pub(crate) async fn settle(self: Arc<Self>, delivery: Delivery) {
+        acknowledge(self.see_through(delivery).await).await;
+    }
+
+    /// Gives `None` if it has to be handed back.
+    pub(crate) async fn see_through(&self, delivery: Delivery) -> Option<Acker> {
         let Delivery { properties, routing_key, data, redelivered, acker, .. } = delivery;
         let arrived = Arrived::request(&properties, &routing_key, data.into());
         let mut entrance = self.post.entrance();
@@ -39,7 +45,7 @@ impl Shift {
         let (mut consignment, mut stalled) = (Consignment { answer_to, redelivered, begun: redelivered }, None);
         let result = loop {
             let heavy = AtomicBool::new(false);
-            let mut call = Call::new(Some(&*self), None, &heavy);
+            let mut call = Call::new(Some(self), None, &heavy);
             call.consignment = Some(&consignment);
             let not_now = match call.drive(entrance.attempt(&arrived, &call)).await {
                 Ok(result) => break result,
@@ -56,7 +62,8 @@ impl Shift {
                 Some(_) => self.is_giving_up.store(true, Relaxed),
             }
             if self.is_giving_up.load(Relaxed) {
-                return self.count("handed-back");
+                self.count("handed-back");
+                return None;
             }
             // A reload may have lifted what it waits for.
             entrance = self.post.entrance();
@@ -64,13 +71,21 @@ impl Shift {
         drop(stalled);
         let _ = self.returning.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
         self.count(result);
-        // If the channel is gone, the broker delivers it again, and the store knows it.
-        let _ = promptly(acker.ack(BasicAckOptions::default())).await;
+        Some(acker)
     }
 
     fn count(&self, result: &str) {
         let entrance = self.post.entrance();
         entrance.broker.deliveries.with_label_values(&[&*entrance.service.name, &self.name, result]).inc();
+    }
+}
+
+pub(crate) async fn acknowledge(ackers: impl IntoIterator<Item = Acker>) {
+    for acker in ackers {
+        // If the channel is gone, the broker delivers it again, and the store knows it.
+        if promptly(acker.ack(BasicAckOptions::default())).await.is_err() {
+            break;
+        }
     }
 }
 
