@@ -1,9 +1,10 @@
 //! Finds libxml2 and libxslt, and compiles the C that reads their structures.
 
-const SHIMS: [&str; 8] = [
+const SHIMS: [&str; 9] = [
     "src/libxml/memory.c",
     "src/libxml/shim.c",
     "src/xsd/shim.c",
+    "src/xslt/context.c",
     "src/xslt/engine.c",
     "src/xslt/function_body.c",
     "src/xslt/input.c",
@@ -22,7 +23,7 @@ fn main() {
     for (name, version) in LIBRARIES {
         find(name, version, true);
     }
-    for shim in SHIMS.iter().chain(&["src/xslt/shim.h"]) {
+    for shim in SHIMS.iter().chain(&["src/libxml/memory.h", "src/xslt/nodes.h", "src/xslt/shim.h"]) {
         println!("cargo::rerun-if-changed={shim}");
     }
 }

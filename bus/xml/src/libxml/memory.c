@@ -1,9 +1,11 @@
-/* libxml2's allocator, which can watch how much one piece of work holds. */
+/* libxml2's allocator, which can watch how much one piece of work holds, and lend it a slab. */
 
-#include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
-#include <libxml/xmlmemory.h>
+#include "memory.h"
+
+_Thread_local slab wsmb_slab;
 
 static xmlFreeFunc release;
 static xmlMallocFunc allocate;
@@ -36,12 +38,23 @@ static void *on_malloc(size_t size) {
     return taken(allocate(size));
 }
 
+/* The bytes from a piece to the end of all pieces, or 0 for any other block. */
+static size_t left_in_slab(const void *block) {
+    size_t offset = (uintptr_t)block - (uintptr_t)wsmb_slab.start;
+    return offset < wsmb_slab.used ? wsmb_slab.used - offset : 0;
+}
+
 static void *on_realloc(void *block, size_t size) {
-    return taken(reallocate(returned(block), size));
+    size_t left = left_in_slab(block);
+    if (!left)
+        return taken(reallocate(returned(block), size));
+    void *moved = on_malloc(size);
+    return moved ? memcpy(moved, block, size < left ? size : left) : NULL;
 }
 
 static void on_free(void *block) {
-    release(returned(block));
+    if (!left_in_slab(block))
+        release(returned(block));
 }
 
 static char *on_strdup(const char *text) {
@@ -59,9 +72,18 @@ void wsmb_use_allocator(xmlFreeFunc free_with, xmlMallocFunc malloc_with, xmlRea
     xmlMemSetup(on_free, on_malloc, on_realloc, on_strdup);
 }
 
-/* Calls the alarm once, if this thread comes to hold that many bytes more than now. NULL ends the watch. */
 void wsmb_watch_memory(ptrdiff_t bytes, void (*alarm)(void *data), void *data) {
     watch.alarm = alarm;
     watch.data = data;
     watch.left = bytes;
+}
+
+void wsmb_open_slab(size_t size) {
+    char *start = allocate(size);
+    wsmb_slab = (slab){.start = start, .size = start ? size : 0};
+}
+
+void wsmb_close_slab(void) {
+    release(wsmb_slab.start);
+    wsmb_slab = (slab){0};
 }

@@ -14,10 +14,23 @@
 #include <libxslt/variables.h>
 #include <libxslt/xsltutils.h>
 
+#include "../libxml/memory.h"
 #include "shim.h"
 
 /* Codes for reports; engine.rs has the same. */
 enum { TERMINATED = -1, TOO_DEEP = -2 };
+
+/* The slab has room for the input and much of the result of a usual message. The rest is allocated node by node. */
+#define SLAB_PER_BYTE 32
+#define LARGEST_SLAB (16 << 20)
+
+/* A compiled stylesheet, and its present run. */
+typedef struct {
+    xsltStylesheetPtr style;
+    context context;
+    xmlDocPtr input, result;
+    int is_input_in_slab;
+} engine;
 
 /* The files of the stylesheet that this thread is compiling or running. */
 static _Thread_local const void *current_files;
@@ -128,52 +141,90 @@ int wsmb_is_expression(const xmlChar *text) {
     return compiled != NULL;
 }
 
-xsltStylesheetPtr wsmb_xslt_compile(const void *files) {
+engine *wsmb_xslt_compile(const void *files) {
     current_files = files;
-    xmlDictPtr names = xmlDictCreate();
+    engine *own = xmlMalloc(sizeof *own);
+    xmlDictPtr names = own ? xmlDictCreate() : NULL;
     xmlDocPtr document = load_file(BAD_CAST "wsmb:0", names, 0, NULL, XSLT_LOAD_START);
     xmlDictFree(names);
     xsltStylesheetPtr style = document ? xsltParseStylesheetDoc(document) : NULL;
-    if (!style)
-        xmlFreeDoc(document);
-    wsmb_add_shortcuts(style);
     current_files = NULL;
-    return style;
-}
-
-/* Starts a transform, and gives the empty document that is to be its input. */
-xsltTransformContextPtr wsmb_run_new(xsltStylesheetPtr style, int depth, unsigned long instructions,
-                                     unsigned long steps, xmlDocPtr *input) {
-    *input = xmlNewDoc(NULL);
-    xsltTransformContextPtr run = *input ? xsltNewTransformContext(style, *input) : NULL;
-    if (!run) {
-        xmlFreeDoc(*input);
+    if (!style) {
+        xmlFreeDoc(document);
+        xmlFree(own);
         return NULL;
     }
+    wsmb_add_shortcuts(style);
+    *own = (engine){.style = style};
+    return own;
+}
+
+xsltStylesheetPtr wsmb_xslt_style(engine *own) {
+    return own->style;
+}
+
+void wsmb_xslt_free(engine *own) {
+    wsmb_end_context(&own->context, 0);
+    xsltFreeStylesheet(own->style);
+    xmlFree(own);
+}
+
+static int new_context(engine *own) {
+    if (!wsmb_new_context(&own->context, own->style, own->input))
+        return 0;
+    xmlXPathContextPtr xpath = own->context.run->xpathCtxt;
+    /* A function is replaced by removing it first. */
+    xmlXPathRegisterFunc(xpath, BAD_CAST "document", NULL);
+    xmlXPathRegisterFunc(xpath, BAD_CAST "document", refuse_document);
+    xmlXPathRegisterFunc(xpath, BAD_CAST "wsmb-document", preloaded_document);
+    xmlXPathRegisterFunc(xpath, BAD_CAST "wsmb-decimal", decimal);
+    return 1;
+}
+
+/* Gives the empty document that is to be the input. Even after NULL, wsmb_run_end must follow, on this thread. */
+xmlDocPtr wsmb_run_start(engine *own, size_t input_size, int depth, unsigned long instructions, unsigned long steps) {
+    own->input = xmlNewDoc(NULL);
+    if (!own->input || !(own->context.run ? wsmb_resume_context(&own->context, own->input) : new_context(own)))
+        return NULL;
+    xsltTransformContextPtr run = own->context.run;
     /* With one dictionary for stylesheet, input and result, equal names are equal pointers. */
-    (*input)->dict = run->dict;
+    own->input->dict = run->dict;
     xmlDictReference(run->dict);
     run->maxTemplateDepth = depth;
     run->maxTemplateVars = 100 * depth + 15000;
     run->opLimit = instructions;
     run->xpathCtxt->opLimit = steps;
     xsltSetTransformErrorFunc(run, run, on_message);
-    /* A function is replaced by removing it first. */
-    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "document", NULL);
-    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "document", refuse_document);
-    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "wsmb-document", preloaded_document);
-    xmlXPathRegisterFunc(run->xpathCtxt, BAD_CAST "wsmb-decimal", decimal);
-    return run;
+    wsmb_open_slab(input_size < LARGEST_SLAB / SLAB_PER_BYTE ? input_size * SLAB_PER_BYTE : LARGEST_SLAB);
+    return own->input;
 }
 
-xmlDocPtr wsmb_run_apply(xsltTransformContextPtr run, const void *files, xmlDocPtr input, ptrdiff_t memory) {
+void wsmb_run_set(engine *own, const xmlChar *parameter, const xmlChar *value) {
+    xsltQuoteOneUserParam(own->context.run, parameter, value);
+}
+
+xmlDocPtr wsmb_run_apply(engine *own, const void *files, ptrdiff_t memory) {
+    xsltTransformContextPtr run = own->context.run;
+    own->is_input_in_slab = !wsmb_slab.has_spilled;
     current_files = files;
     wsmb_watch_memory(memory, on_too_much_memory, run);
-    xmlDocPtr result = xsltApplyStylesheetUser(run->style, input, NULL, NULL, NULL, run);
+    own->result = xsltApplyStylesheetUser(own->style, own->input, NULL, NULL, NULL, run);
     wsmb_watch_memory(0, NULL, NULL);
     /* This is the first report only after a terminating xsl:message that has no text. */
     if (run->state == XSLT_STATE_STOPPED)
         wsmb_on_report(1, TERMINATED, NULL, 0, "");
     current_files = NULL;
-    return result;
+    return own->result;
+}
+
+void wsmb_run_end(engine *own, int has_succeeded) {
+    /* The context goes first, since it points into the input. */
+    wsmb_end_context(&own->context, has_succeeded);
+    xmlFreeDoc(own->result);
+    if (own->is_input_in_slab)
+        own->input->children = own->input->last = NULL;
+    xmlFreeDoc(own->input);
+    wsmb_close_slab();
+    own->input = own->result = NULL;
+    own->is_input_in_slab = 0;
 }

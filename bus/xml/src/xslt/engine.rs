@@ -22,20 +22,20 @@ unsafe extern "C" {
     fn wsmb_xslt_start();
     fn wsmb_is_expression(text: *const c_char) -> c_int;
     fn wsmb_xslt_compile(files: *const c_void) -> Option<Raw>;
-    fn wsmb_run_new(
-        style: Raw,
+    fn wsmb_xslt_style(engine: Raw) -> Raw;
+    fn wsmb_xslt_free(engine: Raw);
+    fn wsmb_run_start(
+        engine: Raw,
+        input_size: usize,
         depth: c_int,
         instructions: c_ulong,
         steps: c_ulong,
-        input: &mut Option<Raw>,
     ) -> Option<Raw>;
-    fn wsmb_run_apply(run: Raw, files: *const c_void, input: Raw, memory: isize) -> Option<Raw>;
+    fn wsmb_run_set(engine: Raw, parameter: *const c_char, value: *const c_char);
+    fn wsmb_run_apply(engine: Raw, files: *const c_void, memory: isize) -> Option<Raw>;
+    fn wsmb_run_end(engine: Raw, has_succeeded: c_int);
 
     fn xsltExtModuleFunctionLookup(name: *const c_char, namespace: *const c_char) -> *const c_void;
-    fn xsltQuoteOneUserParam(run: Raw, name: *const c_char, value: *const c_char) -> c_int;
-    fn xsltFreeStylesheet(style: Raw);
-    fn xsltFreeTransformContext(run: Raw);
-    fn xmlFreeDoc(document: Option<Raw>);
 }
 
 fn enter() {
@@ -116,19 +116,27 @@ impl Stopped {
 }
 
 pub(super) struct Compiled {
-    style: Style,
+    engine: Engine,
     settings: Settings,
 }
 
-struct Style(Raw);
+/// `engine` of `engine.c`.
+struct Engine(Raw);
 
-// SAFETY: a compiled stylesheet belongs to no thread, and a run takes it by `&mut`.
-unsafe impl Send for Style {}
+// SAFETY: between runs it belongs to no thread, and a run takes it by `&mut`.
+unsafe impl Send for Engine {}
 
-impl Drop for Style {
+impl Engine {
+    fn style(&self) -> Raw {
+        // SAFETY: the engine is live.
+        unsafe { wsmb_xslt_style(self.0) }
+    }
+}
+
+impl Drop for Engine {
     fn drop(&mut self) {
-        // SAFETY: the stylesheet is ours, and no run outlives a call.
-        unsafe { xsltFreeStylesheet(self.0) }
+        // SAFETY: the engine is ours, and no run outlives a call.
+        unsafe { wsmb_xslt_free(self.0) }
     }
 }
 
@@ -136,16 +144,16 @@ impl Compiled {
     pub fn new(files: &Files) -> Result<Self, LoadError> {
         enter();
         // SAFETY: C hands `files` only to `wsmb_copy_file`, during this call.
-        let style = unsafe { wsmb_xslt_compile(ptr::from_ref(files).cast()) }.map(Style);
+        let engine = unsafe { wsmb_xslt_compile(ptr::from_ref(files).cast()) }.map(Engine);
         // After a mere warning, libxslt goes on without the part that it warned of.
         let reports = reports::take();
-        let Some(style) = style.filter(|_| reports.is_empty()) else {
+        let Some(engine) = engine.filter(|_| reports.is_empty()) else {
             let (place, cause) = explain(&reports);
             return Err(files.error(place.unwrap_or_default(), cause));
         };
         // SAFETY: the stylesheet is live.
-        let settings = unsafe { Settings::of(style.0) }.map_err(|cause| files.error(Place::default(), cause))?;
-        Ok(Self { style, settings })
+        let settings = unsafe { Settings::of(engine.style()) }.map_err(|cause| files.error(Place::default(), cause))?;
+        Ok(Self { engine, settings })
     }
 
     pub fn run(
@@ -157,43 +165,37 @@ impl Compiled {
     ) -> Result<Output, Stopped> {
         enter();
         let no_memory = || Stopped::Failed(None, "out of memory".into());
-        let mut input = None;
-        // SAFETY: the stylesheet is live and ours alone. `Run` frees what is made here before that borrow ends.
+        let (engine, size) = (self.engine.0, document.text().len());
+        let mut run = Run { engine, has_succeeded: false };
+        // SAFETY: the engine is live and ours alone, and `run` ends what is started here before that borrow does.
         // The input is empty and has the run's dictionary; libxslt copies the parameters.
-        let run = unsafe {
-            let context = wsmb_run_new(self.style.0, depth, instructions, steps, &mut input).ok_or_else(no_memory)?;
-            let mut run = Run { context, input, result: None };
-            let input = input.ok_or_else(no_memory)?;
+        let result = unsafe {
+            let input = wsmb_run_start(engine, size, depth, instructions, steps).ok_or_else(no_memory)?;
             input::copy(document, None, input).ok_or_else(no_memory)?;
             for (name, value) in arguments {
-                xsltQuoteOneUserParam(context, c_string(name).as_ptr(), c_string(value).as_ptr());
+                wsmb_run_set(engine, c_string(name).as_ptr(), c_string(value).as_ptr());
             }
-            run.result = wsmb_run_apply(context, ptr::from_ref(files).cast(), input, memory);
-            run
+            wsmb_run_apply(engine, ptr::from_ref(files).cast(), memory)
         };
         // libxslt carries on after some errors, and leaves a result that lacks a part.
         let reports = reports::take();
-        let result = run.result.filter(|_| reports.is_empty()).ok_or_else(|| Stopped::from_reports(&reports))?;
-        // SAFETY: `run` keeps the result of this stylesheet until after it is written.
-        let tree = unsafe { ResultTree::new(&result, self.style.0) };
-        output::write(tree, &self.settings, &files.declared.cdata_elements, document.text().len())
+        let result = result.filter(|_| reports.is_empty()).ok_or_else(|| Stopped::from_reports(&reports))?;
+        run.has_succeeded = true;
+        // SAFETY: the result is this stylesheet's, and lives until `run` ends.
+        let tree = unsafe { ResultTree::new(&result, self.engine.style()) };
+        output::write(tree, &self.settings, &files.declared.cdata_elements, size)
             .ok_or_else(|| Stopped::Failed(None, format!("the result cannot be written as {}", self.settings.encoding)))
     }
 }
 
 struct Run {
-    context: Raw,
-    input: Option<Raw>,
-    result: Option<Raw>,
+    engine: Raw,
+    has_succeeded: bool,
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        // SAFETY: all three are ours. The context goes first, since it points into the input.
-        unsafe {
-            xsltFreeTransformContext(self.context);
-            xmlFreeDoc(self.result);
-            xmlFreeDoc(self.input);
-        }
+        // SAFETY: this is the thread that started the run, and nothing of it is used afterwards.
+        unsafe { wsmb_run_end(self.engine, self.has_succeeded.into()) }
     }
 }

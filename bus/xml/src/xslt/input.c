@@ -1,83 +1,76 @@
 /* Builds a libxml2 tree node by node, as its parser would. Each function gives NULL when memory runs out. */
 
-#include <limits.h>
-#include <string.h>
+#include <stdint.h>
 
 #include <libxml/parser.h>
-#include <libxml/parserInternals.h>
 
-typedef struct {
-    const xmlChar *start;
-    size_t length;
-} span;
+#include "nodes.h"
 
-static const xmlChar *intern(xmlNodePtr node, span text) {
-    return text.length == 0 || text.length > INT_MAX ? NULL : xmlDictLookup(node->doc->dict, text.start, text.length);
+/* The other functions take names from this one. It gives NULL for an empty one. */
+const xmlChar *wsmb_intern(xmlNodePtr node, span name) {
+    return name.length == 0 || name.length > INT_MAX ? NULL : xmlDictLookup(node->doc->dict, name.start, name.length);
 }
 
-static xmlNodePtr link_last(xmlNodePtr parent, xmlNodePtr node) {
-    if (!node)
-        return NULL;
-    node->parent = parent;
-    node->prev = parent->last;
-    *(parent->last ? &parent->last->next : &parent->children) = node;
-    return parent->last = node;
-}
-
-static xmlNodePtr append(xmlNodePtr parent, xmlElementType type, const xmlChar *name) {
-    xmlNodePtr node = name ? xmlMalloc(sizeof *node) : NULL;
-    if (node)
-        *node = (xmlNode){.type = type, .name = name, .doc = parent->doc};
-    return link_last(parent, node);
-}
-
-static xmlNodePtr fill(xmlNodePtr node, span text) {
-    if (!node || text.length >= INT_MAX)
-        return NULL;
-    /* As with XML_PARSE_COMPACT, a short text takes the place of the two pointers that only elements use. */
-    xmlChar *content = text.length < 2 * sizeof(void *) ? (xmlChar *)&node->properties : xmlMalloc(text.length + 1);
-    if (!content)
-        return NULL;
-    memcpy(content, text.start, text.length);
-    content[text.length] = 0;
-    node->content = content;
-    return node;
-}
-
-xmlNodePtr wsmb_add_element(xmlNodePtr parent, span local, size_t line) {
-    xmlNodePtr element = append(parent, XML_ELEMENT_NODE, intern(parent, local));
-    if (element)
+/* `position` counts the document's elements from 1, which spares libxslt a walk to number them. */
+xmlNodePtr wsmb_add_element(xmlNodePtr parent, const xmlChar *local, size_t position, size_t line) {
+    xmlNodePtr element = append(parent, XML_ELEMENT_NODE, local);
+    if (element) {
+        element->content = (xmlChar *)-(intptr_t)position;
         element->line = line < USHRT_MAX ? line : USHRT_MAX;
+    }
     return element;
 }
 
-void *wsmb_add_declaration(xmlNodePtr element, span prefix, span uri) {
-    return xmlNewNs(element, uri.length ? intern(element, uri) : BAD_CAST "", intern(element, prefix));
+static xmlChar *copy(span text) {
+    return write_at(wsmb_piece(text.length + 1), text);
 }
 
-void *wsmb_set_prefix(xmlNodePtr element, span prefix) {
-    return element->ns = xmlSearchNs(element->doc, element, intern(element, prefix));
+/* `last` is the element's declaration before this one, if it has any. */
+xmlNsPtr wsmb_add_declaration(xmlNodePtr element, xmlNsPtr last, span prefix, span uri) {
+    xmlNsPtr ns = wsmb_piece(sizeof *ns);
+    if (!ns)
+        return NULL;
+    *ns = (xmlNs){.type = XML_NAMESPACE_DECL, .href = copy(uri), .prefix = prefix.length ? copy(prefix) : NULL};
+    *(last ? &last->next : &element->nsDef) = ns;
+    return ns->href && (ns->prefix || !prefix.length) ? ns : NULL;
 }
 
-void *wsmb_add_attribute(xmlNodePtr element, span prefix, span local, span value) {
-    xmlNsPtr ns = prefix.length ? xmlSearchNs(element->doc, element, intern(element, prefix)) : NULL;
-    xmlAttrPtr attribute = xmlNewNsPropEatName(element, ns, (xmlChar *)intern(element, local), NULL);
-    xmlNodePtr text = attribute ? fill(append((xmlNodePtr)attribute, XML_TEXT_NODE, xmlStringText), value) : NULL;
-    if (text && ns && xmlIsID(element->doc, element, attribute) == 1)
+static xmlNsPtr find_declaration(xmlNodePtr element, const xmlChar *prefix) {
+    xmlNsPtr outer = element->parent->type == XML_ELEMENT_NODE ? element->parent->ns : NULL;
+    int is_inherited = outer && !element->nsDef && xmlStrEqual(outer->prefix, prefix);
+    return is_inherited ? outer : xmlSearchNs(element->doc, element, prefix);
+}
+
+void *wsmb_set_prefix(xmlNodePtr element, const xmlChar *prefix) {
+    return element->ns = find_declaration(element, prefix);
+}
+
+/* `last` is the element's attribute before this one, if it has any. */
+xmlAttrPtr wsmb_add_attribute(xmlNodePtr element, xmlAttrPtr last, const xmlChar *prefix, const xmlChar *local,
+                              span value) {
+    xmlAttrPtr attribute = local ? wsmb_piece(sizeof *attribute) : NULL;
+    if (!attribute)
+        return NULL;
+    *attribute = (xmlAttr){.type = XML_ATTRIBUTE_NODE, .name = local, .parent = element, .prev = last};
+    attribute->doc = element->doc;
+    attribute->ns = prefix ? find_declaration(element, prefix) : NULL;
+    *(last ? &last->next : &element->properties) = attribute;
+    xmlNodePtr text = append_text((xmlNodePtr)attribute, value);
+    if (text && attribute->ns && xmlIsID(element->doc, element, attribute) == 1)
         xmlAddID(NULL, element->doc, text->content, attribute);
-    return text;
+    return text ? attribute : NULL;
 }
 
 void *wsmb_add_text(xmlNodePtr parent, span text) {
-    return fill(append(parent, XML_TEXT_NODE, xmlStringText), text);
+    return append_text(parent, text);
 }
 
 void *wsmb_add_comment(xmlNodePtr parent, span text) {
-    return fill(link_last(parent, xmlNewDocComment(parent->doc, NULL)), text);
+    return fill(append(parent, XML_COMMENT_NODE, xmlStringComment), text);
 }
 
-void *wsmb_add_instruction(xmlNodePtr parent, span target, span text) {
-    return fill(append(parent, XML_PI_NODE, intern(parent, target)), text);
+void *wsmb_add_instruction(xmlNodePtr parent, const xmlChar *target, span text) {
+    return fill(append(parent, XML_PI_NODE, target), text);
 }
 
 xmlNodePtr wsmb_parent(xmlNodePtr node) {

@@ -20,14 +20,24 @@ fn span(text: &str) -> Span {
 /// An `xmlDoc` or an `xmlNode`.
 pub(super) type Raw = NonNull<c_void>;
 
+/// A name in the document's dictionary, unless it is empty.
+type Interned = Option<Raw>;
+
 unsafe extern "C" {
-    fn wsmb_add_element(parent: Raw, local: Span, line: usize) -> Option<Raw>;
-    fn wsmb_add_declaration(element: Raw, prefix: Span, namespace: Span) -> Option<Raw>;
-    fn wsmb_set_prefix(element: Raw, prefix: Span) -> Option<Raw>;
-    fn wsmb_add_attribute(element: Raw, prefix: Span, local: Span, value: Span) -> Option<Raw>;
+    fn wsmb_intern(node: Raw, name: Span) -> Interned;
+    fn wsmb_add_element(parent: Raw, local: Interned, position: usize, line: usize) -> Option<Raw>;
+    fn wsmb_add_declaration(element: Raw, last: Option<Raw>, prefix: Span, namespace: Span) -> Option<Raw>;
+    fn wsmb_set_prefix(element: Raw, prefix: Interned) -> Option<Raw>;
+    fn wsmb_add_attribute(
+        element: Raw,
+        last: Option<Raw>,
+        prefix: Interned,
+        local: Interned,
+        value: Span,
+    ) -> Option<Raw>;
     fn wsmb_add_text(parent: Raw, text: Span) -> Option<Raw>;
     fn wsmb_add_comment(parent: Raw, text: Span) -> Option<Raw>;
-    fn wsmb_add_instruction(parent: Raw, target: Span, text: Span) -> Option<Raw>;
+    fn wsmb_add_instruction(parent: Raw, target: Interned, text: Span) -> Option<Raw>;
     fn wsmb_parent(node: Raw) -> Option<Raw>;
 }
 
@@ -65,7 +75,14 @@ impl Lines {
 /// # Safety
 /// `target` is an empty `xmlDoc` with a dictionary, and no other thread uses either.
 pub(super) unsafe fn copy(document: &Document, module: Option<&Patches>, target: Raw) -> Option<()> {
-    let mut copier = Copier { parent: target, text: Cow::Borrowed(""), module, lines: Lines::default() };
+    let mut copier = Copier {
+        parent: target,
+        text: Cow::Borrowed(""),
+        module,
+        lines: Lines::default(),
+        elements: 0,
+        names: [("", None); _],
+    };
     let mut walk = Walk::inside(document.root());
     while let Some(event) = walk.next() {
         match event {
@@ -74,6 +91,7 @@ pub(super) unsafe fn copy(document: &Document, module: Option<&Patches>, target:
             }
             Event::Start(tag) => copier.start(&tag)?,
             Event::End => copier.end()?,
+            Event::Text(text) if copier.parent != target && copier.text.is_empty() => copier.text = text.into(),
             Event::Text(text) if copier.parent != target => copier.text += text,
             Event::Aside(node) if module.is_none() => _ = copier.aside(node)?,
             Event::Text(_) | Event::Aside(_) => {}
@@ -89,9 +107,24 @@ struct Copier<'d> {
     text: Cow<'d, str>,
     module: Option<&'d Patches>,
     lines: Lines,
+    elements: usize,
+    /// Recent ones. A message has few, and libxml2's dictionary is slow to find them.
+    names: [(&'d str, Interned); 64],
 }
 
-impl Copier<'_> {
+impl<'d> Copier<'d> {
+    #[inline]
+    fn intern(&mut self, name: &'d str) -> Interned {
+        let (first, last) = (name.bytes().next()?, name.bytes().next_back()?);
+        let place = (usize::from(first) * 5 + usize::from(last) * 3 + name.len() * 11) % self.names.len();
+        let known = &mut self.names[place];
+        if known.0 != name {
+            // SAFETY: the parent is a live node, and the name is copied.
+            *known = (name, unsafe { wsmb_intern(self.parent, span(name)) });
+        }
+        known.1
+    }
+
     #[inline]
     fn flush_text(&mut self) -> Option<()> {
         if !self.text.is_empty() {
@@ -102,23 +135,27 @@ impl Copier<'_> {
         Some(())
     }
 
-    fn start(&mut self, tag: &Tag<'_>) -> Option<()> {
+    fn start(&mut self, tag: &Tag<'d>) -> Option<()> {
         self.flush_text()?;
         let Tag { element: node, name, prefix } = *tag;
         let line = if self.module.is_some() { self.lines.of(node) } else { 0 };
+        self.elements += 1;
         // SAFETY: the parent is a live node, the new element is its child, and each text is copied.
         unsafe {
-            let element = wsmb_add_element(self.parent, span(name.local), line)?;
+            let element = wsmb_add_element(self.parent, self.intern(name.local), self.elements, line)?;
+            let mut last = None;
             for (prefix, namespace) in tag.declarations().into_iter().filter(|(prefix, _)| *prefix != "xml") {
-                wsmb_add_declaration(element, span(prefix), span(namespace))?;
+                last = Some(wsmb_add_declaration(element, last, span(prefix), span(namespace))?);
             }
             if !name.namespace.is_empty() {
-                wsmb_set_prefix(element, span(prefix))?;
+                wsmb_set_prefix(element, self.intern(prefix))?;
             }
+            last = None;
             for (position, attribute) in tag.attributes().into_iter().enumerate() {
                 let patched = self.module.and_then(|patches| patches.attributes.get(&(node.id(), position)));
                 let value = patched.map_or(attribute.value, String::as_str);
-                wsmb_add_attribute(element, span(attribute.prefix), span(attribute.name.local), span(value))?;
+                let (prefix, local) = (self.intern(attribute.prefix), self.intern(attribute.name.local));
+                last = Some(wsmb_add_attribute(element, last, prefix, local, span(value))?);
             }
             self.parent = element;
         }
@@ -133,14 +170,14 @@ impl Copier<'_> {
     }
 
     /// Copies a comment or a processing instruction.
-    fn aside(&mut self, node: Node<'_>) -> Option<Raw> {
+    fn aside(&mut self, node: Node<'d>) -> Option<Raw> {
         self.flush_text()?;
         let text = node.text();
         // SAFETY: the parent is a live node, and each text is copied.
         unsafe {
             match node.kind() {
                 Kind::Comment => wsmb_add_comment(self.parent, span(&text)),
-                _ => wsmb_add_instruction(self.parent, span(node.name().local), span(&text)),
+                _ => wsmb_add_instruction(self.parent, self.intern(node.name().local), span(&text)),
             }
         }
     }

@@ -3,7 +3,10 @@
 //! libxml2's own writer is left only HTML: it is slower, does not escape namespace names, and puts character
 //! references inside CDATA sections.
 
-use super::result::{COMMENT, ELEMENT, INSTRUCTION, Item, ResultTree, Settings, TEXT, UNESCAPED_TEXT};
+use std::mem::replace;
+use std::ops::Range;
+
+use super::result::{COMMENT, ELEMENT, INSTRUCTION, Item, ResultTree, Settings, Siblings, TEXT, UNESCAPED_TEXT};
 use crate::QName;
 
 /// The result of a transform.
@@ -36,6 +39,15 @@ struct Writer<'s> {
     cdata: &'s [QName],
 }
 
+/// The document, or an element whose end tag is still to be written.
+struct Open<'r> {
+    /// Where it has been written.
+    name: Range<usize>,
+    rest: Siblings<'r>,
+    indent: bool,
+    has_cdata: bool,
+}
+
 impl Writer<'_> {
     fn put(&mut self, bytes: impl AsRef<[u8]>) {
         self.bytes.extend_from_slice(bytes.as_ref());
@@ -60,32 +72,32 @@ impl Writer<'_> {
         self.prolog(root);
         // A stack, not recursion: a result can be as deep as the templates that made it.
         let indents = |element: &Item<'_>| !element.children().any(|child| is_text(&child));
-        let mut open = vec![(root, root.children(), self.settings.indent && indents(&root))];
-        while let Some(depth) = open.len().checked_sub(1) {
-            let (parent, siblings, indent) = &mut open[depth];
-            let indent = *indent;
-            let Some(node) = siblings.next() else {
-                if depth > 0 {
-                    self.new_line(indent, depth - 1);
-                    self.put("</");
-                    self.name(parent);
-                    self.put(">");
-                }
-                open.pop();
+        let indent = self.settings.indent && indents(&root);
+        let mut own = Open { name: 0..0, rest: root.children(), indent, has_cdata: false };
+        let mut outer = Vec::new();
+        loop {
+            let Some(node) = own.rest.next() else {
+                let Some(parent) = outer.pop() else { return };
+                self.new_line(own.indent, outer.len());
+                self.put("</");
+                self.bytes.extend_from_within(own.name);
+                self.put(">");
+                own = parent;
                 continue;
             };
             match node.kind {
-                TEXT if self.wants_cdata(parent) => self.cdata_section(node.content.bytes()),
+                TEXT if own.has_cdata => self.cdata_section(node.content.bytes()),
                 TEXT => self.escaped(node.content.bytes(), in_text),
                 UNESCAPED_TEXT => self.put(node.content.bytes()),
                 COMMENT | INSTRUCTION => {
-                    self.new_line(indent, depth);
+                    self.new_line(own.indent, outer.len());
                     self.aside(&node);
                 }
                 ELEMENT => {
-                    self.new_line(indent, depth);
-                    if self.start_tag(&node) {
-                        open.push((node, node.children(), indent && indents(&node)));
+                    self.new_line(own.indent, outer.len());
+                    if let Some(name) = self.start_tag(&node) {
+                        let (indent, has_cdata) = (own.indent && indents(&node), self.wants_cdata(&node));
+                        outer.push(replace(&mut own, Open { name, rest: node.children(), indent, has_cdata }));
                     }
                 }
                 _ => {}
@@ -114,6 +126,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(always)]
     fn new_line(&mut self, indent: bool, depth: usize) {
         const DEEPEST: usize = 30;
         if indent && self.bytes.last().is_some_and(|last| *last != b'\n') {
@@ -122,6 +135,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(always)]
     fn name(&mut self, item: &Item<'_>) {
         if let prefix @ [_, ..] = item.prefix.bytes() {
             self.put(prefix);
@@ -130,10 +144,12 @@ impl Writer<'_> {
         self.put(item.name.bytes());
     }
 
-    /// Says whether the element has content, and so stays open.
-    fn start_tag(&mut self, element: &Item<'_>) -> bool {
+    /// If the element has content, and so stays open, gives the place of its name.
+    fn start_tag(&mut self, element: &Item<'_>) -> Option<Range<usize>> {
         self.put("<");
+        let start = self.bytes.len();
         self.name(element);
+        let name = start..self.bytes.len();
         for declaration in element.declarations() {
             let prefix = declaration.prefix.bytes();
             self.put(if prefix.is_empty() { " xmlns" } else { " xmlns:" });
@@ -155,7 +171,7 @@ impl Writer<'_> {
         } else {
             self.put("/>")
         }
-        has_content
+        has_content.then_some(name)
     }
 
     /// Writes a comment or a processing instruction.

@@ -1,5 +1,6 @@
 //! Stylesheets, as an operator writes them and as messages meet them.
 
+mod again;
 mod files;
 mod guards;
 mod output;
