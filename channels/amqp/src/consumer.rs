@@ -231,7 +231,13 @@ impl Post {
 impl Shift {
     /// A quorum queue puts a delivery that crosses a cancel behind all others. So acknowledgements are held back until
     /// the prefetch is full and none can be on its way. If it does not fill, closing the channel keeps the order.
-    async fn stop_in_order(&self, channel: &Channel, mut deliveries: Consumer, prefetch: u16, mut turn: Option<&mut Turn>) {
+    async fn stop_in_order(
+        &self,
+        channel: &Channel,
+        mut deliveries: Consumer,
+        prefetch: u16,
+        mut turn: Option<&mut Turn>,
+    ) {
         let (until, mut ackers) = (Instant::now() + LAST_CALL, Vec::new());
         while !self.is_giving_up.load(Relaxed)
             && let Ok(Some(Ok(delivery))) = timeout_at(until, deliveries.next()).await

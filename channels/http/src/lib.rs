@@ -2,6 +2,7 @@
 
 mod body;
 mod connect;
+mod conversation;
 mod destination;
 mod dialler;
 mod entrance;

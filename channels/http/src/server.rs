@@ -1,30 +1,24 @@
 //! Accepting connections, and letting them finish when the bus stops.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
-use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONNECTION, CONTENT_TYPE};
+use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use rustls::ServerConfig;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use wsmb_security::tls::{ServerTls, explain};
 
+use crate::conversation::converse;
 use crate::pool::Pinned;
 use crate::socket::Socket;
 
@@ -141,7 +135,10 @@ async fn welcome<H: Handler>(
     let ip = HeaderValue::try_from(remote.ip().to_canonical().to_string()).map_err(io::Error::other)?;
     let (scheme, certificate) = (if tls.is_some() { "https" } else { "http" }, OnceLock::new());
     let peer = Peer { remote, local, ip, scheme, certificate, pinned: Pinned::default(), socket: Socket::new(stream) };
-    let Some(tls) = tls else { return converse(&peer.socket, &peer, &*handler, patience, stop).await };
+    let Some(tls) = tls else {
+        let has_refused = converse(&peer.socket, &peer, &*handler, patience, stop).await?;
+        return if has_refused { linger(&peer.socket).await } else { Ok(()) };
+    };
     // Boxed, so that a plain connection does not carry room for it.
     Box::pin(async {
         let handshake = tokio::select! {
@@ -161,48 +158,10 @@ async fn welcome<H: Handler>(
         if let Some([own, ..]) = stream.get_ref().1.peer_certificates() {
             peer.certificate.get_or_init(|| own.to_vec());
         }
-        converse(stream, &peer, &*handler, patience, stop).await
+        let has_refused = converse(stream, &peer, &*handler, patience, stop).await?;
+        if has_refused { linger(&peer.socket).await } else { Ok(()) }
     })
     .await
-}
-
-async fn converse<H: Handler>(
-    stream: impl AsyncRead + AsyncWrite,
-    peer: &Peer,
-    handler: &H,
-    patience: Duration,
-    mut stop: watch::Receiver<bool>,
-) -> io::Result<()> {
-    let refused = AtomicBool::new(false);
-    {
-        let service = service_fn(|request| async {
-            let reply = handler.handle(request, peer).await;
-            refused.store(reply.headers().contains_key(CONNECTION), Ordering::Relaxed);
-            Ok::<_, Infallible>(reply)
-        });
-        let mut io = TimeoutWriter::new(stream);
-        io.set_timeout(Some(patience));
-        let io = pin!(io);
-        let mut connection = pin!(
-            http1::Builder::new()
-                .timer(TokioTimer::new())
-                .header_read_timeout(patience)
-                .preserve_header_case(true)
-                .title_case_headers(true)
-                // A caller who hangs up must not cancel a request that a back end may already be working on.
-                .half_close(true)
-                .serve_connection(TokioIo::new(io), service)
-        );
-        tokio::select! {
-            biased;
-            _ = connection.as_mut() => {}
-            _ = stop.changed() => {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
-            }
-        }
-    }
-    if refused.into_inner() { linger(&peer.socket).await } else { Ok(()) }
 }
 
 async fn linger(mut socket: &Socket) -> io::Result<()> {

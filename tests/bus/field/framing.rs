@@ -144,6 +144,32 @@ fn pipelined_requests_and_http_1_0_are_answered() {
 }
 
 #[test]
+fn a_connection_outlasts_pauses_between_requests_and_inside_them() {
+    let backend = Backend::echo();
+    let bus = Bus::proxy(&backend);
+    let mut client = bus.client();
+    let request = |number: u8| call(&format!("<n>{number}</n>")).with("Host", "bus").bytes();
+    let (all, one) = ([1, 2, 3].map(request).concat(), request(1).len());
+    // Before the first request, in its head, after it, in the second's body, and in a head that was pipelined.
+    let mut from = 0;
+    for to in [20, one, 2 * one - 5, 2 * one + 20, all.len()] {
+        std::thread::sleep(std::time::Duration::from_millis(250));
+        client.write(&all[std::mem::replace(&mut from, to)..to]);
+    }
+    assert_eq!([(); 3].map(|()| client.read().element("n").unwrap()), ["1", "2", "3"]);
+}
+
+#[test]
+fn a_connection_is_closed_when_no_whole_head_comes_in_time() {
+    let backend = Backend::echo();
+    let bus = folder().bus(&backend, "limits: {read_timeout: 1s}\nservices: {s: {to: BACKEND}}");
+    let [mut idle, mut partial] = [bus.client(), bus.client()];
+    idle.send(call("<a/>")).expect_status(200);
+    partial.write("POST /s HTTP/1.1\r\nHost");
+    assert_eq!([idle.read_to_close(), partial.read_to_close()], ["", ""]);
+}
+
+#[test]
 fn a_back_end_that_speaks_http_1_0_does_not_cost_callers_their_connection() {
     let reply = Http { line: "HTTP/1.0 200 OK".into(), ..Http::ok(envelope("<done/>")).with("Connection", "close") };
     let backend = Backend::start(move |_| Act::WriteAndClose(reply.bytes()));
