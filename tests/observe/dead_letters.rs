@@ -14,12 +14,12 @@ fn queued(backend: &Backend, keys: &str) -> Bus {
 pub fn views(bus: &Bus) -> String {
     let commands = ["summary", "summary --json", "list --json", "export --state dead,delivered,pending"];
     let api = ["/api/queue/summary", "/api/queue/messages?contents=true", "/api/history?contents=true"];
-    commands.map(|words| bus.queue(words)).concat() + &api.map(|path| bus.api(Http::get(path)).text()).concat()
+    commands.map(|words| bus.queue(words)).concat() + &api.map(|path| bus.ask_api(Http::get(path)).text()).concat()
 }
 
 #[track_caller]
 pub fn retry(bus: &Bus, body: &str) -> Http {
-    bus.api(Http::post("/api/queue/retry?state=dead", body))
+    bus.ask_api(Http::post("/api/queue/retry?state=dead", body))
 }
 
 #[test]

@@ -42,13 +42,8 @@ pub struct Tap<'b>(&'b Bus, pub String);
 
 impl Bus {
     #[track_caller]
-    pub fn api(&self, request: Http) -> Http {
-        self.ask_admin(request.with("Authorization", format!("Bearer {}", self.token())))
-    }
-
-    #[track_caller]
     pub fn try_tap(&self, filter: &[(&str, &str)]) -> Http {
-        self.api(Http::request("POST", &format!("/api/tap?{}", encoded(filter))))
+        self.ask_api(Http::request("POST", &format!("/api/tap?{}", encoded(filter))))
     }
 
     #[track_caller]
@@ -58,7 +53,7 @@ impl Bus {
 
     #[track_caller]
     pub fn try_history(&self, search: &[(&str, &str)]) -> Http {
-        self.api(Http::get(&format!("/api/history?{}", encoded(search))))
+        self.ask_api(Http::get(&format!("/api/history?{}", encoded(search))))
     }
 
     #[track_caller]
@@ -82,7 +77,7 @@ impl Bus {
 impl Tap<'_> {
     #[track_caller]
     pub fn poll(&self, wait: &str) -> Value {
-        self.0.api(Http::get(&format!("{}?wait={wait}", self.1))).expect_status(200).json()
+        self.0.ask_api(Http::get(&format!("{}?wait={wait}", self.1))).expect_status(200).json()
     }
 
     /// Waits for just so many passages.

@@ -41,9 +41,9 @@ fn each_filter_narrows_the_search_and_the_history_outlasts_a_stop() {
     }
     let page = bus.try_history(&[("limit", "2")]).json();
     assert_eq!(each(&bus.history(&[("before", &page["before"].to_string())]), "id"), ["M1"]);
-    let whole = bus.api(Http::get(&format!("/api/history/{}", page["passages"][1]["ref"]))).json();
+    let whole = bus.ask_api(Http::get(&format!("/api/history/{}", page["passages"][1]["ref"]))).json();
     assert_eq!(body_at(&whole, "arrival"), named(2).text());
-    bus.api(Http::get("/api/history/99999")).expect_status(404);
+    bus.ask_api(Http::get("/api/history/99999")).expect_status(404);
 }
 
 #[test]

@@ -221,13 +221,13 @@ services: {s: {to: BACKEND, response: {xslt: rename.xsl}}, o: {wsdl: orders.wsdl
     let bus = observed(&backend, config);
     let send = |service: &str, request: Http| {
         let draft = serde_json::json!({ "body": request.text() }).to_string();
-        bus.api(Http::post(&format!("/api/send?service={service}"), draft)).expect_status(200).text()
+        bus.ask_api(Http::post(&format!("/api/send?service={service}"), draft)).expect_status(200).text()
     };
     assert_has(send("s", item(1)), "<pan>********</pan>");
     assert_has(send("s", payment(2)), "card ******** is blocked");
     assert_hides(&send("o", call(&order(&[&format!("x{CARD}")]))), &[CARD]);
     let views = ["activity", "activity/nodes", "validation", "topology"];
-    let shown = views.map(|view| bus.api(Http::get(&format!("/api/{view}"))).expect_status(200).text()).concat();
+    let shown = views.map(|view| bus.ask_api(Http::get(&format!("/api/{view}"))).expect_status(200).text()).concat();
     assert_has(&shown, "price");
     assert_lacks(shown, CARD);
 }

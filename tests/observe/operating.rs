@@ -61,7 +61,7 @@ fn a_row_of_the_summary_selects_its_own_kind_of_fault_alone() {
     assert_eq!(summary["causes"].as_array().unwrap().len(), 3);
     for cause in summary["causes"].as_array().unwrap() {
         let path = format!("/api/queue/drop?{}", encoded(&[("like", cause["reason"].as_str().unwrap())]));
-        let dropped = bus.api(Http::request("POST", &path)).expect_status(200).json();
+        let dropped = bus.ask_api(Http::request("POST", &path)).expect_status(200).json();
         assert_eq!(cause["messages"], dropped["messages"].as_array().unwrap().len());
     }
 }

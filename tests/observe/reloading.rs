@@ -10,7 +10,7 @@ impl Bus {
     #[track_caller]
     fn reload(&self, backend: &Backend, config: &str) {
         self.folder.write("wsmb.yaml", expand(backend, config));
-        self.api(Http::request("POST", "/api/reload")).expect_status(200);
+        self.ask_api(Http::request("POST", "/api/reload")).expect_status(200);
     }
 }
 
@@ -46,7 +46,7 @@ fn a_reload_can_start_a_history_on_a_bus_that_had_no_store_and_a_bad_file_takes_
     bus.try_history(&[]).expect_status(409);
     bus.reload(&backend, config);
     bus.folder.write("wsmb.yaml", "services: {s: {to: 'service:none'}}");
-    bus.api(Http::request("POST", "/api/reload")).expect_status(422);
+    bus.ask_api(Http::request("POST", "/api/reload")).expect_status(422);
     bus.send(payment(1));
     assert_has(body_at(&bus.kept(1)[0], "arrival"), "<card>********</card>");
 }

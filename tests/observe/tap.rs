@@ -99,8 +99,8 @@ fn taps_need_the_token_are_limited_in_number_and_can_be_closed() {
         bus.ask_admin(request).expect_status(401);
     }
     bus.try_tap(&[]).expect_status(429);
-    bus.api(Http::request("DELETE", &taps[0].1)).expect_status(200);
-    bus.api(Http::get(&taps[0].1)).expect_status(404);
+    bus.ask_api(Http::request("DELETE", &taps[0].1)).expect_status(200);
+    bus.ask_api(Http::get(&taps[0].1)).expect_status(404);
     bus.tap(&[]);
 }
 

@@ -68,7 +68,7 @@ impl Bus {
 
     #[track_caller]
     pub fn api(&self, request: Http) -> Value {
-        self.ask_admin(request.with("Authorization", format!("Bearer {}", self.token()))).expect_status(200).json()
+        self.ask_api(request).expect_status(200).json()
     }
 
     /// Waits until the newest instance is in this state, and gives it.

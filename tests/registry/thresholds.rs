@@ -6,9 +6,7 @@ use crate::instances::*;
 use crate::triggers::{is_firing, provoke, states};
 
 fn api(bus: &Bus, method: &str, resource: &str) -> Http {
-    bus.ask_admin(
-        Http::request(method, &format!("/api/{resource}")).with("Authorization", format!("Bearer {}", bus.token())),
-    )
+    bus.ask_api(Http::request(method, &format!("/api/{resource}")))
 }
 
 fn set(bus: &Bus, threshold: &str) -> Http {

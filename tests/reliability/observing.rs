@@ -58,7 +58,7 @@ fn a_slip_in_a_filter_is_an_error_and_not_an_empty_list() {
         assert_has(bus.try_queue(words).failure(), expected);
     }
     let misspelt = Http::request("POST", "/api/queue/drop?servce=t");
-    bus.ask_admin(misspelt.with("Authorization", format!("Bearer {}", bus.token()))).expect_status(400);
+    bus.ask_api(misspelt).expect_status(400);
 }
 
 #[test]

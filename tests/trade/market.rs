@@ -103,7 +103,7 @@ impl Bus {
     /// As the operator. `line` is a method and a resource.
     #[track_caller]
     pub fn operate(&self, line: &str, body: Value) -> Http {
-        self.ask_admin(request(line, "/api/registry/", &body).with("Authorization", format!("Bearer {}", self.token())))
+        self.ask_api(request(line, "/api/registry/", &body))
     }
 
     #[track_caller]
