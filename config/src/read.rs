@@ -40,6 +40,14 @@ impl Findings {
     pub fn note<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.errors.extend((!self.damaged.contains(&problem.place)).then_some(problem))).ok()
     }
+
+    /// The problem that `key` is missing. If such a key was left out for want of its secret, it is not reported.
+    pub fn lacking(&mut self, key: &str, place: &Place, message: &str) -> Problem {
+        if self.cut_names.contains(key) {
+            self.damaged.insert(place.clone());
+        }
+        place.problem(message)
+    }
 }
 
 /// Options that have been read, but not yet checked against each other.

@@ -15,7 +15,7 @@ use wsmb_config::Config;
 
 use crate::admin::token;
 use crate::commands::DEFAULT_FILE;
-use crate::commands::queue::text::harmless;
+use crate::commands::terminal::harmless;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reaching the bus")]

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tokio::runtime::Runtime;
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use wsmb_config::{Address, LogFormat, LogLevel, Purpose};
 
@@ -59,7 +60,8 @@ fn label(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(options: Options) -> Result<()> {
-    let runtime = Runtime::new()?;
+    // Large messages pass the work from thread to thread, and a spare one holds its heap for as long as it lives.
+    let runtime = Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_secs(1)).build()?;
     // Before anything that takes time, or a reload that is asked for meanwhile would end the process.
     let hangup = runtime.block_on(async { signal(SignalKind::hangup()) })?;
     let origin = match options.wsdl {

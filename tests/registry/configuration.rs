@@ -65,6 +65,19 @@ services: {s: {to: 'mailto:b@example.com'}}";
 }
 
 #[test]
+fn a_key_whose_variable_is_missing_is_not_said_to_be_absent() {
+    for service in [
+        "wsdl: '${X}', to: 'http://127.0.0.1:9/', rest: true",
+        "wsdl: '${X}', to: {url: 'http://127.0.0.1:9/', format: json}",
+        "to: 'http://127.0.0.1:9/', triggers: {t: {rate: 1/s, only: //a, redirect: '${X}'}}",
+    ] {
+        let config = format!("services: {{s: {{{service}}}}}");
+        assert_has(error(&config), "X is not set");
+        assert_has(folder().file("wsmb.yaml", &config).run(&["check", "--no-secrets"]).success(), "valid");
+    }
+}
+
+#[test]
 fn mistakes_in_mail_are_named_without_the_password() {
     for (server, from, to, part) in [
         ("http://u:hunter2@mail", "a@example.com", "b@example.com", "smtp://"),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -105,7 +105,7 @@ impl RateLimit {
     }
 
     fn admit_at(&self, now: Instant, caller: Option<&Arc<str>>) -> Result<(), Failure> {
-        let mut all = self.used_to.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = crate::lock(&self.used_to);
         let used_to = all.entry(caller.filter(|_| self.per_caller).cloned()).or_insert(now);
         let too_early = used_to.saturating_duration_since(now).saturating_sub(self.tolerance);
         if too_early.is_zero() {

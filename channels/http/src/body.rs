@@ -8,6 +8,9 @@ use wsmb_pipeline::{Failure, Lease};
 /// The codings that the bus can read, and so lets callers ask a back end for.
 pub(crate) const CODINGS: [&str; 4] = ["gzip", "x-gzip", "deflate", "identity"];
 
+/// What hyper may hold for each connection, outside the memory budget. It is also the limit on a head.
+pub(crate) const BUFFER: usize = 64 << 10;
+
 pub(crate) enum BodyError {
     Refused(Failure),
     Broken(hyper::Error),

@@ -21,6 +21,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 use tokio_io_timeout::TimeoutWriter;
 
+use crate::body::BUFFER;
 use crate::{Handler, Peer};
 
 /// After so long without a whole head, a connection counts as idle.
@@ -50,6 +51,7 @@ pub(crate) async fn converse<H: Handler>(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(LULL)
+                .max_buf_size(BUFFER)
                 .preserve_header_case(true)
                 .title_case_headers(true)
                 // A caller who hangs up must not cancel a request that a back end may already be working on.

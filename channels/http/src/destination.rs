@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, HOST, WWW_AUTHENTICATE};
+use http::response::Parts;
 use http::uri::Authority;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri};
 use http_body_util::Full;
@@ -229,7 +230,7 @@ impl Destination for HttpDestination {
         };
 
         let (mut head, body) = response.into_parts();
-        let wire =
+        let mut wire =
             match timeout_at(deadline, body::read(body, &lease)).await.map_err(|_| Failure::timed_out(timeout))? {
                 Ok(wire) => wire,
                 Err(BodyError::Refused(failure)) => return Err(failure.in_reply()),
@@ -243,6 +244,9 @@ impl Destination for HttpDestination {
         }
 
         headers::strip_hop_by_hop(&mut head.headers);
+        if context.part.is_some_and(|(position, _)| position > 1) {
+            release_buffer(&mut head, &mut wire);
+        }
         let plain = match decompress(&head.headers, &wire, &lease, call).await {
             Ok(plain) => plain,
             // Plain XML under a gzip label: the label is put right, and the reply is kept.
@@ -257,6 +261,20 @@ impl Destination for HttpDestination {
         let mut reply = Message::received(Some(head.status), head.headers, body, context);
         reply.extensions = head.extensions;
         Ok(Outcome::Reply(reply))
+    }
+}
+
+/// A reply is made of slices of the connection's buffer. Thousands that wait to be gathered would each keep a whole one.
+fn release_buffer(head: &mut Parts, wire: &mut Bytes) {
+    for value in head.headers.values_mut() {
+        HeaderValue::from_bytes(value.as_bytes()).into_iter().for_each(|copy| *value = copy);
+    }
+    // The spelling of the names cannot be copied. The gathered reply has that of the first part.
+    if let Some(resent) = std::mem::take(&mut head.extensions).remove::<Resent>() {
+        head.extensions.insert(resent);
+    }
+    if wire.len() < body::BUFFER {
+        *wire = Bytes::copy_from_slice(wire);
     }
 }
 

@@ -66,7 +66,7 @@ fn spelled(headers: &HeaderMap, extensions: &Extensions) -> Vec<String> {
 fn exchange(head: &str, reply: Response<Empty<Bytes>>) -> (Extensions, Vec<u8>) {
     let (received, mut written) = (Mutex::new(Extensions::new()), Vec::new());
     let service = service_fn(|request: Request<_>| {
-        *received.lock().expect("nothing panics while it is held") = request.into_parts().0.extensions;
+        *wsmb_pipeline::lock(&received) = request.into_parts().0.extensions;
         std::future::ready(Ok::<_, Infallible>(reply.clone()))
     });
     let io = TokioIo::new(tokio::io::join(Cursor::new(head), &mut written));

@@ -117,10 +117,11 @@ impl Builder<'_> {
             "amqp" | "amqps" => self.amqp(url, options),
             "mailto" => {
                 let server = self.mail.clone().ok_or_else(|| {
-                    if self.findings.cut_names.contains("mail") {
-                        self.findings.damaged.insert(url.place.clone());
-                    }
-                    url.place.problem("`mailto:` needs an SMTP server; add the top-level key `mail`")
+                    self.findings.lacking(
+                        "mail",
+                        &url.place,
+                        "`mailto:` needs an SMTP server; add the top-level key `mail`",
+                    )
                 })??;
                 let mail = MailDestination::new(rest, server, options.timeout.map_or(TIMEOUT, |span| span.0));
                 Ok(inner(

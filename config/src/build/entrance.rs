@@ -41,10 +41,9 @@ impl Builder<'_> {
                 queues.push(address);
             }
             if own.advertise && (at_paths.is_empty() || (options.wsdl.is_none() && options.serves.is_none())) {
-                self.note::<()>(Err(own
-                    .url
-                    .place
-                    .problem("`advertise` needs a `wsdl`, and a path in `from` to publish it at")));
+                let message = "`advertise` needs a `wsdl`, and a path in `from` to publish it at";
+                let problem = self.findings.lacking("wsdl", &own.url.place, message);
+                self.note::<()>(Err(problem));
             }
         }
         for own in &at_paths {

@@ -30,7 +30,8 @@ impl Builder<'_> {
             Some(contract) => contract.clone(),
             None if options.wsdl.is_some() => return Ok(()),
             None => {
-                return Err(rest.place.problem("`rest` needs a `wsdl`, whose schemas say what the JSON looks like"));
+                let message = "`rest` needs a `wsdl`, whose schemas say what the JSON looks like";
+                return Err(self.findings.lacking("wsdl", &rest.place, message));
             }
         };
         let (mapping, mut routes) = (self.mapping(contract, &rest.place)?, Vec::new());
@@ -75,7 +76,9 @@ impl Builder<'_> {
         let (all, owner) = (self.options, self.building.iter().rfind(|label| !label.starts_with("steps ")));
         let service = owner.and_then(|label| all.services.get(label.strip_prefix("service:")?));
         let source = options.wsdl.as_ref().or(service.and_then(|service| service.wsdl.as_ref())).ok_or_else(|| {
-            place.problem(
+            self.findings.lacking(
+                "wsdl",
+                place,
                 "`format: json` needs a `wsdl`: beside it, or in the service that the destination is written in",
             )
         })?;

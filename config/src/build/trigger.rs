@@ -46,6 +46,9 @@ impl Builder<'_> {
         }
         let slot = Slot::Route { operation: "", when: &format!("the trigger {} fires", name.value) };
         let redirect = options.redirect.as_ref().map(|to| self.to(to, slot, contract)).transpose()?;
+        if self.findings.cut_names.contains("redirect") {
+            self.findings.damaged.extend(options.only.as_ref().map(|only| only.place.clone()));
+        }
         // Alerts are not the service's messages, so where they go has no bearing on it.
         let outer = std::mem::take(&mut self.notes);
         let alert = options.alert.as_ref().map(|to| wsmb_reliability::Setup::endpoints(self, to, Slot::Report));
@@ -69,6 +72,7 @@ impl Builder<'_> {
     /// Once the service's plans are built.
     pub(super) fn check_depths(&mut self, options: &ServiceOptions, policies: &Policies) {
         if self.notes.consumes
+            || self.findings.cut_names.contains("from")
             || policies.values().any(|policy| policy.is_queued())
             || !holders_behind(&self.notes.endpoints).is_empty()
         {

@@ -79,7 +79,9 @@ impl Suite {
         drop(stage);
         let log: String = log().lines().map(|line| format!("log: {}\n", line.trim())).collect();
         result.map_err(|report| {
-            secrets.iter().fold(report + &likeness::excerpt(&log), |report, secret| report.replace(secret, "********"))
+            secrets.iter().fold(report + &likeness::excerpt(&log), |report, secret| {
+                report.replace(secret, wsmb_pipeline::mask::MASK)
+            })
         })
     }
 }

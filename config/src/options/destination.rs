@@ -25,7 +25,8 @@ pub(crate) struct DestinationOptions {
     /// `user:password@` is sent as HTTP Basic, and without a query the caller's is passed on. In a service with a `wsdl`,
     /// leave it out to use the contract's addresses.
     pub url: Option<Located<String>>,
-    /// The name of an entry in `destinations`. It stands alone.
+    /// The name of an entry in `destinations`. Only `weight` and `tier` can stand beside it; without those, the
+    /// bare name will do.
     #[serde(rename = "use")]
     pub named: Option<Located<String>>,
     /// In place of `url`: [several instances](pools.md), of which one gets each request. They inherit the keys beside it,

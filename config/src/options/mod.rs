@@ -70,7 +70,7 @@ pub(crate) struct FileOptions {
     pub mask: List<Located<String>>,
     /// Callers by name, for the `callers` of services and operations.
     pub callers: Map<CallerOptions>,
-    /// Destinations by name, for `to: {use: NAME}`.
+    /// Destinations by name, for `to: NAME`.
     pub destinations: Map<Short<DestinationOptions>>,
     /// Lists of steps by name, for `use: NAME`.
     pub steps: Map<StepList>,
@@ -111,7 +111,7 @@ pub(crate) struct AdminOptions {
     /// As `HOST:PORT`. Default: `127.0.0.1:9464`.
     pub listen: Option<Address>,
     /// The bearer token for `/api/`. Default: one that is made at the first start, and kept in `admin-token` in
-    /// the `store` folder.
+    /// the [data folder](stores.md).
     pub token: Option<Located<String>>,
 }
 

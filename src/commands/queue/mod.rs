@@ -1,7 +1,7 @@
 //! `wsmb queue`.
 
 mod bulk;
-pub(super) mod text;
+mod text;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;

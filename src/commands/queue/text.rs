@@ -5,8 +5,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-pub use crate::commands::terminal::harmless;
-use crate::commands::terminal::{Columns, age, cell, content, harmless_json, items, table};
+use crate::commands::terminal::{Columns, age, cell, content, harmless, harmless_json, items, table};
 
 /// Keys beyond these are left to `--json`.
 const SHOWN_KEYS: usize = 10;

@@ -39,6 +39,7 @@ pub fn run(desk: &Desk, options: &Options) -> Result<()> {
     let lease = options.terms.lease.clone().unwrap_or(LEASE.into());
     let length = Span::try_from(lease.clone()).map_err(|cause| anyhow!("--lease: {cause}"))?.0;
     let every = options.every.map_or(length / 3, |span| span.0);
+    ensure!(!every.is_zero(), "the lease is too short to be renewed");
     ensure!(every < length, "--every must be shorter than the lease");
     let url = Url::parse(options.terms.url.as_deref().unwrap_or("")).context("--url is no URL")?;
     let mut terms = options.terms.to_json();

@@ -160,6 +160,14 @@ fn a_connection_outlasts_pauses_between_requests_and_inside_them() {
 }
 
 #[test]
+fn a_head_of_nearly_64_kib_crosses() {
+    assert_eq!(
+        through("", call("<a/>").with("Cookie", "x".repeat(63 << 10))).header("Cookie").unwrap().len(),
+        63 << 10
+    );
+}
+
+#[test]
 fn a_connection_is_closed_when_no_whole_head_comes_in_time() {
     let backend = Backend::echo();
     let bus = folder().bus(&backend, "limits: {read_timeout: 1s}\nservices: {s: {to: BACKEND}}");

@@ -51,17 +51,17 @@ pub struct Listed {
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "RegistryLimits")]
 pub struct Bounds {
-    /// The longest lease of an offer, and the longest reservation. Default: `24h`.
+    /// The longest lease of an offer, and the longest reservation.
     pub lease: Span,
-    /// The most offers of one member. Default: 1000.
+    /// The most offers of one member.
     pub offers: usize,
-    /// The size of one member's statements together, written out as N-Triples. Default: `8MiB`.
+    /// The size of one member's statements together, written out as N-Triples.
     pub statements: Size,
-    /// The time for one SPARQL query, with loading the graph. Default: `5s`.
+    /// The time for one SPARQL query, with loading the graph.
     pub query_time: Span,
-    /// The memory for one SPARQL query, with the graph. Default: `512MiB`.
+    /// The memory for one SPARQL query, with the graph.
     pub query_memory: Size,
-    /// The size of its result. Default: `16MiB`.
+    /// The size of its result.
     pub query_result: Size,
 }
 

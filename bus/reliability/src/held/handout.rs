@@ -6,13 +6,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use wsmb_pipeline::{Failure, Message};
 use wsmb_soap::Envelope;
+use wsmb_soap::wsdl::XOP;
 use wsmb_store::Taken;
 use wsmb_xml::{Edits, Node, WHITESPACE, escape_attribute};
 
 use super::form::{check_lifting, field};
 use crate::operator::timestamp;
-
-const XOP: &str = "http://www.w3.org/2004/08/xop/include";
 
 /// Refuses a message that could not be handed out.
 pub(super) fn check(envelope: &Envelope) -> Result<(), Failure> {

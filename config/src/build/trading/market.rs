@@ -74,12 +74,16 @@ impl<'a> Builder<'a> {
         let traded: BTreeSet<&str> = self.options.registry.types_of(options).collect();
         rules.types.retain(|kind, _| traded.contains(&**kind));
         for kind in options.types.iter().flat_map(|all| all.iter()) {
-            let needs_contract = || kind.place.problem("members export operations, so this type needs a `wsdl`");
-            let known = self.kind(kind).and_then(|_| traded.get(kind.as_str()).ok_or_else(needs_contract));
+            let message = "members export operations, so this type needs a `wsdl`";
+            let known = self.kind(kind).map(drop).and_then(|()| {
+                traded.get(kind.as_str()).ok_or_else(|| self.findings.lacking("wsdl", &kind.place, message))
+            });
             self.note(known);
         }
         if traded.is_empty() && options.types.is_none() {
-            self.note::<()>(Err(name.place.problem("a federation trades types that have a `wsdl`, and there is none")));
+            let message = "a federation trades types that have a `wsdl`, and there is none";
+            let problem = self.findings.lacking("wsdl", &name.place, message);
+            self.note::<()>(Err(problem));
         }
         for kind in traded {
             let door = self.services.get(&*door_name(name, kind)).and_then(|built| built.as_ref().ok());
