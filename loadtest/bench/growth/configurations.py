@@ -7,6 +7,7 @@ from .. import checks, payloads
 from ..client import Request, post
 from ..process import until
 from ..queue.bus import Bus
+from ..scenarios import registry
 from . import contracts
 from .trial import Trial
 
@@ -107,21 +108,9 @@ def _look_at(trial: Trial, bus: Bus, size: int) -> None:
 
 
 def offers(trial: Trial) -> None:
-    url, size = f"{trial.rig.back_end}/default", trial.size
-    listed = {
-        f"offer{number}": {
-            "type": "Broker",
-            "url": f"{url}?{number}",
-            "properties": {"price": number % 20},
-        }
-        for number in range(size)
-    }
-    types = {"Broker": {"properties": {"price": "number"}}}
+    size = trial.size
     to = {"url": "trader:Broker", "where": "$price < 10", "choose": "best", "by": "$latency"}
-    keys = {
-        "registry": {"types": types, "addresses": url, "offers": listed},
-        "services": {"broker": {"to": to}},
-    }
+    keys = registry(trial.rig, size) | {"services": {"broker": {"to": to}}}
     with trial.running(keys, "start") as bus:
         trial.check()
         relay = partial(checks.relays, partial(post, bus.port), Request(payloads.make(1).body))
@@ -134,5 +123,5 @@ def offers(trial: Trial) -> None:
         trial.get(bus, "/metrics", (f"}} {size}\n", 1))
         trial.get(bus, "/api/registry/offers?limit=100", ('"name"', 100))
         trial.command(bus, "offers", ("Broker", size))
-        trial.command(bus, "offers explain Broker --by $price", ("offer", size))
-    trial.offline("graph", ("offer", size))
+        trial.command(bus, "offers explain Broker --by $price", ("broker", size))
+    trial.offline("graph", ("broker", size))

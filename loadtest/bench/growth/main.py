@@ -3,14 +3,14 @@
 import argparse
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .. import nginx
+from ..command import fail_on, progress
 from ..proxies.wsmb import Wsmb
 from ..queue.bus import CONCURRENCY
-from ..rig import BenchError, Rig
+from ..rig import Rig
 from ..set_up import set_up
 from . import configurations, messages, stores
 from .meter import Cost
@@ -38,7 +38,7 @@ _DIMENSIONS = {
 }
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description="Measures wsmb at a size N, and at 10 N.")
     parser.add_argument("dimension", nargs="*", help=f"of {', '.join(_DIMENSIONS)}; default: all")
     names = parser.parse_args().dimension or list(_DIMENSIONS)
@@ -53,15 +53,9 @@ def main() -> int:
             idle_mb = _idle_mb(rig)
             for name in names:
                 rows.extend(_rows(rig, name, idle_mb))
-    except (BenchError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
     finally:
         print(report(rows))
-    steep = [f"{row.dimension}: {row.step.name}" for row in rows if not row.holds()]
-    if steep:
-        print("error: these grow faster than they should:", *steep, sep="\n  ", file=sys.stderr)
-    return int(bool(steep))
+    fail_on([f"{row.dimension}: {row.step.name} is too steep" for row in rows if not row.holds()])
 
 
 def _idle_mb(rig: Rig) -> float:
@@ -77,7 +71,7 @@ def _rows(rig: Rig, name: str, idle_mb: float) -> Iterator[Row]:
 
 
 def _costs(rig: Rig, name: str, size: int) -> dict[Step, Cost]:
-    print(f"{name}: {size:,}", file=sys.stderr)
+    progress(f"{name}: {size:,}")
     trial = Trial(rig, f"{name}-{size}", size)
     try:
         _DIMENSIONS[name].measure(trial)

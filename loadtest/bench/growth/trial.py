@@ -40,7 +40,7 @@ class Trial:
         store, port, admin = self.folder / "store", free_port(), free_port()
         with Wsmb().run_with(self.rig, store, keys, port, admin) as process:
             if step:
-                spent = meter.cpu_seconds(process.pid), meter.peak_mb(process.pid)
+                spent = meter.cpu_seconds(process.pid), process.peak_resident_mb()
                 self.costs[Step(step)] = Cost(process.seconds_to_ready, *spent)
             yield Bus(self.rig, process, port, admin, (store / "admin-token").read_text().strip())
 
@@ -58,7 +58,9 @@ class Trial:
 
     def reload(self, bus: Bus, name: str = "reload", query: str = "") -> None:
         with self.step(bus.process, name):
-            _expect(name, _call(bus, "POST", f"/api/reload{query}"), ('"ok":true', 1))
+            report = bus.api("POST", f"reload{query}")
+        if not report["ok"]:
+            raise BenchError(f"the reload failed: {report}")
 
     def offline(self, words: str, seen: Seen) -> None:
         """A command that needs no bus."""
@@ -76,9 +78,12 @@ class Trial:
         self._note(f"`wsmb {words}`", both, may_repeat=not changes)
 
     def get(self, bus: Bus, path: str, seen: Seen, is_public: bool = False) -> None:
+        token = {"Authorization": f"Bearer {bus.token}"}
+        port, headers = (bus.port, {}) if is_public else (bus.admin, token)
+
         def call() -> Cost:
             own = Meter(bus.process.pid)
-            answer = fetch(bus.port, "GET", path, {}) if is_public else _call(bus, "GET", path)
+            answer = fetch(port, "GET", path, headers)
             cost = own.read()
             _expect(path, answer, seen)
             return cost
@@ -97,10 +102,6 @@ class Trial:
         cost, printed = meter.run(command, self.folder)
         _expect(words, printed, seen)
         return cost
-
-
-def _call(bus: Bus, method: str, path: str) -> bytes:
-    return fetch(bus.admin, method, path, {"Authorization": f"Bearer {bus.token}"})
 
 
 def _expect(asked: str, answer: bytes, seen: Seen) -> None:
