@@ -6,7 +6,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET)/debug/wsmb
 
 .NOTPARALLEL:
-.PHONY: help build demo install test lint deny corpus interop console check-deploy check-install dist dashboards bench overload crash docs
+.PHONY: help build demo install test lint deny corpus interop console check-deploy check-install dist dashboards bench stress growth soak overload crash fuzz valgrind docs
 
 help: ## List the targets; each installs what it needs
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -38,9 +38,10 @@ lint: ## Check the format and lints of all code
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --workspace --test corpus -- -D warnings
+	tests/fuzz/run lint
 	tests/interop/run lint
 	tests/console/run lint
-	shellcheck config/examples/federation/tour scripts/* .ci/run tests/{console,interop}/run tests/support/rabbitmq.sh loadtest/crash
+	shellcheck config/examples/federation/tour scripts/* .ci/run tests/{console,fuzz,interop}/run tests/fuzz/instrument tests/support/rabbitmq.sh loadtest/crash
 	shellcheck deploy/compose/make-passwords deploy/debian/{prerm,postrm}
 
 deny: ## Check the licences and sources of all dependencies
@@ -76,14 +77,26 @@ bench: ## Measure wsmb against nginx, Camel and CXF; BENCH holds options for loa
 	cargo build --release -p wsmb -p wsmb-amqp --bin wsmb --example publish
 	WSMB="$(TARGET)/release/wsmb" loadtest/run $(BENCH)
 
+stress: ## Hold thousands of connections, and send small messages beside very large ones
+growth: ## Do the same work at a size and at ten times that
+soak: ## Watch memory and descriptors under 20 minutes of mixed traffic
 overload: ## Send up to 2,000 clients to a fragile back end, directly and through wsmb
-	@scripts/setup build overload
-	cargo build --release
-	WSMB="$(TARGET)/release/wsmb" loadtest/overload
+stress growth soak overload:
+	@scripts/setup build $@
+	cargo build --release -p wsmb
+	WSMB="$(TARGET)/release/wsmb" loadtest/$@
 
 crash: ## Kill an optimised wsmb thousands of times; CRASH holds seeds for loadtest/crash
 	@scripts/setup build test
 	loadtest/crash $(CRASH)
+
+fuzz: ## Fuzz the XPath, MIME, WSDL and envelope readers; FUZZ holds options for tests/fuzz/run
+	@scripts/setup build fuzz
+	tests/fuzz/run $(FUZZ)
+
+valgrind: ## Run the bindings to libxml2 and libxslt under valgrind
+	@scripts/setup build valgrind
+	scripts/valgrind
 
 docs: build ## Regenerate the configuration reference and the JSON Schema
 	"$(DEBUG)" schema --markdown > docs/configuration.md
