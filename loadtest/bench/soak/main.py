@@ -14,7 +14,7 @@ from ..command import fail_on, progress
 from ..options import up_to
 from ..process import free_port, until
 from ..queue.bus import Bus, bus_with
-from ..rig import LOOPBACK, OUTPUT, Rig
+from ..rig import LOOPBACK, OUTPUT, BenchError, Rig
 from ..set_up import set_up
 from ..table import table
 from .plot import plot
@@ -36,10 +36,7 @@ def main() -> None:
         (OUTPUT / "soak.svg").write_text(plot(samples.gauges))
         progress(f"The plot is soak.svg in {OUTPUT}")
         wrong = [f"{each.name}: {each.errors[0]}" for each in senders if each.errors]
-        fail_on(wrong + samples.problems())
-        until("no message is left in the store", lambda: not bus.messages())
-        for name in ("wsmb_memory_in_flight_bytes", "wsmb_config_draining"):
-            _until_zero(bus, name)
+        fail_on(wrong + samples.problems() + _leftovers(bus))
 
 
 @contextmanager
@@ -72,5 +69,11 @@ def _soak(bus: Bus, senders: Sequence[Sender], minutes: int) -> Samples:
     return samples
 
 
-def _until_zero(bus: Bus, name: str) -> None:
-    until(f"{name} is 0", lambda: gauge(bus, name) == 0)
+def _leftovers(bus: Bus) -> list[str]:
+    try:
+        until("no message is left in the store", lambda: not bus.messages())
+        until("no memory is leased", lambda: not gauge(bus, "wsmb_memory_in_flight_bytes"))
+        until("no configuration is draining", lambda: not gauge(bus, "wsmb_config_draining"))
+    except BenchError as error:
+        return [str(error)]
+    return []
