@@ -1,10 +1,8 @@
-use std::time::Duration;
-
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::{Located, Size, Span};
-use wsmb_pipeline::{Call, Expression, Failure, Flow, Message, Step, Targets};
+use wsmb_pipeline::{Call, Collecting, Expression, Failure, Flow, Message, Step, Targets};
 
 use crate::setup::optional;
 use crate::{Built, Setup, Site, setup};
@@ -41,17 +39,6 @@ pub struct Options<To> {
 enum OnTimeout {
     Send,
     Dead,
-}
-
-/// The options, compiled and with their defaults.
-pub struct Collecting {
-    pub key: Option<Expression>,
-    pub count: Option<Expression>,
-    pub until: Option<Expression>,
-    pub timeout: Duration,
-    pub holds_back: bool,
-    pub merge: Option<Expression>,
-    pub most_bytes: usize,
 }
 
 struct Aggregate {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wsmb_soap::{Class, FAULT_NAMESPACE};
+use wsmb_soap::{Class, own_detail};
 
 use crate::{Call, Code, Context, Endpoint, Failure, Judgement, Message, Sent};
 
@@ -88,11 +88,8 @@ impl Sent {
 }
 
 fn is_doubt_of_another_bus(reply: &Message) -> bool {
-    let sent = reply
-        .envelope()
-        .ok()
-        .and_then(|envelope| envelope.fault()?.descendants().find(|node| node.is(FAULT_NAMESPACE, "sent")));
-    sent.is_some_and(|sent| !matches!(&*sent.text(), "no"))
+    let sent = reply.envelope().ok().and_then(|envelope| own_detail(envelope.fault()?, "sent"));
+    sent.is_some_and(|sent| sent != "no")
 }
 
 /// One entry of a `to`.

@@ -17,7 +17,7 @@ use crate::follow_up::{REPLY_OPERATION, follow_up};
 use crate::layer::not_stored;
 use crate::outcome::Caller;
 use crate::policy::DAY;
-use crate::record::{Origin, encode_message, encode_outcome};
+use crate::record::{Origin, encode_outcome};
 use crate::{Layer, Reliable, Slot, judge};
 
 /// What a refused delivery has in place of an operation.
@@ -104,7 +104,7 @@ impl Inbox for Layer {
             },
             name: context.id.to_string(),
             operation: REFUSED_OPERATION.into(),
-            body: encode_message(&delivery, (self.speller)(&delivery)),
+            body: self.encode(&delivery),
             expires_at: context.expires_at.filter(|at| *at > now()),
             ..NewMessage::default()
         };

@@ -12,7 +12,7 @@ use wsmb_soap::Payload;
 use wsmb_store::{Entry, Error, NewMessage, NewRequest, PROGRESS, QueueName, RELAY_BITS, State};
 use wsmb_xml::escape_attribute;
 
-use crate::record::{Origin, encode_message};
+use crate::record::Origin;
 use crate::{Layer, callback};
 
 /// The bits of a request's `wants`. They are stored.
@@ -118,7 +118,7 @@ pub(crate) fn follow_up(
     retention: i64,
 ) -> NewRequest {
     let (name, operation) = (message.context.id.to_string(), queue.operation.to_string());
-    let body = encode_message(message, (layer.speller)(message));
+    let body = layer.encode(message);
     let mut origin = Origin::new(&message.context);
     origin.tells_of = tells_of;
     let message = NewMessage { queue, name, operation, body, ..NewMessage::default() };

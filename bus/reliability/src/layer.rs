@@ -5,17 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::TaskTracker;
 use wsmb_pipeline::guard::Shares;
 use wsmb_pipeline::headers::Speller;
-use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Kept, Lookout, Metrics, Sent, lock, logged_id, now};
+use wsmb_pipeline::{Bounds, Code, Failure, Keeper, Kept, Lookout, Message, Metrics, Sent, lock, logged_id, now};
 use wsmb_store::{Entry, Location, NewRequest, OpenError, QueueName, Settlement, State, Store, Then};
 
 use crate::held::{Copies, Holder};
 use crate::metrics::Meters;
 use crate::pauses::Pause;
 use crate::placement::Host;
+use crate::record::encode_message;
 use crate::waiting::Waiting;
 use crate::{Directory, aggregate, follow_up, upkeep, worker};
 
@@ -181,6 +183,11 @@ impl Layer {
 
     pub(crate) fn bounds(&self) -> Arc<Bounds> {
         lock(&self.bounds).clone()
+    }
+
+    /// A message as it is stored.
+    pub(crate) fn encode(&self, message: &Message) -> Bytes {
+        encode_message(message, (self.speller)(message))
     }
 
     /// Tells a queue's worker that there may be work, and starts one if there is none.

@@ -13,7 +13,7 @@ use crate::follow_up::{CALLBACK, REPORT};
 use crate::outcome::Caller;
 use crate::placement::is_intake;
 use crate::placement::relay::Relay;
-use crate::record::{Origin, encode_message};
+use crate::record::Origin;
 
 /// An order key is stored and shown up to this length. All of it counts.
 const SHOWN_KEY: usize = 200;
@@ -54,7 +54,7 @@ impl Reliable {
             queue: QueueName { service, operation: self.scope.clone(), destination: delivery.endpoint.id.clone() },
             name: context.id.to_string(),
             operation: context.operation_name().unwrap_or("").to_owned(),
-            body: encode_message(message, (self.layer.speller)(message)),
+            body: self.layer.encode(message),
             // What it reads may be there only after the steps.
             priority: if is_at_door { priority.unwrap_or(context.priority) } else { priority? },
             expires_at: context.expires_at,

@@ -114,7 +114,7 @@ impl<'l> Backstage<'l> {
     }
 
     pub fn encode(self, message: &Message) -> Bytes {
-        record::encode_message(message, (self.0.speller)(message))
+        self.0.encode(message)
     }
 
     pub fn decode(self, bytes: Bytes) -> Result<Message, Failure> {

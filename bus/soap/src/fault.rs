@@ -1,5 +1,6 @@
 //! Faults, in a form that belongs to neither SOAP version.
 
+use std::borrow::Cow;
 use std::iter::successors;
 
 use wsmb_xml::{Node, QName, WHITESPACE, XML_NAMESPACE, escape_attribute, escape_text};
@@ -171,4 +172,9 @@ fn name_element(tag: &str, declaration: &str, name: &QName) -> String {
             format!("<{tag}{declaration} xmlns:{prefix}=\"{}\">{prefix}:{local}</{tag}>", escape_attribute(namespace))
         }
     }
+}
+
+/// One of the details that the bus adds to its own faults, such as `code` or `sent`.
+pub fn own_detail<'d>(fault: Node<'d>, name: &str) -> Option<Cow<'d, str>> {
+    fault.descendants().find(|node| node.is(FAULT_NAMESPACE, name)).map(|node| node.text())
 }

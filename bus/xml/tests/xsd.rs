@@ -95,7 +95,7 @@ fn an_xop_include_is_validated_as_its_attachment() {
 #[test]
 fn an_element_validated_under_another_name_keeps_its_own_in_errors() {
     let schema = compile(ORDER).unwrap();
-    let check = |text| schema.validate_as(parse(text).element(), Name::new("urn:t", "order"), &|_| None);
+    let check = |text| schema.validate_without(parse(text).element(), Name::new("urn:t", "order"), &[], &|_| None);
     assert_eq!(check("<part><count xmlns='urn:t'>1</count></part>"), Ok(()));
     let invalid = check("<part/>").unwrap_err();
     assert_eq!(invalid.element, "part");

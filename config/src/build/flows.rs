@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use wsmb_handlers::flows::{Collecting, Flows, Shelf};
+use wsmb_handlers::flows::{Flows, Shelf};
 use wsmb_handlers::mirror::Mirror;
 use wsmb_handlers::{Contracts, Site};
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Context, Destination, Endpoint, Failure, Stage, Target, Targets};
+use wsmb_pipeline::{Collecting, Context, Destination, Endpoint, Failure, Stage, Target, Targets};
 use wsmb_reliability::{Collector, Rules, Slot};
 
 use super::Builder;
@@ -82,10 +82,8 @@ impl Flows<To> for Builder<'_> {
         if targets.iter().any(|target| matches!(target, Target::ByPort(_))) {
             return Err(to.place.problem("`aggregate` needs a `url` to send to"));
         }
-        let Collecting { key, count, until, timeout, holds_back, merge, most_bytes } = rules;
         let (service, scope) = (self.service_name().into(), self.notes.operation.as_str().into());
-        let to = targets.clone();
-        let rules = Rules { service, scope, key, count, until, timeout, holds_back, merge, most_bytes, to };
+        let rules = Rules { service, scope, collecting: rules, to: targets.clone() };
         let collector = Collector::new(self.layer, rules, self.keeper);
         if !self.service_name().is_empty() {
             self.collectors.push(collector.clone());

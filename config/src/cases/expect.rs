@@ -6,7 +6,7 @@ use http::StatusCode;
 use wsmb_pipeline::options::{Located, Place, Problem, Short};
 use wsmb_pipeline::{Code, Message};
 use wsmb_reliability::State;
-use wsmb_soap::{FAULT_NAMESPACE, Fault, Version};
+use wsmb_soap::{FAULT_NAMESPACE, Fault, Version, own_detail};
 
 use super::answer::{soap_code, status};
 use super::likeness::Likeness;
@@ -108,8 +108,8 @@ impl Planner<'_> {
 fn fault_of(reply: &Message) -> Option<Fault> {
     let element = reply.envelope().ok()?.fault()?;
     let mut fault = Fault::read(element);
-    let own = element.descendants().find(|node| node.is(FAULT_NAMESPACE, "code"));
-    fault.subcodes.splice(0..0, own.map(|code| wsmb_xml::QName::new(FAULT_NAMESPACE, code.text())));
+    let own = own_detail(element, "code");
+    fault.subcodes.splice(0..0, own.map(|code| wsmb_xml::QName::new(FAULT_NAMESPACE, code)));
     Some(fault)
 }
 

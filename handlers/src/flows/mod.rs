@@ -7,7 +7,7 @@ mod side;
 use std::sync::Arc;
 
 use wsmb_pipeline::options::{Located, Problem};
-use wsmb_pipeline::{Code, Destination, Expression, Failure, Message, Stage, Target, Targets};
+use wsmb_pipeline::{Code, Collecting, Destination, Expression, Failure, Message, Stage, Target, Targets};
 use wsmb_xml::Node;
 use wsmb_xml::xpath::Item;
 
@@ -16,7 +16,6 @@ pub(crate) use errands::{Copies, Room};
 pub(crate) use late::Late;
 pub(crate) use side::{is_success, side_call, side_request};
 
-pub use crate::aggregate::Collecting;
 pub use crate::claim_check::Shelf;
 use crate::{Setup, Site};
 

@@ -7,14 +7,13 @@ mod sender;
 
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use prometheus::IntGauge;
 use wsmb_pipeline::guard::{Line, LineOptions};
 use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_credential};
 use wsmb_pipeline::{
-    Call, Code, Context, Destination, Endpoint, Expression, Failure, Keeper, Message, Outcome, Targets, now,
+    Call, Code, Collecting, Context, Destination, Endpoint, Failure, Keeper, Message, Outcome, Targets, now,
 };
 use wsmb_store::{Collected, Mark, Piece};
 use wsmb_xml::WHITESPACE;
@@ -23,7 +22,6 @@ use crate::Layer;
 use crate::dedupe::{Digest, content};
 use crate::layer::not_stored;
 use crate::policy::{DAY, count};
-use crate::record::encode_message;
 use crate::rows::shown_key;
 
 /// What an `aggregate` step says.
@@ -31,14 +29,7 @@ pub struct Rules {
     pub service: Arc<str>,
     /// The operation whose own steps it stands in; empty for the service's.
     pub scope: Arc<str>,
-    pub key: Option<Expression>,
-    pub count: Option<Expression>,
-    pub until: Option<Expression>,
-    pub timeout: Duration,
-    /// An aggregate that is not complete in time becomes a dead letter.
-    pub holds_back: bool,
-    pub merge: Option<Expression>,
-    pub most_bytes: usize,
+    pub collecting: Collecting,
     pub to: Targets,
 }
 
@@ -63,7 +54,7 @@ impl Collector {
     pub fn new(layer: &Arc<Layer>, rules: Rules, keeper: &Keeper) -> Arc<Self> {
         layer.want_store();
         let name = format!("{} {}", rules.service, rules.scope);
-        let turn = rules.until.is_some().then(|| {
+        let turn = rules.collecting.until.is_some().then(|| {
             let (key, unpublished) = (format!("aggregate {name}"), IntGauge::new("turn", "turn").expect("it is valid"));
             let line = Line::kept(keeper, &key, NonZeroUsize::MIN, &LineOptions::default(), unpublished);
             let (shares, shared) = (layer.shares.clone(), line.clone());
@@ -79,7 +70,7 @@ impl Collector {
     }
 
     fn piece(&self, message: &Message, layer: &Layer, call: &Call<'_>) -> Result<Piece, Failure> {
-        let Rules { key, until, timeout, most_bytes, .. } = &self.rules;
+        let Collecting { key, until, timeout, most_bytes, .. } = &self.rules.collecting;
         let text = key.as_ref().map_or(Ok(String::new()), |key| key.text(message))?;
         let text = text.trim_matches(WHITESPACE);
         if let Some(key) = key.as_ref().filter(|_| text.is_empty()) {
@@ -99,13 +90,13 @@ impl Collector {
             timeout,
             largest: (count(limits.split_parts), count(limits.message.0)),
             most_bytes: count(*most_bytes),
-            body: encode_message(message, (layer.speller)(message)),
+            body: layer.encode(message),
         })
     }
 
     /// `None` if the piece does not say.
     fn wanted(&self, message: &Message) -> Result<Option<i64>, Failure> {
-        let Some(count) = &self.rules.count else { return Ok(None) };
+        let Some(count) = &self.rules.collecting.count else { return Ok(None) };
         let unfit =
             || Failure::new(Code::MissingKey, format!("the request needs a whole number from 1 at {}", count.shown()));
         match count.text(message)?.trim_matches(WHITESPACE) {
@@ -127,7 +118,7 @@ impl Collector {
             digest.add(b'h', name);
             digest.add(b'v', value);
         }
-        sender::add(message, self.rules.merge.as_ref(), &mut digest)?;
+        sender::add(message, self.rules.collecting.merge.as_ref(), &mut digest)?;
         context.proof.signer.iter().filter(|_| context.caller.is_none()).for_each(|signer| digest.add(b's', signer));
         Ok(digest.finish())
     }
@@ -156,7 +147,7 @@ impl Destination for Collector {
     async fn send(&self, message: Message, call: &Call<'_>) -> Result<Outcome, Failure> {
         let layer = self.layer.upgrade().ok_or_else(|| Failure::new(Code::StoreUnavailable, "the bus is stopping"))?;
         message.refuse_connection_auth("requests are collected")?;
-        join::check(&message, self.rules.merge.as_ref())?;
+        join::check(&message, self.rules.collecting.merge.as_ref())?;
         let piece = self.piece(&message, &layer, call)?;
         match layer.store().collect(piece).await.map_err(not_stored)? {
             Collected::Waiting => {}

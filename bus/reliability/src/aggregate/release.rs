@@ -15,7 +15,7 @@ use super::{Collector, join};
 use crate::consigned::{oversize, parked};
 use crate::outcome::unless_overloaded;
 use crate::policy::DAY;
-use crate::record::{Origin, decode_message, encode_message};
+use crate::record::{Origin, decode_message};
 use crate::{Activity, Layer};
 
 /// How soon a timeout, or what another node has completed, is noticed.
@@ -126,7 +126,7 @@ impl Collector {
         let retention = if policy.retention > 0 { policy.retention } else { DAY };
         let dead = |error: &str, failure: Failure| Some(parked(State::Dead, error, failure.for_log(), failure.clone()));
         let request = match unless_overloaded(self.whole(layer, aggregate, pieces, retention))? {
-            Ok(request) if self.rules.holds_back && !aggregate.complete => {
+            Ok(request) if self.rules.collecting.holds_back && !aggregate.complete => {
                 let failure = Failure::new(Code::Expired, "the aggregate was not complete within its `timeout`");
                 NewRequest { parked: dead("incomplete", failure), ..request }
             }
@@ -156,10 +156,10 @@ impl Collector {
         let bounds = layer.bounds();
         let pieces = pieces.iter().map(|body| decode_message(body.clone(), &bounds));
         let pieces = pieces.collect::<Result<Vec<Message>, _>>()?;
-        let mut whole = join::join(&pieces, self.rules.merge.as_ref())?;
+        let mut whole = join::join(&pieces, self.rules.collecting.merge.as_ref())?;
         whole.context.set_variable(&"pieces".into(), Scalar::Number(pieces.len() as f64));
         whole.context.set_variable(&"complete".into(), Scalar::Boolean(aggregate.complete));
-        let (context, body) = (&whole.context, encode_message(&whole, (layer.speller)(&whole)));
+        let (context, body) = (&whole.context, layer.encode(&whole));
         let messages = self.copies(context.id.to_string(), context.operation_name().unwrap_or(""), context.port, &body);
         Ok(Origin::new(context).request(retention, messages))
     }

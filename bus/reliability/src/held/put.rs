@@ -18,7 +18,7 @@ use crate::accept::refused;
 use crate::dedupe::Digest;
 use crate::layer::not_stored;
 use crate::policy::DAY;
-use crate::record::{Origin, encode_message};
+use crate::record::Origin;
 
 #[async_trait]
 impl Destination for Holder {
@@ -43,7 +43,7 @@ impl Destination for Holder {
         }
         drop(message);
         let message = public;
-        let (context, body) = (&message.context, encode_message(&message, (self.layer.speller)(&message)));
+        let (context, body) = (&message.context, self.layer.encode(&message));
         let copies = subscribers.iter().map(|subscriber| NewMessage {
             queue: subscriber.queue.clone(),
             name: context.id.to_string(),

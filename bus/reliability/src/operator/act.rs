@@ -12,7 +12,7 @@ use super::select::Found;
 use super::{Error, Operator, Selection};
 use crate::consigned::REFUSED_OPERATION;
 use crate::held::Holder;
-use crate::record::{encode_message, encode_outcome};
+use crate::record::encode_outcome;
 use crate::upkeep;
 
 #[derive(Debug, Clone)]
@@ -200,7 +200,7 @@ impl Operator<'_> {
         };
         let mut message = message.map_err(|failure| unfit(failure.reason))?;
         message.context.secrets = Some(secrets.into());
-        Ok(encode_message(&message, (self.0.speller)(&message)))
+        Ok(self.0.encode(&message))
     }
 
     /// Stops or resumes delivery for the selection's service and destination, or for all. It outlasts a restart.

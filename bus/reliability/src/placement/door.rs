@@ -68,8 +68,12 @@ impl Reliable {
     /// take turns.
     pub(crate) fn order_at_door(&self, delivery: &Delivery, service: &str) -> Result<Option<Order>, Failure> {
         let (directory, lanes) = (self.layer.directory(), format!("{service} door"));
-        let ends_by_last_piece =
-            || directory.collectors.iter().any(|own| *own.rules.service == *service && own.rules.until.is_some());
+        let ends_by_last_piece = || {
+            directory
+                .collectors
+                .iter()
+                .any(|own| *own.rules.service == *service && own.rules.collecting.until.is_some())
+        };
         match self.policy.keeps_arrival_order() {
             true if directory.keeps_keys(service) => self.order(delivery, &lanes),
             false if self.policy.order.is_some() || !ends_by_last_piece() => Ok(None),

@@ -58,20 +58,11 @@ impl Schema {
     /// An `xop:Include` stands for the base64 text that `binary` gives for its `href` (XOP 1.0 §3.2).
     /// `xsi:schemaLocation` is never followed.
     pub fn validate(&self, element: Node<'_>, binary: &dyn Fn(&str) -> Option<String>) -> Result<(), Invalid> {
-        self.validate_as(element, element.name(), binary)
+        self.validate_without(element, element.name(), &[], binary)
     }
 
-    /// Like [`Schema::validate`], as if the element had the name of the global `declaration`.
-    pub fn validate_as(
-        &self,
-        element: Node<'_>,
-        declaration: Name<'_>,
-        binary: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<(), Invalid> {
-        self.validate_without(element, declaration, &[], binary)
-    }
-
-    /// Like [`Schema::validate_as`], as if the element itself lacked the attributes in `ignored`.
+    /// Like [`Schema::validate`], as if the element had the name of the global `declaration`, and itself lacked the
+    /// attributes in `ignored`.
     pub fn validate_without(
         &self,
         element: Node<'_>,

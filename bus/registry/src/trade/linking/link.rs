@@ -9,7 +9,7 @@ use prometheus::Gauge;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 use wsmb_pipeline::{Bounds, Call, Code, Context, Destination, Endpoint, Failure, Message, Outcome, Sender, lock};
-use wsmb_soap::{FAULT_NAMESPACE, Payload, Version};
+use wsmb_soap::{Payload, Version, own_detail};
 
 use crate::trade::offer::Offer;
 use crate::trade::{Market, Registry, Terms, Type, is_name};
@@ -166,8 +166,7 @@ impl Link {
 /// The other bus's own fault, if it is about the link rather than the message.
 fn refusal(reply: &Message) -> Option<Code> {
     let fault = reply.is_fault_reply().then(|| reply.envelope().ok()?.fault())??;
-    let said = |name: &str| fault.descendants().find(|node| node.is(FAULT_NAMESPACE, name)).map(|node| node.text());
-    let code = said("code").filter(|_| said("sent").as_deref() == Some("no"))?;
+    let code = own_detail(fault, "code").filter(|_| own_detail(fault, "sent").as_deref() == Some("no"))?;
     [Code::Forbidden, Code::Unauthenticated, Code::NotFound, Code::Loop].into_iter().find(|own| own.as_str() == code)
 }
 
