@@ -52,7 +52,7 @@ impl Step for Split {
         let holders = Holders::find(envelope, &cuts);
         let shared: usize = envelope.attachments().filter(|(id, _)| holders.is_shared(id)).map(|(_, size)| size).sum();
         let total = (rest.len() + shared).saturating_mul(cuts.len());
-        message.lease().probe(total)?;
+        message.lease().probe(total.saturating_add(cuts.len() * Message::FIELDS))?;
         call.expect_work(total).await;
 
         let parts = cuts.iter().zip(slots).enumerate().map(|(index, (cut, slot))| {

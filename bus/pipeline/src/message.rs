@@ -99,6 +99,9 @@ impl AsRef<[u8]> for Leased {
 }
 
 impl Message {
+    /// About what one takes beside its bytes and tree. For the small parts of a split, that is most of their memory.
+    pub const FIELDS: usize = 4 << 10;
+
     pub fn received(status: Option<StatusCode>, headers: HeaderMap, body: Received, context: Context) -> Self {
         let content_type = headers.get(CONTENT_TYPE).map(header_text);
         let content = Content::new(content_type.unwrap_or_default().into_owned(), body);
@@ -243,7 +246,7 @@ impl Message {
             |failure: Failure| Failure { reason: format!("after the bus's changes, {}", failure.reason), ..failure };
         self.bounds().check_size(payload.bytes.len()).map_err(grown)?;
         let lease = self.lease();
-        lease.grow(payload.bytes.len())?;
+        lease.grow(payload.bytes.len() + Self::FIELDS)?;
         let mut headers = self.headers.clone();
         for stale in [CONTENT_ENCODING.as_str(), "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
             headers.remove(stale);

@@ -77,3 +77,12 @@ fn a_log_line_stays_short_however_long_the_id_and_the_names_are() {
     bus.post("/s", envelope_with(&wsa("MessageID", &long), &GET_STATUS.replace("orderId", &long))).expect_status(500);
     assert!(bus.log_line("rejected").len() < 2000);
 }
+
+#[test]
+fn the_parts_of_a_split_count_for_more_than_their_bytes() {
+    let backend = Backend::ok();
+    let bus = folder()
+        .bus(&backend, "limits: {message: 1MiB, in_flight: 4MiB}\nservices: {s: {to: BACKEND, request: {split: //n}}}");
+    bus.send(call(&format!("<a>{}</a>", "<n/>".repeat(2000)))).expect_fault(413, "too-large");
+    assert_eq!(backend.count(), 0);
+}
