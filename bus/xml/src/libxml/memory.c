@@ -5,6 +5,10 @@
 
 #include "memory.h"
 
+#ifdef WSMB_SYSTEM_MALLOC
+#include <malloc.h>
+#endif
+
 _Thread_local slab wsmb_slab;
 
 static xmlFreeFunc release;
@@ -69,6 +73,9 @@ void wsmb_use_allocator(xmlFreeFunc free_with, xmlMallocFunc malloc_with, xmlRea
     allocate = malloc_with;
     reallocate = realloc_with;
     size_of = size_with;
+#ifdef WSMB_SYSTEM_MALLOC
+    release = free, allocate = malloc, reallocate = realloc, size_of = (size_t(*)(const void *))malloc_usable_size;
+#endif
     xmlMemSetup(on_free, on_malloc, on_realloc, on_strdup);
 }
 
