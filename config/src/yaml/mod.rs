@@ -126,7 +126,7 @@ fn parse(path: &Path, is_included: bool, findings: &Findings) -> Result<Node, Pr
 /// The library's own bounds are fixed, and refuse a long file, or one whose many services share an anchor. These grow
 /// with the text, so only aliases that multiply one another reach them.
 fn options_for(text: &str) -> serde_saphyr::Options {
-    let most = text.len().saturating_mul(4).max(1_000_000);
+    let most = text.len().saturating_mul(4).max(200_000);
     let budget = serde_saphyr::budget! {
         max_events: most,
         max_nodes: most,

@@ -14,6 +14,7 @@ from ..rig import BenchError
 from .trial import Trial
 
 _NEWS = 20
+_HISTORY_BATCH = 2000
 _FILL_SECONDS = 120
 _BODY = payloads.make(1).body
 
@@ -83,14 +84,11 @@ def history(trial: Trial) -> None:
         reply = post(bus.port, checks.in_body(payloads.FIRST_SYMBOL, "RARE")(Request(_BODY)))
         checks.expect(reply.status == 200, "200", reply)
         with trial.step(bus.process, "keep a message", each=trial.size):
-            post_many(
-                replace(bus, rig=replace(bus.rig, connections=4)),
-                _BODY,
-                200,
-                _FILL_SECONDS,
-                trial.size,
-            )
-            bus.wait_until_quiet()
+            # In one go, they would outrun the history, which then skips some.
+            for _ in range(trial.size // _HISTORY_BATCH):
+                few = replace(bus, rig=replace(bus.rig, connections=4))
+                post_many(few, _BODY, 200, _FILL_SECONDS, _HISTORY_BATCH)
+                bus.wait_until_quiet()
         trial.get(bus, "/api/history", ('"ref"', 1))
         trial.command(bus, f"history --limit {10**6}", ("success", trial.size))
         trial.command(bus, "history --text RARE", ("success", 1))
