@@ -84,8 +84,10 @@ fn samples(wsdl: &Served, operations: &[(String, String)]) -> Vec<String> {
 
 /// Sends the samples of these operations, which must each cross unchanged and be counted under their own name.
 fn assert_served(bus: &Bus, backend: &Backend, wsdl: &Served, operations: &[(String, String)]) {
+    // Making them can take longer than the bus keeps an idle connection.
+    let samples = samples(wsdl, operations);
     let mut client = bus.client();
-    for ((name, action), sample) in operations.iter().zip(samples(wsdl, operations)) {
+    for ((name, action), sample) in operations.iter().zip(samples) {
         let request = Http::post("/s", &sample);
         let request = match request.header("Content-Type").unwrap().starts_with("text/xml") {
             true => request.with("SOAPAction", format!("\"{action}\"")),
