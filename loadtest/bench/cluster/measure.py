@@ -87,15 +87,15 @@ def _time_to_empty(bus: Bus, most: int) -> float:
 
 
 def measure_endurance(rig: Rig, database: Database, minutes: int) -> list[Minute]:
-    """Accepts as fast as it can, and delivers meanwhile. Nothing is purged."""
+    """Accepts as fast as it can, and for one more minute delivers too. Nothing is purged."""
     rig, results = replace(rig, connections=CONCURRENCY), []
     with (
         new_store(rig, "node") as folder,
         running(rig, folder, False, database.fresh("bench")) as bus,
     ):
-        bus.call("POST", "resume")
         arrivals, accepted, delivered = nginx.Arrivals(rig), 0, 0
-        for number in range(1, minutes + 1):
+        for number in range(1, minutes + 2):
+            bus.call("POST", "resume" if number > minutes else "pause")
             pace, count = bus.load(60, _KEYS)
             before, accepted, delivered = delivered, accepted + count, arrivals.count()
             backlog, size = accepted - delivered, database.size_mb("bench")
