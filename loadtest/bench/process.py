@@ -27,10 +27,14 @@ class Process:
 
     def cpu_seconds(self) -> float:
         """User and system time of all its threads."""
-        return _cpu_seconds(Path(f"/proc/{self.pid}/stat"))
+        # /proc counts only in hundredths, so this reads the clock of clock_getcpuclockid(3).
+        return time.clock_gettime(~self.pid << 3 | 2)
 
     def thread_cpu_seconds(self, thread: int) -> float:
-        return _cpu_seconds(Path(f"/proc/{self.pid}/task/{thread}/stat"))
+        stat = Path(f"/proc/{self.pid}/task/{thread}/stat").read_text()
+        # The name may hold spaces, so fields are counted from its end. See proc_pid_stat(5).
+        user, system = stat.rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def threads_named(self, word: str) -> list[int]:
         found = []
@@ -57,12 +61,6 @@ class Process:
         if match is None:
             raise BenchError(f"process {self.pid} has ended")
         return int(match[1])
-
-
-def _cpu_seconds(stat: Path) -> float:
-    # The name may hold spaces, so fields are counted from its end. See proc_pid_stat(5).
-    user, system = stat.read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def free_port() -> int:

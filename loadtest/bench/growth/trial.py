@@ -40,14 +40,14 @@ class Trial:
         store, port, admin = self.folder / "store", free_port(), free_port()
         with Wsmb().run_with(self.rig, store, keys, port, admin) as process:
             if step:
-                spent = meter.cpu_seconds(process.pid), process.peak_resident_mb()
+                spent = process.cpu_seconds(), process.peak_resident_mb()
                 self.costs[Step(step)] = Cost(process.seconds_to_ready, *spent)
             yield Bus(self.rig, process, port, admin, (store / "admin-token").read_text().strip())
 
     @contextmanager
     def step(self, process: Process, name: str, each: int = 0) -> Iterator[None]:
         """With `each`, it has that many messages, whose time should not depend on the size."""
-        own = Meter(process.pid)
+        own = Meter(process)
         yield
         cost = own.read()
         cpu = cost.cpu_seconds / (each or 1)
@@ -70,7 +70,7 @@ class Trial:
         """Its CPU is that of both sides, and its memory that of the larger."""
 
         def both() -> Cost:
-            own = Meter(bus.process.pid)
+            own = Meter(bus.process)
             client, server = self._run(words, seen), own.read()
             cpu, peak = client.cpu_seconds + server.cpu_seconds, max(client.peak_mb, server.peak_mb)
             return Cost(client.seconds, cpu, peak)
@@ -82,7 +82,7 @@ class Trial:
         port, headers = (bus.port, {}) if is_public else (bus.admin, token)
 
         def call() -> Cost:
-            own = Meter(bus.process.pid)
+            own = Meter(bus.process)
             answer = fetch(port, "GET", path, headers)
             cost = own.read()
             _expect(path, answer, seen)
