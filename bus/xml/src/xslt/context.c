@@ -13,7 +13,7 @@
 #include "shim.h"
 
 /* A later release may own more in a new context than what is kept or renewed here. */
-#define LAST_KNOWN_RELEASE 10145
+#define LAST_KNOWN_RELEASE 10135
 /* The dictionary gains every name that messages bring. */
 #define MOST_NAME_BYTES (64 << 10)
 

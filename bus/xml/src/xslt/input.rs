@@ -91,7 +91,6 @@ pub(super) unsafe fn copy(document: &Document, module: Option<&Patches>, target:
             }
             Event::Start(tag) => copier.start(&tag)?,
             Event::End => copier.end()?,
-            Event::Text(text) if copier.parent != target && copier.text.is_empty() => copier.text = text.into(),
             Event::Text(text) if copier.parent != target => copier.text += text,
             Event::Aside(node) if module.is_none() => _ = copier.aside(node)?,
             Event::Text(_) | Event::Aside(_) => {}
