@@ -72,18 +72,44 @@ impl Holder {
             return Err(Failure::new(Code::BadReplyAddress, "the address is not one that this topic may push to"));
         }
         let terms = serde_json::to_string(terms).expect("its maps have text keys");
+        let seen = leases.changes.load(Relaxed);
         let made = self.layer.store().subscribe(self.name.to_string(), terms, until, leases.most).await;
         let full = || Failure::new(Code::QueueFull, "the topic has as many subscriptions as it allows");
-        made.map_err(not_stored)?.ok_or_else(full)?;
-        self.layer.read_subscriptions(Some(self)).await.map_err(not_stored)
+        let made = made.map_err(not_stored)?.ok_or_else(full)?;
+        let add = |roll: &mut Arc<Roll>| {
+            Arc::make_mut(roll).add(Arc::new(self.leaseholder(leases, &made)));
+            self.layer.retire(&made.queue());
+        };
+        self.follow(seen, add).await
     }
 
     pub(super) async fn move_lease(&self, subscriber: &Subscriber, until: i64) -> Result<(), Failure> {
         let fixed =
             || Failure::new(Code::UnknownSubscription, "that subscriber is in the configuration, and has no lease");
-        let runs = self.layer.store().lease(subscriber.lease.as_ref().ok_or_else(fixed)?.id, until).await;
+        let (lease, seen) = (subscriber.lease.as_ref().ok_or_else(fixed)?, self.leases()?.changes.load(Relaxed));
+        let runs = self.layer.store().lease(lease.id, until).await;
         runs.map_err(not_stored)?.then_some(()).ok_or_else(unknown_subscription)?;
-        self.layer.read_subscriptions(Some(self)).await.map_err(not_stored)
+        match subscriber.runs() && until > now() {
+            true => self.follow(seen, |_| lease.until.store(until, Relaxed)).await,
+            false => self.layer.read_subscriptions(Some(self)).await.map_err(not_stored),
+        }
+    }
+
+    /// Takes in a change that this holder made when it had `seen` so many. If the store has had no other since, `change`
+    /// saves reading all subscriptions again.
+    async fn follow(&self, seen: i64, change: impl FnOnce(&mut Arc<Roll>)) -> Result<(), Failure> {
+        let (leases, changes) = (self.leases()?, self.layer.store().subscription_changes().await.map_err(not_stored)?);
+        let turn = self.layer.reading_subscriptions.lock().await;
+        if changes == seen + 1 && leases.changes.load(Relaxed) == seen {
+            change(lock(&leases.running).get_or_insert_default());
+            let directory = self.layer.directory();
+            let others = directory.holders().filter(|other| other.name != self.name).flat_map(|other| &other.leases);
+            for own in others.chain([leases]) {
+                let _ = own.changes.compare_exchange(seen, changes, Relaxed, Relaxed);
+            }
+        }
+        drop(turn);
+        self.layer.catch_up(changes, Some(self)).await.map_err(not_stored)
     }
 
     /// Brings the subscribers in line with the store's.
@@ -143,7 +169,10 @@ impl Leases {
 impl Layer {
     /// Tells every topic its subscriptions, if they have changed. `asking` may be of a configuration that is draining.
     pub(crate) async fn read_subscriptions(&self, asking: Option<&Holder>) -> Result<(), Error> {
-        let changes = self.store().subscription_changes().await?;
+        self.catch_up(self.store().subscription_changes().await?, asking).await
+    }
+
+    async fn catch_up(&self, changes: i64, asking: Option<&Holder>) -> Result<(), Error> {
         let _turn = self.reading_subscriptions.lock().await;
         let directory = self.directory();
         let holders = directory.holders().map(Arc::as_ref).chain(asking);

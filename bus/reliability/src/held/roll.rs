@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Subscriber;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Roll {
     all: Vec<Arc<Subscriber>>,
     by_destination: HashMap<Arc<str>, usize>,
