@@ -86,9 +86,10 @@ pub fn decode(bytes: &Bytes, charset: Option<&str>) -> Result<Decoded, Error> {
     Ok(Decoded { text, charset: Charset { encoding, bom: bom > 0 } })
 }
 
-/// Whether [`decode`] would take the bytes for UTF-16 or ISO-2022-JP, in which the byte for `<` need not be one.
+/// Whether [`decode`] would take the bytes for an encoding such as UTF-16 or Shift_JIS, in which the byte for `<` or `]`
+/// can be half of another character.
 pub fn hides_markup(bytes: &[u8], charset: Option<&str>) -> bool {
-    choose(bytes, charset).is_ok_and(|(encoding, _)| !encoding.is_ascii_compatible())
+    choose(bytes, charset).is_ok_and(|(encoding, _)| encoding != UTF_8 && !encoding.is_single_byte())
 }
 
 /// The encoding, and the length of its byte order mark.

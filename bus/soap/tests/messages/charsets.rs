@@ -7,11 +7,15 @@ fn a_fault_is_seen_however_its_text_is_spelt() {
     let fault = envelope(Version::V11, "", "<s:Fault/>");
     let declared = format!("<?xml version='1.0'?>{fault}");
     let utf16: Vec<u8> = declared.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let with_cdata = envelope(Version::V11, "<h><![CDATA[*]><open>]]></h>", "<s:Fault/>");
+    let (start, end) = with_cdata.split_once('*').unwrap();
     for payload in [
         payload("text/xml", fault.replace("envelope/", "envelope&#47;")),
         payload("text/xml; charset=", utf16),
         // One of this character's two bytes is that of `<`.
         payload("text/xml; charset=iso-2022-jp", envelope(Version::V11, "<h>\x1b$B<B\x1b(B</h>", "<s:Fault/>")),
+        // The second of these two bytes is that of `]`, and does not help to end the section.
+        payload("text/xml; charset=shift_jis", [start.as_bytes(), b"\x83\x5D", end.as_bytes()].concat()),
     ] {
         assert_eq!(Class::of(&payload, 1), Class::Fault, "{payload:?}");
         assert!(read(payload).fault().is_some());
