@@ -5,7 +5,7 @@ use http::Method;
 use serde_json::Value;
 
 use super::client::{Client, Target};
-use super::print;
+use super::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,7 +28,7 @@ pub fn run(Options { name, position, json, client }: Options) -> Result<()> {
         None => (Method::GET, Vec::new()),
     };
     match Client::new(&client, "")?.call(method, "detours", &parameters, Vec::new())? {
-        answer if json => print(format!("{answer}\n")),
+        answer if json => print_json(&answer),
         Value::Array(all) if all.is_empty() => print("No list of steps has a `detour`.\n"),
         Value::Array(all) => print(all.iter().map(line).collect::<String>()),
         one => print(line(&one)),

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use http::Method;
-use serde_json::Value;
 
 use super::client::{Client, Parameters, Target};
-use super::print;
-use super::terminal::{cell, harmless, harmless_json, items, table};
+use super::terminal::{cell, harmless, items, table};
+use super::{print, print_json};
 
 const RESULTS: [&str; 6] = ["same", "different", "failed", "uncompared", "skipped", "dropped"];
 
@@ -41,7 +40,7 @@ pub fn aggregates(AggregatesOptions { json, client }: AggregatesOptions) -> Resu
         after = page["after"].as_i64();
     }
     if json {
-        return print(harmless_json(&format!("{}\n", Value::from(all))));
+        return print_json(&all.into());
     }
     if all.is_empty() {
         return print("No aggregate is waiting.\n");
@@ -55,7 +54,7 @@ pub fn mirror(MirrorOptions { service, clear, json, client }: MirrorOptions) -> 
     let method = if clear { Method::DELETE } else { Method::GET };
     let reports = Client::new(&client, "")?.call(method, "mirror", &parameters, Vec::new())?;
     if json {
-        return print(harmless_json(&format!("{reports}\n")));
+        return print_json(&reports);
     }
     let services = reports.as_array().into_iter().flatten();
     let operations: Vec<_> = services.flat_map(|own| items(own, "operations").map(move |each| (own, each))).collect();

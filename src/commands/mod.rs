@@ -45,6 +45,11 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
+/// Writes a bus's answer on one line.
+fn print_json(answer: &serde_json::Value) -> Result<()> {
+    print(terminal::harmless_json(&format!("{answer}\n")))
+}
+
 /// The parameters that have a value.
 fn given<const N: usize>(parameters: [(&'static str, Option<String>); N]) -> Parameters {
     parameters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()

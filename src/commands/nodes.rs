@@ -5,8 +5,8 @@ use http::Method;
 use serde_json::Value;
 
 use super::client::{Client, Target};
-use super::print;
-use super::terminal::{age, cell, harmless_json, items, table};
+use super::terminal::{age, cell, items, table};
+use super::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,7 +23,7 @@ pub fn run(Options { json, client }: Options) -> Result<()> {
         eprintln!("warning: these are the nodes as they were last seen: {}", cell(&answer["stale"]));
     }
     if json {
-        return print(harmless_json(&format!("{}\n", answer["nodes"])));
+        return print_json(&answer["nodes"]);
     }
     if items(&answer, "nodes").len() > 0 {
         print(table("NODE,STATE,LABELS,SENDING,UP,SEEN,VERSION,ADMIN", items(&answer, "nodes").map(row)))?;

@@ -5,8 +5,8 @@ use http::Method;
 use serde_json::{Map, Value, json};
 
 use super::client::{Client, Parameters, Target};
-use super::terminal::{cell, harmless, harmless_json, items, table};
-use super::{given, print};
+use super::terminal::{cell, harmless, items, table};
+use super::{given, print, print_json};
 
 const STATES: &str = "running,compensating,in-doubt,stopped,completed,compensated,cancelled";
 
@@ -93,7 +93,7 @@ pub fn run(Options { command, json, client }: Options) -> Result<()> {
             act(Method::POST, &which, "/resume", Vec::new(), json!({ "set": set, "skip": skip }).to_string().into())?
         }
     };
-    print(if json { harmless_json(&format!("{answer}\n")) } else { text(&answer) })
+    if json { print_json(&answer) } else { print(text(&answer)) }
 }
 
 fn all(client: &Client, parameters: Parameters) -> Result<Vec<Value>> {

@@ -8,8 +8,8 @@ use serde_json::Value;
 use wsmb_config::Config;
 
 use super::client::{Client, Refused, Target};
-use super::print;
 use super::terminal::items;
+use super::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,14 +38,14 @@ pub fn run(Options { adopt, force, json, client }: Options) -> Result<()> {
             let error = with_mistakes(&cause, &client.config);
             if json {
                 let own = serde_json::json!({ "ok": false, "errors": [error.to_string()] });
-                print(format!("{}\n", report.unwrap_or(&own)))?;
+                print_json(report.unwrap_or(&own))?;
             }
             let read = report.and_then(|report| report["file"].as_str()).map(|file| format!("\nThe bus read {file}."));
             return Err(anyhow!("{error}{}", read.unwrap_or_default()));
         }
     };
     if json {
-        return print(format!("{report}\n"));
+        return print_json(&report);
     }
     let (each, text) = (|key| items(&report, key), |own: &Value| own.as_str().unwrap_or("").to_owned());
     each("warnings").for_each(|warning| eprintln!("warning: {}", text(warning)));
