@@ -43,10 +43,15 @@ impl Findings {
 
     /// The problem that `key` is missing. If such a key was left out for want of its secret, it is not reported.
     pub fn lacking(&mut self, key: &str, place: &Place, message: &str) -> Problem {
+        self.excuse(key, place);
+        place.problem(message)
+    }
+
+    /// Drops the problems at a place that needs `key`, if such a key was left out for want of its secret.
+    pub fn excuse(&mut self, key: &str, place: &Place) {
         if self.cut_names.contains(key) {
             self.damaged.insert(place.clone());
         }
-        place.problem(message)
     }
 }
 

@@ -46,9 +46,7 @@ impl Builder<'_> {
         }
         let slot = Slot::Route { operation: "", when: &format!("the trigger {} fires", name.value) };
         let redirect = options.redirect.as_ref().map(|to| self.to(to, slot, contract)).transpose()?;
-        if self.findings.cut_names.contains("redirect") {
-            self.findings.damaged.extend(options.only.as_ref().map(|only| only.place.clone()));
-        }
+        options.only.iter().for_each(|only| self.findings.excuse("redirect", &only.place));
         // Alerts are not the service's messages, so where they go has no bearing on it.
         let outer = std::mem::take(&mut self.notes);
         let alert = options.alert.as_ref().map(|to| wsmb_reliability::Setup::endpoints(self, to, Slot::Report));
