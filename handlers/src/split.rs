@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use wsmb_pipeline::options::Located;
-use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Habits, Message, Step, header_text};
+use wsmb_pipeline::{Call, Code, Expression, Failure, Flow, Habits, Message, Pace, Step, header_text};
 use wsmb_soap::Envelope;
 use wsmb_xml::WHITESPACE;
 use wsmb_xml::xpath::Item;
@@ -53,17 +53,20 @@ impl Step for Split {
         let shared: usize = envelope.attachments().filter(|(id, _)| holders.is_shared(id)).map(|(_, size)| size).sum();
         let total = (rest.len() + shared).saturating_mul(cuts.len());
         message.lease().probe(total.saturating_add(cuts.len() * Message::FIELDS))?;
-        call.expect_work(total).await;
 
-        let parts = cuts.iter().zip(slots).enumerate().map(|(index, (cut, slot))| {
+        let mut whole = message.clone();
+        whole.share_head();
+        let (mut parts, mut pace) = (Vec::with_capacity(cuts.len()), Pace::default());
+        for (index, (cut, slot)) in cuts.iter().zip(slots).enumerate() {
+            pace.before(rest.len() + shared + cut.len(), call).await;
             let part = || [&rest[..slot], &text[cut.clone()], &rest[slot..]].concat();
             let part = match cuts.len() {
                 1 => message.clone(),
-                _ => message.part(envelope.reduced(part(), &|id| !holders.goes_with(id, index)))?,
+                _ => whole.part(envelope.reduced(part(), &|id| !holders.goes_with(id, index)))?,
             };
-            numbered(part, index + 1, cuts.len())
-        });
-        parts.collect::<Result<_, _>>().map(Flow::Split)
+            parts.push(numbered(part, index + 1, cuts.len())?);
+        }
+        Ok(Flow::Split(parts))
     }
 }
 
@@ -122,6 +125,7 @@ impl Holders {
 
 fn numbered(mut part: Message, position: usize, count: usize) -> Result<Message, Failure> {
     const KEY: &str = "Idempotency-Key";
+    part.forget_tree();
     part.context.id = format!("{}#{position}", part.context.id).into();
     part.context.part = Some((position, count));
     // A back end that honours the key would answer every part with the first one's reply.

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, HeaderValue};
+use http::header::{CONTENT_LOCATION, CONTENT_TYPE, HeaderValue};
 use http::{HeaderMap, StatusCode, Uri};
 use jsonschema::json::{Node, Object};
+use wsmb_pipeline::headers::forget_body;
 use wsmb_pipeline::{Call, Code, Failure, Lease, Message, Received, SOAP_ACTION, Verdict};
 use wsmb_soap::{Class, Envelope, MediaType, Payload, ReadError, Version, quote_action};
 use wsmb_xml::Text;
@@ -34,16 +35,13 @@ pub(crate) fn text_of(payload: &Payload, charset: Option<&str>) -> Result<Text, 
 
 /// A message with the headers and the context of another, and a new body that `lease` covers.
 pub(crate) fn with_body(mut message: Message, payload: Payload, lease: Lease) -> Message {
-    let mut headers: HeaderMap = std::mem::take(&mut message.headers);
-    for stale in
-        ["content-encoding", "content-location", "content-md5", "content-digest", "repr-digest", "digest", "etag"]
-    {
-        headers.remove(stale);
-    }
+    forget_body(&mut message.headers);
+    let mut headers: HeaderMap = message.headers.take();
+    headers.remove(CONTENT_LOCATION);
     headers.remove(CONTENT_TYPE);
     let content_type = HeaderValue::try_from(payload.content_type).ok().filter(|value| !value.is_empty());
     headers.extend(content_type.map(|value| (CONTENT_TYPE, value)));
-    let (status, extensions) = (message.status, std::mem::take(&mut message.extensions));
+    let (status, extensions) = (message.status, message.extensions.take().into());
     let body = Received { wire: payload.bytes.clone(), plain: payload.bytes, charset: None, lease };
     let mut changed = Message::received(status, headers, body, message.into_context());
     changed.extensions = extensions;

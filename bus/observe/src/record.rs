@@ -73,7 +73,7 @@ impl Copied {
                 && old.payload().content_type == new.payload().content_type
         };
         let Some(mut old) = before.filter(is_same).cloned() else { return new };
-        (old.status, old.headers) = (self.status, std::mem::take(&mut new.headers));
+        (old.status, old.headers) = (self.status, new.headers.take().into());
         old.context = new.into_context();
         old
     }
@@ -116,7 +116,7 @@ impl Record {
             None => Bytes::new(),
         };
         let mut headers = HeaderMap::with_capacity(message.headers.len());
-        for (name, value) in &message.headers {
+        for (name, value) in &*message.headers {
             self.bytes += name.as_str().len() + value.len();
             headers.append(name, HeaderValue::from_bytes(value.as_bytes()).expect("it was a header's value"));
         }

@@ -122,4 +122,26 @@ impl<'a> Call<'a> {
             tokio::task::yield_now().await;
         }
     }
+
+    /// Announces that no piece of what follows is larger than this, until [`Call::expect_work`] says otherwise.
+    pub(crate) fn expect_only(&self, bytes: usize) {
+        self.heavy.filter(|_| bytes <= LARGE).inspect(|heavy| heavy.store(false, Relaxed));
+    }
+}
+
+/// Lets other connections have their turn during work on many pieces. Unlike a move to another thread, that takes no memory.
+#[derive(Default)]
+pub struct Pace(usize);
+
+impl Pace {
+    pub async fn before(&mut self, bytes: usize, call: &Call<'_>) {
+        // What any piece costs, however small.
+        const LEAST: usize = 2 << 10;
+        call.expect_work(bytes).await;
+        self.0 += bytes.max(LEAST);
+        if self.0 > LARGE {
+            self.0 = 0;
+            tokio::task::yield_now().await;
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Taking the parts of one request to their destinations.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -71,6 +73,8 @@ impl Direct {
             first.message.refuse_connection_auth("a request is split or sent to several destinations")?;
         }
         let call = &call.detached();
+        let largest = deliveries.iter().map(|delivery| delivery.message.payload().bytes.len()).max();
+        call.expect_only(largest.unwrap_or(0));
         let send = |_, delivery: Delivery, in_time: Result<(), Failure>| async move {
             in_time?;
             delivery.endpoint.send(delivery.message, call).await
@@ -84,7 +88,8 @@ impl Direct {
         .await
     }
 
-    /// Hands each delivery to `send`, with its index and whether it is still in time. Gives the results in order.
+    /// Hands each delivery to `send`, with its index and whether it is still in time. Gives the results in order,
+    /// with only as much as [`gather`] needs.
     pub async fn each<F>(
         &self,
         deliveries: Vec<Delivery>,
@@ -103,13 +108,18 @@ impl Direct {
                 None => lanes.push(vec![(index, delivery)]),
             }
         }
+        let earliest = &AtomicUsize::new(usize::MAX);
         let attempt = |(index, delivery): (usize, Delivery)| {
             let context = &delivery.message.context;
             let (id, part) = (context.id.clone(), context.part.filter(|_| split).map(|(position, _)| position));
             let late =
                 || Failure::new(Code::DestinationTimeout, "the request's deadline passed before this part's turn");
             let sent = send(index, delivery, (started.elapsed() < self.deadline).then_some(()).ok_or_else(late));
-            async move { (index, PartResult { id, part, result: sent.await }) }
+            async move {
+                let mut result = PartResult { id, part, result: sent.await };
+                result.lighten(|| earliest.fetch_min(index, Relaxed) < index);
+                (index, result)
+            }
         };
         let lanes = lanes
             .into_iter()

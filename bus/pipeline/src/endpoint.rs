@@ -123,9 +123,9 @@ impl Endpoint {
         let (request, callers_version) = if request.status.is_some() {
             (request, None)
         } else {
-            let version = request.envelope()?.version();
+            let version = request.version()?;
             let Some(request) = self.prepare(request, call).await? else { return Ok(Outcome::Dropped) };
-            let converted = request.envelope()?.version() != version;
+            let converted = request.version()? != version;
             (request, converted.then_some(version))
         };
 

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use wsmb_soap::Fault;
+use http::HeaderMap;
+use wsmb_soap::{Fault, Gathering};
 use wsmb_xml::escape_text;
 
-use crate::{Call, Code, Failure, Message, Outcome, Sent, Verdict};
+use crate::{Call, Code, Failure, Message, Outcome, Pace, Sent, Verdict};
 
 /// What became of one part at one destination. The copies of a part follow one another.
 #[derive(Clone)]
@@ -34,14 +35,20 @@ pub async fn gather(results: Vec<PartResult>, call: &Call<'_>) -> Result<Outcome
     if soap.len() < 2 {
         return Ok(soap.pop().or(others.into_iter().next()).map_or(without_reply, Outcome::Reply));
     }
-    call.expect_work(soap.iter().map(|reply| reply.payload().bytes.len()).sum()).await;
-    merge(&soap).map(Outcome::Reply).map_err(Failure::in_reply)
+    merge(soap, call).await.map(Outcome::Reply).map_err(Failure::in_reply)
 }
 
-fn merge(replies: &[Message]) -> Result<Message, Failure> {
-    let envelopes = replies.iter().map(Message::envelope).collect::<Result<Vec<_>, _>>()?;
-    let (frame, payload) = wsmb_soap::gather(&envelopes);
-    replies[frame].rewritten(payload)
+/// Only two of the replies have a tree at a time.
+async fn merge(replies: Vec<Message>, call: &Call<'_>) -> Result<Message, Failure> {
+    let index = Gathering::frame(replies.iter().map(Message::payload));
+    let (frame, mut pace) = (replies[index].clone(), Pace::default());
+    let mut gathering = Gathering::new(frame.envelope()?, index);
+    for reply in replies {
+        pace.before(reply.payload().bytes.len(), call).await;
+        gathering.add(reply.envelope()?);
+    }
+    call.expect_work(gathering.size()).await;
+    frame.rewritten(gathering.finish())
 }
 
 impl PartResult {
@@ -50,6 +57,19 @@ impl PartResult {
             Ok(Outcome::Reply(reply)) => Verdict::of(reply) == Verdict::Success,
             Ok(Outcome::Dropped | Outcome::Accepted(_)) => true,
             Err(_) => false,
+        }
+    }
+
+    /// Lets go of the tree of a SOAP reply that waits to be gathered, and of its headers if it `follows_another`.
+    pub(crate) fn lighten(&mut self, follows_another: impl FnOnce() -> bool) {
+        if let Ok(Outcome::Reply(reply)) = &mut self.result
+            && self.part.is_some()
+            && reply.is_soap()
+        {
+            reply.forget_tree();
+            if follows_another() && !reply.payload().media().is_multipart() {
+                reply.headers = HeaderMap::new().into();
+            }
         }
     }
 

@@ -6,10 +6,13 @@ use http::header::VIA;
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::mask::{Zone, is_named};
-use crate::{Code, Failure, Message};
+use crate::{Code, Failure, Message, Shared};
 
 pub static SOAP_ACTION: HeaderName = HeaderName::from_static("soapaction");
 pub static IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+
+/// The headers that hold a checksum of the body.
+pub const DIGESTS: [&str; 4] = ["content-md5", "content-digest", "repr-digest", "digest"];
 
 /// Gives those of a message's header names that are spelled in an unusual way. Only the HTTP channel can tell.
 pub type Speller = fn(&Message) -> Vec<String>;
@@ -34,6 +37,15 @@ pub fn is_hop_by_hop(name: &HeaderName) -> bool {
             | "transfer-encoding"
             | "upgrade"
     )
+}
+
+/// Removes what describes the bytes of a body that is being replaced.
+pub fn forget_body(headers: &mut Shared<HeaderMap>) {
+    let is_stale =
+        |name: &&HeaderName| matches!(name.as_str(), "content-encoding" | "etag") || DIGESTS.contains(&name.as_str());
+    while let Some(stale) = headers.keys().find(is_stale).cloned() {
+        headers.remove(stale);
+    }
 }
 
 /// Whether a header names a scheme that authenticates the connection rather than the request (RFC 4559 §6).

@@ -5,12 +5,12 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{Extensions, HeaderMap, HeaderName, HeaderValue, StatusCode};
-use wsmb_soap::{Class, Envelope, Payload, Version, unquote_action};
+use wsmb_soap::{Class, Envelope, Fault, Payload, Version, unquote_action};
 
-use crate::headers::{SOAP_ACTION, has_connection_auth, header_text};
-use crate::{Bounds, Code, Context, Direction, Failure, Lease};
+use crate::headers::{SOAP_ACTION, forget_body, has_connection_auth, header_text};
+use crate::{Bounds, Code, Context, Direction, Failure, Lease, Shared};
 
 /// Boxed, since it is moved through many futures.
 #[derive(Debug, Clone)]
@@ -19,9 +19,9 @@ pub struct Message(Box<Fields>);
 #[derive(Debug, Clone)]
 pub struct Fields {
     /// End-to-end headers. Those that describe the bytes are kept in step with them.
-    pub headers: HeaderMap,
+    pub headers: Shared<HeaderMap>,
     /// What the channel that received the message wants back when it sends it, such as the spelling of headers.
-    pub extensions: Extensions,
+    pub extensions: Shared<Extensions>,
     /// Only a reply has one.
     pub status: Option<StatusCode>,
     pub context: Context,
@@ -34,7 +34,9 @@ struct Content {
     wire: Bytes,
     payload: Payload,
     charset: Option<Arc<str>>,
-    envelope: OnceLock<Result<Envelope, Failure>>,
+    envelope: OnceLock<Box<Result<Envelope, Failure>>>,
+    /// What the check found, if its tree has been let go.
+    version: Option<Version>,
     class: OnceLock<Class>,
     /// Covers the tree.
     lease: Lease,
@@ -82,7 +84,24 @@ impl Content {
         let for_tree = lease.sibling();
         let (wire, payload) =
             (Bytes::from_owner(Leased { bytes: wire, _lease: lease }), Payload { content_type, bytes: plain });
-        Arc::new(Self { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease: for_tree })
+        let (envelope, class) = (OnceLock::new(), OnceLock::new());
+        Arc::new(Self { wire, payload, charset, envelope, version: None, class, lease: for_tree })
+    }
+
+    fn checked(&self) -> Option<&Envelope> {
+        self.envelope.get()?.as_ref().as_ref().ok()
+    }
+
+    fn without_tree(&self) -> Arc<Self> {
+        Arc::new(Self {
+            wire: self.wire.clone(),
+            payload: self.payload.clone(),
+            charset: self.charset.clone(),
+            envelope: OnceLock::new(),
+            version: self.checked().map(Envelope::version).or(self.version),
+            class: self.class.clone(),
+            lease: self.lease.sibling(),
+        })
     }
 }
 
@@ -105,7 +124,13 @@ impl Message {
     pub fn received(status: Option<StatusCode>, headers: HeaderMap, body: Received, context: Context) -> Self {
         let content_type = headers.get(CONTENT_TYPE).map(header_text);
         let content = Content::new(content_type.unwrap_or_default().into_owned(), body);
-        Self(Box::new(Fields { headers, extensions: Extensions::new(), status, context, content }))
+        Self(Box::new(Fields {
+            headers: headers.into(),
+            extensions: Extensions::new().into(),
+            status,
+            context,
+            content,
+        }))
     }
 
     /// A small reply of the bus's own.
@@ -138,18 +163,23 @@ impl Message {
 
     /// A copy for another attempt. It has no tree until it needs one, so the first attempt lets go of that as it sends.
     pub fn spare(&self) -> Self {
-        let Content { wire, payload, charset, lease, .. } = &*self.content;
-        let (wire, payload, charset, lease) = (wire.clone(), payload.clone(), charset.clone(), lease.sibling());
-        let content =
-            Arc::new(Content { wire, payload, charset, envelope: OnceLock::new(), class: OnceLock::new(), lease });
-        let Fields { headers, extensions, status, context, .. } = &**self;
-        Self(Box::new(Fields {
-            headers: headers.clone(),
-            extensions: extensions.clone(),
-            status: *status,
-            context: context.clone(),
-            content,
-        }))
+        let mut spare = self.clone();
+        spare.content = self.content.without_tree();
+        spare
+    }
+
+    /// For a message that is going to wait among many. The tree is built again if it is needed.
+    pub fn forget_tree(&mut self) {
+        if self.content.envelope.get().is_some() {
+            self.content = self.content.without_tree();
+        }
+    }
+
+    /// For a message that is of use only for the parts that are made from it. They then have its headers in common.
+    pub fn share_head(&mut self) {
+        forget_body(&mut self.headers);
+        self.headers.share();
+        self.extensions.share();
     }
 
     pub fn into_context(self) -> Context {
@@ -197,21 +227,32 @@ impl Message {
         let Content { payload, charset, lease, envelope, .. } = &*self.content;
         let limits = self.bounds().for_reading();
         let read = || Envelope::read(payload.clone(), charset.as_deref(), limits, |bytes| lease.grow(bytes));
-        envelope.get_or_init(read).as_ref().map_err(Failure::clone)
+        envelope.get_or_init(|| Box::new(read())).as_ref().as_ref().map_err(Failure::clone)
+    }
+
+    /// Checks the message too, but needs no tree if that has been done.
+    pub fn version(&self) -> Result<Version, Failure> {
+        self.content.version.map_or_else(|| Ok(self.envelope()?.version()), Ok)
     }
 
     /// What kind of message this is. It reads no further than it must.
     pub fn class(&self) -> Class {
-        *self.content.class.get_or_init(|| match self.content.envelope.get() {
-            Some(Ok(envelope)) if envelope.fault().is_some() => Class::Fault,
-            Some(Ok(_)) => Class::Envelope,
-            _ => Class::of(self.payload(), self.bounds().limits.mime_parts),
+        *self.content.class.get_or_init(|| match self.content.checked() {
+            Some(envelope) if envelope.fault().is_some() => Class::Fault,
+            Some(_) => Class::Envelope,
+            None => Class::of(self.payload(), self.bounds().limits.mime_parts),
         })
     }
 
     /// Whether this is a reply, and a fault. A request whose Body holds a Fault is a request like any other.
     pub fn is_fault_reply(&self) -> bool {
         self.status.is_some() && self.class() == Class::Fault
+    }
+
+    /// The status that goes with this message's fault over HTTP, if it has one.
+    pub fn fault_status(&self) -> Option<StatusCode> {
+        let envelope = self.envelope().ok()?;
+        StatusCode::from_u16(Fault::read(envelope.fault()?).code.status(envelope.version())).ok()
     }
 
     pub fn is_soap(&self) -> bool {
@@ -248,9 +289,7 @@ impl Message {
         let lease = self.lease();
         lease.grow(payload.bytes.len() + Self::FIELDS)?;
         let mut headers = self.headers.clone();
-        for stale in [CONTENT_ENCODING.as_str(), "content-md5", "content-digest", "repr-digest", "digest", "etag"] {
-            headers.remove(stale);
-        }
+        forget_body(&mut headers);
         if payload.content_type != self.payload().content_type {
             let unfit = |_| Failure::new(Code::StepFailed, "the action holds a character that a header cannot");
             headers.insert(CONTENT_TYPE, HeaderValue::from_bytes(payload.content_type.as_bytes()).map_err(unfit)?);

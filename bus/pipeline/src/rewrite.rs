@@ -1,8 +1,7 @@
 //! The ways to change a message. Each checks its result, and refuses to break a signature.
 
-use http::StatusCode;
 use wsmb_soap::signature::Fate;
-use wsmb_soap::{Fault, Payload, Version, convert, quote_action};
+use wsmb_soap::{Payload, Version, convert, quote_action};
 use wsmb_xml::{Edits, escape_text};
 
 use crate::{Code, Failure, Message, SOAP_ACTION};
@@ -73,7 +72,7 @@ impl Message {
         let is_request = self.status.is_none();
         let envelope = self.envelope()?;
         let version = envelope.version();
-        let fault_status = envelope.fault().map(|fault| Fault::read(fault).code.status(version));
+        let fault_status = self.fault_status();
         let payload = envelope.relabelled(if is_request { action } else { "" });
         let same = payload.content_type == self.payload().content_type && payload.bytes == self.payload().bytes;
         let mut message = if same { self } else { self.with_payload(payload)? };
@@ -82,8 +81,8 @@ impl Message {
         } else {
             message.headers.remove(&SOAP_ACTION);
         }
-        if let (Some(400 | 500), Some(status)) = (message.status.map(u16::from), fault_status) {
-            message.status = StatusCode::from_u16(status).ok();
+        if matches!(message.status.map(u16::from), Some(400 | 500)) {
+            message.status = fault_status.or(message.status);
         }
         Ok(message)
     }

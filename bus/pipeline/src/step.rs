@@ -7,7 +7,9 @@ use async_trait::async_trait;
 use wsmb_soap::Class;
 
 use crate::metrics::StepMeter;
-use crate::{Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, PartResult, Point, Targets, Watch};
+use crate::{
+    Call, Code, Expression, Failure, Message, Metrics, Outcome, Owner, Pace, PartResult, Point, Targets, Watch,
+};
 
 /// What a step makes of a message.
 pub enum Flow {
@@ -159,13 +161,19 @@ impl Steps {
     /// Runs the request steps on every part before any is sent, so that one bad part stops them all.
     pub(crate) async fn run(&self, message: Message, call: &Call<'_>) -> Result<Parts, Failure> {
         let limit = message.bounds().limits.split_parts;
-        let mut result = Parts::default();
+        let (mut result, mut pace) = (Parts::default(), Pace::default());
         let mut pending = vec![(message, None, 0)];
-        while let Some((message, route, next)) = pending.pop() {
+        while let Some((mut message, route, next)) = pending.pop() {
             let Some((step, meter)) = self.0.get(next) else {
+                if result.split {
+                    message.forget_tree();
+                }
                 result.parts.push((message, route));
                 continue;
             };
+            if result.split {
+                pace.before(message.payload().bytes.len(), call).await;
+            }
             let part = message.context.part.filter(|_| result.split);
             let id = message.context.id.clone();
             match measured(step.as_ref(), meter, message, call).await.map_err(|failure| in_part(failure, part))? {

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 use wsmb_soap::wsdl::Contract;
-use wsmb_soap::{Fault, Payload, Version};
+use wsmb_soap::{Payload, Version};
 use wsmb_xml::{Document, Kind, Limits, escape_attribute, escape_text};
 
 use crate::{Bounds, Failure, Message};
@@ -112,9 +112,7 @@ pub fn reply(
     let payload = Payload::new(version, envelope(version, &header, declarations, body));
     let mut reply =
         Message::made(StatusCode::OK, Payload::default(), context.clone(), request.bounds()).recast(payload)?;
-    if let Some(fault) = reply.envelope()?.fault() {
-        reply.status = StatusCode::from_u16(Fault::read(fault).code.status(version)).ok();
-    }
+    reply.status = reply.fault_status().or(reply.status);
     Ok(reply)
 }
 

@@ -93,6 +93,9 @@ impl Dispatch for Reliable {
         {
             return Ok(outcome);
         }
+        let deliveries = prepared.iter().flat_map(|prepared| &prepared.deliveries);
+        let bytes = deliveries.map(|delivery| delivery.message.payload().bytes.len()).sum();
+        call.expect_work(bytes).await;
         let built = prepared.and_then(|prepared| Ok((self.new_request(&prepared, key.clone(), &caller)?, prepared)));
         match (built, name) {
             (Ok((new, prepared)), _) if !new.messages.is_empty() => {

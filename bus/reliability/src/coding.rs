@@ -10,7 +10,7 @@ pub(crate) fn in_accepted_coding(reply: Message, accepted: &str) -> Message {
     if accepted.split(',').any(|token| token.trim().as_bytes().eq_ignore_ascii_case(coding.as_bytes())) {
         return reply;
     }
-    let (mut headers, plain) = (reply.headers.clone(), reply.payload().bytes.clone());
+    let (mut headers, plain) = ((*reply.headers).clone(), reply.payload().bytes.clone());
     headers.remove(CONTENT_ENCODING);
     // The bytes keep the compressed message, and so its share of the memory budget, for as long as they are needed.
     let (charset, lease) = (reply.charset().cloned(), reply.bounds().lease(Direction::Reply));

@@ -9,36 +9,70 @@ use wsmb_xml::{Document, Edits, Limits, Node};
 use crate::payload::Changes;
 use crate::{Envelope, Payload, mime};
 
-/// One payload whose Body holds the children of every reply's Body, in order, with all their attachments.
-/// Also gives the index of the reply whose Envelope and Header it has: the first package, else the first reply.
-pub fn gather(replies: &[&Envelope]) -> (usize, Payload) {
-    let frame = replies.iter().position(|reply| reply.opened.package.is_some()).unwrap_or(0);
-    let outer = replies[frame];
-    let around = outer.body().namespaces();
-    let parts = outer.opened.package.iter().flat_map(|(package, _)| &package.parts);
-    let mut content_ids: HashSet<String> = parts.filter_map(|part| part.id.clone()).collect();
-    // An attachment with that id would become the envelope.
-    content_ids.extend(outer.payload().media().get("start").map(|start| mime::bare_id(&start).to_owned()));
-    let (mut content, mut attachments, mut value_ids) = (String::new(), Vec::new(), HashSet::new());
-    for (index, reply) in replies.iter().enumerate() {
-        let renumbered = with_own_value_ids(reply, index + 1, &mut value_ids);
+/// Makes one payload whose Body holds the children of every reply's Body, in order, with all their attachments.
+pub struct Gathering<'e> {
+    outer: &'e Envelope,
+    frame: usize,
+    around: Vec<(&'e str, &'e str)>,
+    added: usize,
+    content: String,
+    attachments: Vec<Vec<u8>>,
+    content_ids: HashSet<String>,
+    value_ids: HashSet<String>,
+}
+
+impl<'e> Gathering<'e> {
+    /// The index of the reply whose Envelope and Header are kept: the first package, else the first reply.
+    pub fn frame<'p>(mut replies: impl Iterator<Item = &'p Payload>) -> usize {
+        replies.position(|reply| reply.media().is_multipart()).unwrap_or(0)
+    }
+
+    /// `outer` is the reply at the index `frame`. It is to be added in its turn, like the others.
+    pub fn new(outer: &'e Envelope, frame: usize) -> Self {
+        let parts = outer.opened.package.iter().flat_map(|(package, _)| &package.parts);
+        let mut content_ids: HashSet<String> = parts.filter_map(|part| part.id.clone()).collect();
+        // An attachment with that id would become the envelope.
+        content_ids.extend(outer.payload().media().get("start").map(|start| mime::bare_id(&start).to_owned()));
+        let (content, attachments, value_ids) = Default::default();
+        Self { outer, frame, around: outer.body().namespaces(), added: 0, content, attachments, content_ids, value_ids }
+    }
+
+    pub fn add(&mut self, reply: &Envelope) {
+        let (is_frame, start) = (self.added == self.frame, self.content.len());
+        self.added += 1;
+        let renumbered = with_own_value_ids(reply, self.added, &mut self.value_ids);
         let body = renumbered.as_ref().map_or(reply.body(), |document| document.node(reply.body().id()));
-        let mut children: String = body.elements().map(|child| child.lift(&around)).collect();
-        if index != frame {
-            let (prefix, renamed) = take_attachments(reply, index + 1, &mut content_ids, &mut attachments);
-            let mut edits = Edits::default();
+        self.content.extend(body.elements().map(|child| child.lift(&self.around)));
+        if !is_frame && reply.opened.package.is_some() {
+            let (prefix, renamed) = take_attachments(reply, self.added, &mut self.content_ids, &mut self.attachments);
+            let (children, mut edits) = (self.content.split_off(start), Edits::default());
             for (range, _) in mime::references(&children).filter(|(_, id)| renamed.contains(id.as_str())) {
                 edits.splice(range.start..range.start, &prefix);
             }
-            children = edits.apply(&children);
+            self.content += &edits.apply(&children);
         }
-        content.push_str(&children);
     }
 
-    let (ascii, mut edits) = (content.is_ascii(), Edits::default());
-    edits.set_content(outer.body(), content);
-    let changes = outer.encode(edits.apply(outer.document().text()).into(), ascii);
-    (frame, outer.repack(Changes { more_parts: &attachments, ..changes }))
+    /// About how many bytes have been added.
+    pub fn size(&self) -> usize {
+        self.content.len() + self.attachments.iter().map(Vec::len).sum::<usize>()
+    }
+
+    pub fn finish(self) -> Payload {
+        let Self { outer, content, attachments, .. } = self;
+        let (ascii, mut edits) = (content.is_ascii(), Edits::default());
+        edits.set_content(outer.body(), content);
+        let changes = outer.encode(edits.apply(outer.document().text()).into(), ascii);
+        outer.repack(Changes { more_parts: &attachments, ..changes })
+    }
+}
+
+/// A [`Gathering`] of replies that are all at hand, and the index of its frame.
+pub fn gather(replies: &[&Envelope]) -> (usize, Payload) {
+    let frame = Gathering::frame(replies.iter().map(|reply| reply.payload()));
+    let mut gathering = Gathering::new(replies[frame], frame);
+    replies.iter().for_each(|reply| gathering.add(reply));
+    (frame, gathering.finish())
 }
 
 /// Back ends tend to number attachments and values from the start in each reply, so an id that is taken gets a prefix.

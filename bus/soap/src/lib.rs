@@ -21,7 +21,7 @@ pub use class::{Class, version_hint};
 pub use convert::convert;
 pub use envelope::{Envelope, Limits, ReadError};
 pub use fault::{FAULT_NAMESPACE, Fault, FaultCode, own_detail};
-pub use gather::gather;
+pub use gather::{Gathering, gather};
 pub use media::MediaType;
 pub use payload::Payload;
 pub use version::Version;

@@ -1,7 +1,7 @@
 //! Changes to a document, made by splicing its text so that everything else keeps its bytes.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -100,13 +100,13 @@ impl Node<'_> {
         if !self.is_element() {
             return source.to_owned();
         }
-        let own: HashSet<&str> = self.declarations().into_iter().map(|(prefix, _)| prefix).collect();
+        let own: BTreeSet<&str> = self.declarations().into_iter().map(|(prefix, _)| prefix).collect();
         let mut needed = self.namespaces();
         let has_default = |bindings: &[(&str, &str)]| bindings.iter().any(|(prefix, _)| prefix.is_empty());
         if has_default(around) && !has_default(&needed) {
             needed.push(("", ""));
         }
-        let around: HashSet<_> = around.iter().collect();
+        let around: BTreeSet<_> = around.iter().collect();
         let (head, tail) = source.split_at(1 + self.tag_name().len());
         let mut lifted = String::with_capacity(source.len() + 64);
         lifted.push_str(head);

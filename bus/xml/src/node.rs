@@ -1,7 +1,7 @@
 //! A place in a document's tree, and the part of the text it came from.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::iter::successors;
 use std::ops::Range;
@@ -184,7 +184,7 @@ impl<'d> Node<'d> {
 
     /// The (prefix, namespace) pairs in scope, innermost first, without the implicit `xml`.
     pub fn namespaces(&self) -> Vec<(&'d str, &'d str)> {
-        let mut seen = HashSet::new();
+        let mut seen = BTreeSet::new();
         let declared = self.ancestors_or_self().flat_map(|node| node.declarations());
         declared.filter(|(prefix, namespace)| seen.insert(*prefix) && !namespace.is_empty()).collect()
     }

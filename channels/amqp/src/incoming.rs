@@ -11,7 +11,7 @@ use wsmb_pipeline::headers::{IDEMPOTENCY_KEY, is_claim, is_hop_by_hop, note_hop}
 use wsmb_pipeline::{
     Bounds, Call, Code, Context, Direction, Failure, Lease, Message, Received, ReplyQueue, Spelling, decompress, now,
 };
-use wsmb_soap::{Class, Fault, MediaType, Payload, Version, quote_action, unquote_action, version_hint};
+use wsmb_soap::{Class, MediaType, Payload, Version, quote_action, unquote_action, version_hint};
 
 use crate::names::{self, as_text, is_reserved};
 
@@ -48,14 +48,9 @@ pub(crate) fn as_header(name: &ShortString, value: &AMQPValue) -> Option<(Header
 
 /// The status that a reply would have over HTTP.
 pub(crate) fn usual_status(reply: &Message) -> StatusCode {
-    let of_fault = || {
-        reply.envelope().ok().and_then(|envelope| Some(Fault::read(envelope.fault()?).code.status(envelope.version())))
-    };
     match reply.class() {
         Class::Empty => StatusCode::ACCEPTED,
-        Class::Fault => {
-            of_fault().and_then(|status| status.try_into().ok()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
-        }
+        Class::Fault => reply.fault_status().unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
         Class::Envelope | Class::NotSoap => StatusCode::OK,
     }
 }

@@ -21,20 +21,22 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 use tokio_io_timeout::TimeoutWriter;
 
-use crate::body::BUFFER;
+use crate::body::{LONGEST_HEAD, REQUEST_BUFFER};
+use crate::socket::Socket;
 use crate::{Handler, Peer};
 
 /// After so long without a whole head, a connection counts as idle.
 const LULL: Duration = Duration::from_millis(100);
+/// How long a refused upload is still read, so that the sender gets the refusal rather than a reset.
+const LINGER: Duration = Duration::from_secs(5);
 
-/// Says whether it ended with a refusal, after which the caller may still be sending.
 pub(crate) async fn converse<H: Handler>(
     stream: impl AsyncRead + AsyncWrite,
     peer: &Peer,
     handler: &H,
     patience: Duration,
     mut stop: watch::Receiver<bool>,
-) -> io::Result<bool> {
+) -> io::Result<()> {
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(patience));
     let (mut stream, mut unread) = (pin!(stream), Bytes::new());
@@ -51,7 +53,8 @@ pub(crate) async fn converse<H: Handler>(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(LULL)
-                .max_buf_size(BUFFER)
+                .max_buf_size(REQUEST_BUFFER)
+                .max_header_size(LONGEST_HEAD)
                 .preserve_header_case(true)
                 .title_case_headers(true)
                 // A caller who hangs up must not cancel a request that a back end may already be working on.
@@ -77,7 +80,8 @@ pub(crate) async fn converse<H: Handler>(
             }
         };
         if !is_idle {
-            return Ok(has_refused.load(Relaxed));
+            drop(connection);
+            return if has_refused.load(Relaxed) { linger(&peer.socket).await } else { Ok(()) };
         }
         let mut head = { connection }.into_parts().read_buf.to_vec();
         if has_answered.swap(false, Relaxed) {
@@ -86,10 +90,16 @@ pub(crate) async fn converse<H: Handler>(
         tokio::select! {
             biased;
             next = timeout_at(deadline, stream.read_u8()), if Instant::now() < deadline => head.push(next??),
-            _ = timeout_at(deadline, stop.changed()) => return stream.shutdown().await.map(|()| false),
+            _ = timeout_at(deadline, stop.changed()) => return stream.shutdown().await,
         }
         unread = head.into();
     }
+}
+
+pub(crate) async fn linger(mut socket: &Socket) -> io::Result<()> {
+    // It may be shut already.
+    let _ = socket.shutdown().await;
+    tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await?.map(drop)
 }
 
 /// A stream with the bytes that have been taken from it put back in front.

@@ -97,7 +97,7 @@ impl HttpDestination {
         let mut head = HeaderMap::with_capacity(message.headers.len() + 4);
         // Host comes first, as RFC 9112 §3.2 advises and some devices demand.
         head.insert(HOST, self.host.clone());
-        head.extend(std::mem::take(&mut message.headers));
+        head.extend(message.headers.take());
         head.insert(CONTENT_LENGTH, wire.len().into());
         let with_query = |query: &str| format!("{}?{query}", self.target.path()).parse().ok();
         let query = message.context.query.as_deref().filter(|_| self.target.query().is_none());
@@ -108,7 +108,7 @@ impl HttpDestination {
         *request.method_mut() = Method::POST;
         *request.uri_mut() = target.or_else(|| query.and_then(with_query)).unwrap_or_else(|| self.target.clone());
         *request.headers_mut() = head;
-        *request.extensions_mut() = std::mem::take(&mut message.extensions);
+        *request.extensions_mut() = message.extensions.take();
         request
     }
 
@@ -259,7 +259,7 @@ impl Destination for HttpDestination {
         };
         let body = Received { wire, plain, charset: self.settings.charset.clone(), lease };
         let mut reply = Message::received(Some(head.status), head.headers, body, context);
-        reply.extensions = head.extensions;
+        reply.extensions = head.extensions.into();
         Ok(Outcome::Reply(reply))
     }
 }
@@ -273,7 +273,7 @@ fn release_buffer(head: &mut Parts, wire: &mut Bytes) {
     if let Some(resent) = std::mem::take(&mut head.extensions).remove::<Resent>() {
         head.extensions.insert(resent);
     }
-    if wire.len() < body::BUFFER {
+    if wire.len() < body::REPLY_BUFFER {
         *wire = Bytes::copy_from_slice(wire);
     }
 }

@@ -2,7 +2,6 @@
 
 mod json;
 
-use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -102,7 +101,7 @@ impl Arrival<'_> {
         let opens_handshake = body.plain.is_empty() && has_connection_auth(&head.headers, &AUTHORIZATION);
         context.query = head.uri.query().map(Arc::from);
         let mut request = Message::received(None, head.headers, body, context);
-        request.extensions = head.extensions;
+        request.extensions = head.extensions.into();
         if opens_handshake {
             return Box::pin(self.open_handshake(mount, request, call)).await;
         }
@@ -321,6 +320,6 @@ fn write(mut message: Message) -> Reply {
     spelling::settle(&mut message);
     let mut reply = Response::new(Full::new(message.wire()));
     *reply.status_mut() = message.status.unwrap_or_default();
-    (*reply.headers_mut(), *reply.extensions_mut()) = (take(&mut message.headers), take(&mut message.extensions));
+    (*reply.headers_mut(), *reply.extensions_mut()) = (message.headers.take(), message.extensions.take());
     reply
 }

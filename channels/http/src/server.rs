@@ -11,19 +11,15 @@ use http::{HeaderValue, Request, Response, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use rustls::ServerConfig;
-use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use wsmb_security::tls::{ServerTls, explain};
 
-use crate::conversation::converse;
+use crate::conversation::{converse, linger};
 use crate::pool::Pinned;
 use crate::socket::Socket;
-
-/// How long a refused upload is still read, so that the sender gets the refusal rather than a reset.
-const LINGER: Duration = Duration::from_secs(5);
 
 pub type Reply = Response<Full<Bytes>>;
 
@@ -135,10 +131,7 @@ async fn welcome<H: Handler>(
     let ip = HeaderValue::try_from(remote.ip().to_canonical().to_string()).map_err(io::Error::other)?;
     let (scheme, certificate) = (if tls.is_some() { "https" } else { "http" }, OnceLock::new());
     let peer = Peer { remote, local, ip, scheme, certificate, pinned: Pinned::default(), socket: Socket::new(stream) };
-    let Some(tls) = tls else {
-        let has_refused = converse(&peer.socket, &peer, &*handler, patience, stop).await?;
-        return if has_refused { linger(&peer.socket).await } else { Ok(()) };
-    };
+    let Some(tls) = tls else { return converse(&peer.socket, &peer, &*handler, patience, stop).await };
     // Boxed, so that a plain connection does not carry room for it.
     Box::pin(async {
         let handshake = tokio::select! {
@@ -158,14 +151,7 @@ async fn welcome<H: Handler>(
         if let Some([own, ..]) = stream.get_ref().1.peer_certificates() {
             peer.certificate.get_or_init(|| own.to_vec());
         }
-        let has_refused = converse(stream, &peer, &*handler, patience, stop).await?;
-        if has_refused { linger(&peer.socket).await } else { Ok(()) }
+        converse(stream, &peer, &*handler, patience, stop).await
     })
     .await
-}
-
-async fn linger(mut socket: &Socket) -> io::Result<()> {
-    // It may be shut already.
-    let _ = socket.shutdown().await;
-    tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await?.map(drop)
 }

@@ -93,11 +93,7 @@ impl Answer {
         let (headers, charset) = (self.headers.clone(), to.charset.clone());
         let mut reply = message(Some(usual), headers, payload, charset, request.context.clone(), request.bounds());
         reply.bounds().check_size(reply.payload().bytes.len()).map_err(Failure::in_reply)?;
-        let of_fault = || {
-            let envelope = reply.envelope().ok()?;
-            StatusCode::from_u16(Fault::read(envelope.fault()?).code.status(envelope.version())).ok()
-        };
-        reply.status = self.status.or_else(of_fault).or(reply.status);
+        reply.status = self.status.or_else(|| reply.fault_status()).or(reply.status);
         Ok(reply)
     }
 }

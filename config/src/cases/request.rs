@@ -66,7 +66,7 @@ impl Planner<'_> {
         };
         Ok(Request {
             service: served.service.name.clone(),
-            headers: draft.headers.clone(),
+            headers: (*draft.headers).clone(),
             payload: draft.payload().clone(),
             is_raw: options.raw,
             caller: options.caller.as_ref().map(|name| self.caller(name, served)).transpose()?,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use http::header::AGE;
 use http::{HeaderMap, HeaderValue, StatusCode};
-use wsmb_pipeline::headers::is_credential;
+use wsmb_pipeline::headers::{DIGESTS, is_credential};
 use wsmb_pipeline::template::message_id;
 use wsmb_pipeline::{Context, Direction, Failure, Message, Received, Verdict};
 use wsmb_soap::Class;
@@ -44,10 +44,9 @@ impl Entry {
         if blocks.any(|block| matches!(block.name().local, "Security" | "Signature")) {
             return None;
         }
-        let is_digest = |name: &str| matches!(name, "content-md5" | "content-digest" | "repr-digest" | "digest");
         // Copies, since a slice would keep all of the connection's buffer.
         let headers: HeaderMap = (reply.headers.iter())
-            .filter(|(name, _)| !is_credential(name) && !keys.ignores(name) && !is_digest(name.as_str()))
+            .filter(|(name, _)| !is_credential(name) && !keys.ignores(name) && !DIGESTS.contains(&name.as_str()))
             .filter_map(|(name, value)| Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?)))
             .collect();
         let bytes = Bytes::copy_from_slice(&reply.payload().bytes);

@@ -86,3 +86,16 @@ fn the_parts_of_a_split_count_for_more_than_their_bytes() {
     bus.send(call(&format!("<a>{}</a>", "<n/>".repeat(2000)))).expect_fault(413, "too-large");
     assert_eq!(backend.count(), 0);
 }
+
+#[test]
+fn a_head_is_refused_above_its_limit_even_where_a_large_body_has_made_room_for_it() {
+    let backend = Backend::ok();
+    let bus = Bus::proxy(&backend);
+    for (length, status) in [(60_000, 200), (70_000, 431)] {
+        let mut client = bus.client();
+        client.begin(sized(1 << 20));
+        client.read().expect_status(200);
+        client.begin(call("<a/>").with("X-Long", "x".repeat(length)));
+        client.read().expect_status(status);
+    }
+}

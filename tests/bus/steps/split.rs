@@ -204,3 +204,40 @@ fn a_part_that_is_answered_with_a_page_is_no_success() {
     });
     service(&backend, "request: {split: //n}").send(numbers(3)).expect_fault(500, "parts-failed");
 }
+
+#[test]
+fn the_gathered_reply_has_the_headers_of_the_one_whose_envelope_it_has() {
+    let gathered = |packaged: usize| {
+        let backend = Backend::start(move |request| {
+            let reply = match number(request) {
+                1 => Http::reply(202),
+                n if n == packaged => Http::ok(package(&envelope("<r/>"), &[])).with("Content-Type", MTOM),
+                _ => Http::ok(envelope("<r/>")),
+            };
+            reply.with("X-From", number(request))
+        });
+        let reply = service(&backend, "request: {split: //n}, parallel: 2").send(numbers(5)).expect_status(200);
+        assert_eq!(reply.text().matches("<r/>").count(), 4);
+        reply.header("X-From").unwrap().to_owned()
+    };
+    assert_eq!([gathered(0), gathered(4)], ["2", "4"]);
+}
+
+#[test]
+fn a_header_that_is_set_on_one_part_is_on_no_other() {
+    let backend = Backend::ok();
+    let bus = service(&backend, "request: [{split: //n}, {set: {header: X-Part, value: $part}}]");
+    let whole = numbers(3).with("X-ALL", "yes").with("Content-Encoding", "gzip").with_body(gzip(numbers(3).body));
+    bus.send(whole).expect_status(200);
+    for (part, position) in backend.wait_for(3).iter().zip(1..) {
+        assert_eq!(part.header("X-Part"), Some(&*position.to_string()));
+        assert_eq!((number(part), part.header("Content-Encoding")), (position, None));
+        assert_has(part.head(), "X-ALL: yes");
+    }
+}
+
+#[test]
+fn thousands_of_parts_come_back_in_order() {
+    let reply = service(&Backend::echo(), "request: {split: //n}, parallel: 4").send(numbers(2000));
+    assert_eq!(texts(&reply.expect_status(200).text(), "n"), Vec::from_iter((1..=2000).map(|n| n.to_string())));
+}

@@ -48,7 +48,7 @@ impl Plan {
             while let Some(before) = placed.next_if(|before| **before == index) {
                 *before = deliveries.len();
             }
-            message.context.converted = message.envelope()?.version() != message.context.version;
+            message.context.converted = message.version()? != message.context.version;
             let unrouted = || Failure::new(Code::NoRoute, "no route of the service matches the message");
             let copies = route.as_ref().or(self.to.as_ref()).ok_or_else(unrouted)?;
             for (target, message) in copies.iter().zip(std::iter::repeat_n(message, copies.len())) {

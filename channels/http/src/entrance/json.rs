@@ -139,7 +139,7 @@ impl<'a> Arrival<'a> {
         });
         let reply = match request {
             Ok(mut request) => {
-                request.extensions = spelling::for_soap_action();
+                request.extensions = spelling::for_soap_action().into();
                 service.serve(request, call).await
             }
             Err(failure) => {
