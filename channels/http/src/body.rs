@@ -8,11 +8,8 @@ use wsmb_pipeline::{Failure, Lease};
 /// The codings that the bus can read, and so lets callers ask a back end for.
 pub(crate) const CODINGS: [&str; 4] = ["gzip", "x-gzip", "deflate", "identity"];
 
-pub(crate) const LONGEST_HEAD: usize = 64 << 10;
-/// What hyper's buffer for a caller may grow to, outside the memory budget. A body that one read brings is not copied.
-pub(crate) const REQUEST_BUFFER: usize = 256 << 10;
-/// Smaller, since hyper takes a second one to watch the connection while a reply is still in the first.
-pub(crate) const REPLY_BUFFER: usize = LONGEST_HEAD;
+/// What hyper may hold for each connection, outside the memory budget. It is also the limit on a head.
+pub(crate) const BUFFER: usize = 64 << 10;
 
 pub(crate) enum BodyError {
     Refused(Failure),

@@ -16,7 +16,7 @@ use tokio_openssl::SslStream;
 use tokio_rustls::TlsConnector;
 use wsmb_security::tls::{ClientTls, explain, system_trust};
 
-use crate::body::REPLY_BUFFER;
+use crate::body::BUFFER;
 
 /// Where a destination's connections go.
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl Origin {
 
 async fn speak_http(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> io::Result<Link> {
     let (sender, connection) = http1::Builder::new()
-        .max_buf_size(REPLY_BUFFER)
+        .max_buf_size(BUFFER)
         .preserve_header_case(true)
         .title_case_headers(true)
         .allow_obsolete_multiline_headers_in_responses(true)

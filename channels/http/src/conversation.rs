@@ -1,7 +1,7 @@
 //! The requests on one caller's connection.
 //!
 //! hyper keeps a buffer for each connection, as large as its reads have been. So it is given a connection only while
-//! requests follow one another closely, and an idle one waits here, with none.
+//! requests follow one another closely, and a new or idle one waits here, with none.
 
 use std::convert::Infallible;
 use std::io::{self, IoSlice};
@@ -17,11 +17,11 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_io_timeout::TimeoutWriter;
 
-use crate::body::{LONGEST_HEAD, REQUEST_BUFFER};
+use crate::body::BUFFER;
 use crate::socket::Socket;
 use crate::{Handler, Peer};
 
@@ -29,6 +29,9 @@ use crate::{Handler, Peer};
 const LULL: Duration = Duration::from_millis(100);
 /// How long a refused upload is still read, so that the sender gets the refusal rather than a reset.
 const LINGER: Duration = Duration::from_secs(5);
+/// A body that one read brings is not copied. But buffers are outside the memory budget, so only a few may grow so large.
+const ROOMY_BUFFER: usize = 256 << 10;
+static ROOMS: Semaphore = Semaphore::const_new(128);
 
 pub(crate) async fn converse<H: Handler>(
     stream: impl AsyncRead + AsyncWrite,
@@ -39,10 +42,16 @@ pub(crate) async fn converse<H: Handler>(
 ) -> io::Result<()> {
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(patience));
-    let (mut stream, mut unread) = (pin!(stream), Bytes::new());
+    let (mut stream, mut unread) = (pin!(stream), Vec::new());
     let [has_answered, has_refused, is_writing] = [(); 3].map(|()| AtomicBool::new(false));
     let mut deadline = Instant::now() + patience;
     loop {
+        tokio::select! {
+            biased;
+            next = timeout_at(deadline, stream.read_u8()), if Instant::now() < deadline => unread.push(next??),
+            _ = timeout_at(deadline, stop.changed()) => return stream.shutdown().await,
+        }
+        let room = ROOMS.try_acquire();
         let service = service_fn(|request| async {
             let reply = handler.handle(request, peer).await;
             has_answered.store(true, Relaxed);
@@ -53,14 +62,14 @@ pub(crate) async fn converse<H: Handler>(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(LULL)
-                .max_buf_size(REQUEST_BUFFER)
-                .max_header_size(LONGEST_HEAD)
+                .max_buf_size(if room.is_ok() { ROOMY_BUFFER } else { BUFFER })
+                .max_header_size(BUFFER)
                 .preserve_header_case(true)
                 .title_case_headers(true)
                 // A caller who hangs up must not cancel a request that a back end may already be working on.
                 .half_close(true)
                 .serve_connection(
-                    TokioIo::new(Resumed { unread, stream: stream.as_mut(), is_writing: &is_writing }),
+                    TokioIo::new(Resumed { unread: unread.into(), stream: stream.as_mut(), is_writing: &is_writing }),
                     service,
                 ),
         );
@@ -80,19 +89,13 @@ pub(crate) async fn converse<H: Handler>(
             }
         };
         if !is_idle {
-            drop(connection);
+            drop((connection, room));
             return if has_refused.load(Relaxed) { linger(&peer.socket).await } else { Ok(()) };
         }
-        let mut head = { connection }.into_parts().read_buf.to_vec();
+        unread = { connection }.into_parts().read_buf.to_vec();
         if has_answered.swap(false, Relaxed) {
             deadline = Instant::now() + patience.saturating_sub(LULL);
         }
-        tokio::select! {
-            biased;
-            next = timeout_at(deadline, stream.read_u8()), if Instant::now() < deadline => head.push(next??),
-            _ = timeout_at(deadline, stop.changed()) => return stream.shutdown().await,
-        }
-        unread = head.into();
     }
 }
 

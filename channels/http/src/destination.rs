@@ -273,7 +273,7 @@ fn release_buffer(head: &mut Parts, wire: &mut Bytes) {
     if let Some(resent) = std::mem::take(&mut head.extensions).remove::<Resent>() {
         head.extensions.insert(resent);
     }
-    if wire.len() < body::REPLY_BUFFER {
+    if wire.len() < body::BUFFER {
         *wire = Bytes::copy_from_slice(wire);
     }
 }
