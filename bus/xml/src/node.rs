@@ -100,7 +100,9 @@ impl<'d> Node<'d> {
     #[inline]
     pub fn is(&self, namespace: &str, local: &str) -> bool {
         let parts = self.tree().element_ns_id_and_local(self.id);
-        parts.is_some_and(|(_, own_namespace, own)| own == local && own_namespace.unwrap_or("") == namespace)
+        parts.is_some_and(|(_, own_namespace, own)| {
+            Name::new(own_namespace.unwrap_or(""), own) == Name::new(namespace, local)
+        })
     }
 
     pub fn parent(&self) -> Option<Self> {

@@ -158,7 +158,7 @@ impl<'a> Matcher<'a> {
     /// For an attribute or a namespace, on its own axis.
     fn part(self, name: Name<'_>) -> bool {
         match self.test {
-            Test::Name(_, local) => name.local == local && name.namespace == self.namespace,
+            Test::Name(_, local) => name == Name::new(self.namespace, local),
             Test::AnyIn(_) => name.namespace == self.namespace,
             Test::AnyName | Test::Node => true,
             Test::Text | Test::Comment | Test::Instruction(_) => false,
